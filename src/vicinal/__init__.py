@@ -1,0 +1,33 @@
+"""Fill in the missing labels of a network."""
+
+import importlib
+from typing import Any
+
+from vicinal.errors import InputError
+from vicinal.models.registry import CLASSES
+
+# Each public name is imported on first use, so that `import vicinal` and `--help` stay quick.
+_HOMES = {
+    "Graph": "graph",
+    "apply": "workflows.apply",
+    "compare": "workflows.compare",
+    "inspect": "workflows.inspect",
+    "load": "workflows.saving",
+    "predict": "workflows.predict",
+    "review": "workflows.review",
+    "save": "workflows.saving",
+    "score": "workflows.score",
+    **{name: f"models.{path.partition('.')[0]}" for name, path in CLASSES.items()},
+}
+
+__all__ = ["InputError", *_HOMES]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'vicinal' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"vicinal.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

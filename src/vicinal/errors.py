@@ -1,0 +1,29 @@
+"""Faults that the user can mend, and the words for them."""
+
+import difflib
+import importlib
+from collections.abc import Iterable
+from types import ModuleType
+
+
+class InputError(ValueError):
+    """A fault in what the user supplied. The message names the cause and the mend."""
+
+
+def suggest(typed: str, choices: Iterable[str]) -> str:
+    """Return a sentence that offers the choice nearest to `typed`, or else lists the first few."""
+    names = list(choices)
+    by_folded = {name.casefold(): name for name in names}
+    if nearest := difflib.get_close_matches(typed.casefold(), by_folded, n=1):
+        return f"Did you mean {by_folded[nearest[0]]!r}?"
+    return f"Choose from {', '.join(map(repr, names[:30]))}{', ...' if len(names) > 30 else '.'}"
+
+
+def import_extra(module: str, *, extra: str, needed_for: str) -> ModuleType:
+    """Import an optional dependency, or say which extra brings it."""
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        raise InputError(
+            f"{needed_for} needs the '{extra}' extra. In vicinal's folder, run: pip install \".[{extra}]\""
+        ) from error

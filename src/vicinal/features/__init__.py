@@ -1,0 +1,1 @@
+"""Attribute columns to a numeric matrix."""

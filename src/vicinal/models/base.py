@@ -1,0 +1,162 @@
+"""The base class of every model."""
+
+from dataclasses import dataclass
+from functools import cache
+from typing import ClassVar, Self
+
+import numpy as np
+import polars as pl
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted
+from threadpoolctl import ThreadpoolController
+
+from vicinal.errors import InputError
+from vicinal.features.encoder import Encoder, encoder_for
+from vicinal.features.matrix import Features
+from vicinal.graph import Graph
+from vicinal.models.selection import Selector
+from vicinal.scoring.splits import split_off
+
+_thread_pools = cache(ThreadpoolController)
+
+
+@dataclass(frozen=True)
+class Task:
+    """What one fit may see.
+
+    Attributes:
+        graph: the network, showing the training labels alone.
+        validation: the positions of the nodes that stop and select. There may be none.
+        validation_labels: their classes. They are never inputs.
+        whole: the network with the validation labels too, if the model may train on those once its
+            settings are chosen; else the same as `graph`.
+    """
+
+    graph: Graph
+    validation: np.ndarray
+    validation_labels: np.ndarray
+    whole: Graph
+    rng: np.random.Generator
+
+    def selector(self, patience: int | None = None) -> Selector:
+        return Selector(self.validation_labels, patience)
+
+
+class Estimator(BaseEstimator):
+    """A model that learns from a partly labelled graph, and gives class probabilities for any graph.
+
+    A subclass stores its keyword-only settings, and writes `_fit` and `_predict_proba`. What it learns
+    goes into attributes that end in an underscore: plain values, arrays, lists, dicts, dataclasses and
+    other estimators, which is what a model file can hold.
+    """
+
+    reads_attributes: ClassVar[bool] = True
+    # True if `_fit` uses the validation labels through one Selector alone, and returns that Selector.
+    selects_once: ClassVar[bool] = False
+    # Fitted attributes that describe the training labels, and stay out of a model file.
+    unsaved: ClassVar[tuple[str, ...]] = ()
+
+    random_state: int | None
+    classes_: np.ndarray
+    encoder_: Encoder
+
+    def fit(self, graph: Graph, *, validation: np.ndarray | None = None) -> Self:
+        """Learn from the known labels of `graph`.
+
+        `validation` holds the positions of labelled nodes that only stop, select and blend: they are
+        never trained on or shown as inputs. Without it, the model draws its own.
+        """
+        self._start(graph, validation)
+        return self
+
+    def fit_without(self, graph: Graph, held_out: np.ndarray) -> np.ndarray:
+        """Fit without these labelled nodes; return probabilities for them, each blind to its own label."""
+        if self.selects_once:
+            selector = self._start(graph, held_out)
+            assert selector is not None
+            return _normalized(selector.unbiased_proba())
+        rest = graph.hide(held_out)
+        return self.fit(rest).predict_proba(rest)[held_out]
+
+    def predict_proba(self, graph: Graph) -> np.ndarray:
+        """Return (nodes, classes) probabilities, in the order of `classes_`.
+
+        The graph's known labels are inputs to the models that read labels, so the rows of labelled
+        nodes are no fair test.
+        """
+        check_is_fitted(self)
+        with _thread_pools().limit(limits=1, user_api="blas"):
+            return _normalized(self._predict_proba(self._in_own_classes(graph)))
+
+    def predict(self, graph: Graph) -> np.ndarray:
+        """Return each node's most probable class."""
+        return self.classes_[self.predict_proba(graph).argmax(axis=1)]
+
+    def _fit(self, task: Task) -> Selector | None:
+        raise NotImplementedError
+
+    def _predict_proba(self, graph: Graph) -> np.ndarray:
+        raise NotImplementedError
+
+    def _check_settings(self) -> None:
+        """Raise `InputError` for a setting that is out of range."""
+
+    def _validation_share(self, graph: Graph) -> float:
+        """Return the share of the known labels that validate, when the caller names none."""
+        return 0.25
+
+    def _features(self, graph: Graph) -> Features:
+        return self.encoder_.transform(graph)
+
+    def _start(self, graph: Graph, validation: np.ndarray | None) -> Selector | None:
+        self._check_settings()
+        check_learnable(graph)
+        rng = np.random.default_rng(self.random_state)
+        drawn = validation is None
+        if validation is None:
+            _, validation = split_off(
+                graph.known, graph.labels[graph.known], self._validation_share(graph), rng
+            )
+        elif not np.isin(validation, graph.known).all():
+            raise InputError("validation must hold the positions of labelled nodes.")
+        validation = np.asarray(validation, np.int64)
+        shown = graph.hide(validation)
+        self.classes_ = np.array(graph.classes.to_list())
+        if self.reads_attributes:
+            self.encoder_ = encoder_for(graph)
+        # BLAS sums in an order that depends on its thread count, and a seed must repeat a result.
+        with _thread_pools().limit(limits=1, user_api="blas"):
+            return self._fit(
+                Task(shown, validation, graph.labels[validation], graph if drawn else shown, rng)
+            )
+
+    def _in_own_classes(self, graph: Graph) -> Graph:
+        """Return `graph` with its label codes in the order of `classes_`."""
+        own, given = self.classes_.tolist(), graph.classes.to_list()
+        if own == given:
+            return graph
+        codes = {str(name): code for code, name in enumerate(own)}
+        if foreign := [str(name) for name in given if str(name) not in codes]:
+            raise InputError(
+                f"The graph has the label {foreign[0]!r}, and the model knows only "
+                f"{', '.join(map(repr, codes))}. Empty those labels, or train a new model."
+            )
+        recode = np.array([*(codes[str(name)] for name in given), -1])
+        return graph.with_labels(recode[graph.labels], pl.Series(graph.classes.name, own))
+
+
+def check_learnable(graph: Graph) -> None:
+    """Refuse a graph whose known labels cannot teach a classifier."""
+    present = np.unique(graph.labels[graph.known])
+    if not len(present):
+        raise InputError("No node has a label. Label a few nodes of each class, and leave the rest empty.")
+    if len(present) == 1:
+        raise InputError(
+            f"Every known label is {graph.classes[int(present[0])]!r}: one class only. If these are the "
+            "positive cases, also label some nodes that are known to be negative."
+        )
+
+
+def _normalized(proba: np.ndarray) -> np.ndarray:
+    proba = np.asarray(proba, np.float64)
+    return proba / proba.sum(axis=1, keepdims=True)

@@ -1,0 +1,70 @@
+"""The models by name. Adding one takes a line here; its module is imported only when asked for."""
+
+from __future__ import annotations
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from vicinal.errors import InputError, suggest
+
+if TYPE_CHECKING:
+    from vicinal.models.base import Estimator
+
+_TOP_TEN = {"balance": "none", "max_neighbors": 10}
+
+# name: ("module.Class" under vicinal.models, the settings that make the preset)
+MODELS: dict[str, tuple[str, dict[str, Any]]] = {
+    "auto": ("auto.Auto", {}),
+    "dci": ("dci.DCI", {}),
+    "dri": ("dci.DRI", {}),
+    "rncc": ("rncc.RNCC", {}),
+    "gcn": ("gcn.GCN", {}),
+    "sgc": ("sgc.SGC", {}),
+    "mlp": ("mlp.MLP", {}),
+    "sage": ("sage.ResidualSAGE", {}),
+    "trees": ("trees.Trees", {}),
+    "cs": ("correct_smooth.CorrectAndSmooth", {}),
+    "lp": ("propagation.LabelPropagation", {}),
+    "lr": ("logistic.Logistic", {}),
+    "lr+n2v": ("logistic.Logistic", {"node2vec": True}),
+    "plem": ("plem.PLEM", {}),
+    "plem+n2v": ("plem.PLEM", {"node2vec": True}),
+    "dci-s": ("dci.DCI", {"balance": "swap"}),
+    "dci-b": ("dci.DCI", {"balance": "loss"}),
+    "dci-wsb": ("dci.DCI", {"balance": "none"}),
+    "dci-st": ("dci.DCI", {"balance": "none", "feedback": "probability"}),
+    "dci-a": ("dci.DCI", {**_TOP_TEN, "order": "ppr-ascending"}),
+    "dci-d": ("dci.DCI", {**_TOP_TEN, "order": "ppr-descending"}),
+    "dci-10": ("dci.DCI", {"max_neighbors": 10, "max_rounds": 10}),
+    "dci-10-wsb": ("dci.DCI", _TOP_TEN),
+    "dci-r": ("dci.DCI", {"start": "prior"}),
+    "dci-s-r": ("dci.DCI", {"balance": "swap", "start": "prior"}),
+    "dci-b-r": ("dci.DCI", {"balance": "loss", "start": "prior"}),
+    "dci-wsb-r": ("dci.DCI", {"balance": "none", "start": "prior"}),
+    "dri-wsb": ("dci.DRI", {"balance": "none"}),
+    "rncc-10": ("rncc.RNCC", {"max_neighbors": 10}),
+}
+
+# The name of each estimator class, and where it is.
+CLASSES = {path.partition(".")[2]: path for path, _ in MODELS.values()}
+
+
+def load_class(path: str) -> type[Estimator]:
+    module, _, name = path.partition(".")
+    return getattr(importlib.import_module(f"vicinal.models.{module}"), name)
+
+
+def make_model(name: str, settings: dict[str, Any] | None = None, **if_taken: Any) -> Estimator:
+    """Return the unfitted model called `name`.
+
+    It must take every one of `settings`. Of `if_taken` (a seed, a device), it gets those that it has.
+    """
+    if name not in MODELS:
+        raise InputError(f"There is no model {name!r}. {suggest(name, MODELS)}")
+    path, preset = MODELS[name]
+    model = load_class(path)(**preset)
+    taken = model.get_params(deep=False)
+    for key in settings or {}:
+        if key not in taken:
+            raise InputError(f"The model {name!r} has no setting {key!r}. {suggest(key, taken)}")
+    return model.set_params(**({key: if_taken[key] for key in if_taken if key in taken} | (settings or {})))

@@ -1,0 +1,1 @@
+"""Whole jobs, from a graph to plain data."""

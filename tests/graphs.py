@@ -1,0 +1,55 @@
+"""Small seeded graphs for the tests."""
+
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+from scipy.sparse import csr_array
+
+from vicinal.graph import UNKNOWN, Graph
+
+SHARED = Path(__file__).parents[2] / "shared"
+needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="the public graphs are not beside the checkout")
+
+
+def graph_of(edges, labels, attributes=None, weights=None):
+    """Build a Graph from node pairs and label codes, without the readers."""
+    labels = np.asarray(labels, np.int32)
+    ends = np.asarray(edges, np.int32).reshape(-1, 2)
+    values = np.ones(len(ends)) if weights is None else np.asarray(weights)
+    distinct = ends[:, 0] != ends[:, 1]
+    one_way = csr_array((values[distinct], tuple(ends[distinct].T)), shape=(len(labels),) * 2, dtype="f4")
+    adjacency = one_way.maximum(one_way.T).tocsr()
+    adjacency.sort_indices()
+    if weights is None:
+        adjacency.data[:] = 1
+    return Graph(
+        ids=pl.Series("id", np.arange(len(labels))),
+        adjacency=adjacency,
+        labels=labels,
+        classes=pl.Series("label", [f"c{code}" for code in range(labels.max() + 1)]),
+        attributes=pl.DataFrame(attributes),
+    )
+
+
+def planted(nodes=400, classes=2, known=0.4, agreement=0.85, signal=1.0, degree=6, prior=None, seed=0):
+    """Return (graph, true codes). An edge joins one class with probability `agreement`, else any two
+    nodes; `signal` is how far apart the classes lie in the four numeric attributes."""
+    rng = np.random.default_rng(seed)
+    truth = rng.choice(classes, nodes, p=prior)
+    sources = rng.integers(nodes, size=nodes * degree // 2)
+    targets = rng.integers(nodes, size=len(sources))
+    agree = rng.random(len(sources)) < agreement
+    for code in range(classes):
+        chosen = agree & (truth[sources] == code)
+        targets[chosen] = rng.choice(np.flatnonzero(truth == code), chosen.sum())
+    values = rng.normal(size=(nodes, 4)) + signal * np.eye(4)[truth % 4]
+    labels = np.where(rng.random(nodes) < known, truth, UNKNOWN)
+    attributes = {f"x{column}": values[:, column] for column in range(4)}
+    return graph_of(np.column_stack([sources, targets]), labels, attributes), truth
+
+
+def hidden_accuracy(proba, graph, truth):
+    hidden = graph.labels == UNKNOWN
+    return np.mean(proba[hidden].argmax(axis=1) == truth[hidden])
