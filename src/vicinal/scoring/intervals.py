@@ -1,0 +1,61 @@
+"""95% intervals for the score that other nodes will get."""
+
+from typing import TypedDict
+
+import numpy as np
+from scipy.special import stdtrit
+
+from vicinal.scoring.metrics import Measure
+
+_Z = 1.96
+
+
+class Interval(TypedDict):
+    value: float
+    low: float
+    high: float
+
+
+def interval(measure: Measure, hidden: int = 0, groups: np.ndarray | None = None) -> Interval:
+    """Return the range in which the score of `hidden` further nodes will lie, 19 times in 20.
+
+    With none hidden, it is the range of the long-run score. `groups` holds codes for the scored nodes,
+    if those of one group may err together.
+    """
+    scored = len(measure.influence)
+    # The hidden nodes are a finite sample too, so the two variances add.
+    inflation = 1 + scored / hidden if hidden else 1.0
+    spread = _margin(measure.influence, groups) * np.sqrt(inflation)
+    # A sample's variance misses outcomes too rare to have occurred in it. As in Wilson's interval,
+    # allow in each stratum for z² more nodes at either extreme.
+    unseen = _Z**2 / (measure.sizes / inflation + _Z**2) / len(measure.sizes)
+    # Log loss has no ceiling: its extreme is a node whose true class was given one chance in `scored`.
+    top = min(measure.ceiling, measure.value + np.log(scored + 1))
+    # A few hidden nodes can score only in steps.
+    half_step = 0.5 / hidden if hidden else 0.0
+    below = np.hypot(spread, np.linalg.norm(unseen * measure.means)) + half_step
+    above = np.hypot(spread, np.linalg.norm(unseen * (top - measure.means))) + half_step
+    return Interval(
+        value=measure.value,
+        low=float(max(measure.value - below, 0)),
+        high=float(min(measure.value + above, measure.ceiling)),
+    )
+
+
+def difference(first: Measure, second: Measure, groups: np.ndarray | None = None) -> Interval:
+    """Return the long-run value of `first` minus `second`, both measured on the same nodes."""
+    value = first.value - second.value
+    one_node = np.linalg.norm(1 / first.sizes) / len(first.sizes)
+    margin = float(np.hypot(_margin(first.influence - second.influence, groups), _Z * one_node))
+    return Interval(
+        value=value, low=max(value - margin, -first.ceiling), high=min(value + margin, first.ceiling)
+    )
+
+
+def _margin(influence: np.ndarray, groups: np.ndarray | None) -> float:
+    """Return Student's margin of error, by nodes or by whole groups, whichever is wider."""
+    samples = [influence] if groups is None else [influence, np.bincount(groups, influence)]
+    return max(
+        stdtrit(len(terms) - 1, 0.975) * np.sqrt(terms @ terms * len(terms) / (len(terms) - 1))
+        for terms in samples
+    )
