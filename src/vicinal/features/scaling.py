@@ -1,0 +1,126 @@
+"""Numbers on any scale to numbers on a scale of about one."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.special import ndtr
+
+LIMIT = 8.0  # no scaled value lies further from zero
+_HEAVY_KURTOSIS = 9.0  # that of an exponential distribution; a normal one has 3
+_NORMAL_SCORES = np.linspace(-4, 4, 65)
+_LARGEST = 1e307  # the difference of two such values is still finite
+
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    """A rising, piecewise linear map from a column's values to the normal scores of their ranks."""
+
+    position: int
+    values: np.ndarray
+    scores: np.ndarray
+
+    @classmethod
+    def fit(cls, position: int, ordered: np.ndarray) -> Self:
+        ranks = np.rint(ndtr(_NORMAL_SCORES) * (len(ordered) - 1)).astype(int)
+        ranks[[0, -1]] = 0, -1
+        values, tied = np.unique(ordered[ranks], return_inverse=True)
+        # Tied values share the score of their typical rank, and most ranks lie near the middle.
+        density = np.exp(-(_NORMAL_SCORES**2) / 2)
+        return cls(position, values, np.bincount(tied, density * _NORMAL_SCORES) / np.bincount(tied, density))
+
+    def __call__(self, values: np.ndarray) -> np.ndarray:
+        return np.interp(values, self.values, self.scores)
+
+
+@dataclass(frozen=True, eq=False)
+class Scaling:
+    """Scales each column of a table, in which NaN is a gap.
+
+    A column of two values becomes 0 and 1. Any other is standardised: linearly if it is well behaved,
+    by rank if it has a heavy tail or outliers. A gap takes the column's mean.
+
+    Attributes:
+        varying: the positions of the columns that are not constant. The rest are dropped, and the other
+            attributes count from the columns that remain.
+        fill: the scaled value of a gap.
+        gapped: the columns whose gaps get an indicator. Columns that have the same gaps share one.
+    """
+
+    varying: np.ndarray
+    curves: tuple[Curve, ...]
+    center: np.ndarray
+    spread: np.ndarray
+    fill: np.ndarray
+    gapped: np.ndarray
+
+    @classmethod
+    def fit(cls, sample: np.ndarray, extremes: np.ndarray | None = None) -> Self:
+        """Learn from (rows, columns) values. `extremes` holds the whole table's minima and maxima."""
+        varying: list[int] = []
+        curves, moments = [], []
+        gapped: dict[bytes, int] = {}
+        for position, column in enumerate(sample.T):
+            gaps = np.isnan(column)
+            values = column[np.isfinite(column)].astype(np.float64)
+            if extremes is not None and not (len(values) and np.ptp(values / 2)):
+                values = np.append(values, extremes[np.isfinite(extremes[:, position]), position])
+            if not len(values):
+                continue
+            values = np.sort(values).clip(-_LARGEST, _LARGEST)
+            low, high = values[0], values[-1]
+            if low == high and not gaps.any():
+                continue
+            if gaps.any():
+                gapped.setdefault(np.packbits(gaps).tobytes(), len(varying))
+            if low == high:  # only its presence tells anything
+                moments.append((low - max(abs(low), 1), max(abs(low), 1), 0.0))
+            elif ((values == low) | (values == high)).all():
+                moments.append((low, high - low, float(np.mean(values == high))))
+            else:
+                center, spread, kurtosis = _moments(values)
+                if kurtosis > _HEAVY_KURTOSIS:
+                    curves.append(Curve.fit(len(varying), values))
+                    center, spread, _ = _moments(curves[-1](values))
+                moments.append((center, spread, 0.0))
+            varying.append(position)
+        centers, spreads, fills = np.reshape(moments, (-1, 3)).T.copy()
+        return cls(
+            np.array(varying, int), tuple(curves), centers, spreads, fills, np.array([*gapped.values()], int)
+        )
+
+    @classmethod
+    def identity(cls, means: np.ndarray) -> Self:
+        """Return the scaling that only fills gaps and clips."""
+        width = len(means)
+        return cls(np.arange(width), (), np.zeros(width), np.ones(width), means, np.empty(0, int))
+
+    @property
+    def origins(self) -> np.ndarray:
+        """For each feature, the position of the column that it comes from."""
+        return np.concatenate([self.varying, self.varying[self.gapped]])
+
+    def __call__(self, values: np.ndarray) -> np.ndarray:
+        """Return (rows, features) float32: the scaled columns, then the gap indicators."""
+        return self.of_varying(values[:, self.varying].astype(np.float64, copy=False))
+
+    def of_varying(self, values: np.ndarray) -> np.ndarray:
+        """The same, given only the varying columns, as float64 that may be overwritten."""
+        gaps = np.isnan(values)
+        for curve in self.curves:
+            values[:, curve.position] = curve(values[:, curve.position])
+        with np.errstate(over="ignore"):
+            values -= self.center
+            values /= self.spread
+        np.copyto(values, self.fill, where=gaps)
+        return np.hstack([values.clip(-LIMIT, LIMIT, out=values), gaps[:, self.gapped]], dtype=np.float32)
+
+
+def _moments(ordered: np.ndarray) -> tuple[float, float, float]:
+    """Return the mean, standard deviation and kurtosis, with no overflow at any scale."""
+    low, extent = ordered[0], ordered[-1] - ordered[0]
+    unit = (ordered - low) / extent
+    mean = unit.mean()
+    squares = (unit - mean) ** 2
+    variance = squares.mean()
+    return low + mean * extent, np.sqrt(variance) * extent, np.mean(squares**2) / variance**2
