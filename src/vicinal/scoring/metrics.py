@@ -67,12 +67,6 @@ def measures(
     return found
 
 
-def confusion(labels: np.ndarray, predicted: np.ndarray, n_classes: int) -> np.ndarray:
-    """Return counts with a row for each true class and a column for each predicted one."""
-    cells = labels.astype(np.int64) * n_classes + predicted
-    return np.bincount(cells, minlength=n_classes**2).reshape(n_classes, n_classes)
-
-
 def calibration_error(labels: np.ndarray, proba: np.ndarray, bins: int = 10) -> float:
     """Return the expected gap between the top probability and its accuracy, over bins of equal width."""
     confidence = proba.max(axis=1)

@@ -1,0 +1,95 @@
+"""How good a model is, by known labels that were hidden from it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from vicinal.models.held_out import HeldOut
+from vicinal.scoring.decision import Rule
+from vicinal.scoring.intervals import difference, interval
+from vicinal.scoring.metrics import METRIC_NAMES, calibration_error, measures
+
+FEWEST_SCORED = 20  # with fewer labels, an interval would span most of its metric's range
+
+
+@dataclass(frozen=True)
+class Design:
+    """How labels were held out.
+
+    Attributes:
+        method: "random folds", "whole groups" or "latest dates".
+        column: the column that holds the groups or dates.
+        groups: a code for each held-out node's group.
+    """
+
+    method: str = "random folds"
+    column: str | None = None
+    groups: np.ndarray | None = None
+
+
+@dataclass(frozen=True)
+class Trial:
+    """Held-out predictions, and the classes that the decision rule makes of their scorable rows.
+
+    Attributes:
+        predicted: the classes, from the whole model.
+        predicted_alone: the same, from attributes alone; None if no such model was fitted.
+    """
+
+    held_out: HeldOut
+    design: Design
+    predicted: np.ndarray
+    predicted_alone: np.ndarray | None
+
+    @property
+    def labels(self) -> np.ndarray:
+        return self.held_out.labels[self.held_out.scorable]
+
+
+def run_trial(held_out: HeldOut | None, design: Design, rule: Rule, prior: np.ndarray) -> Trial | None:
+    """Apply the decision rule to held-out predictions; return None if they are too few to score."""
+    if held_out is None:
+        return None
+    rows = held_out.scorable
+    labels = held_out.labels[rows]
+    if len(labels) < FEWEST_SCORED or len(np.unique(labels)) < 2:
+        return None
+
+    def decide(proba: np.ndarray) -> np.ndarray:
+        return rule.matched_to(proba, prior).decide(proba)
+
+    alone = held_out.attributes_only
+    return Trial(
+        held_out, design, decide(held_out.proba[rows]), None if alone is None else decide(alone[rows])
+    )
+
+
+def estimates(trial: Trial | None, hidden: int) -> dict[str, Any]:
+    """Return the summary's entries on quality. The intervals are for the score of `hidden` nodes."""
+    entries: dict[str, Any] = dict.fromkeys(
+        ("estimate", "estimated_from", "calibration_error", "beats_guessing", "attributes_only", "graph_gain")
+    )
+    if trial is None:
+        return entries
+    held_out, design, labels = trial.held_out, trial.design, trial.labels
+    proba = held_out.proba[held_out.scorable]
+    whole = measures(labels, proba, trial.predicted)
+    entries |= {
+        "estimate": {name: interval(whole[name], hidden, design.groups) for name in METRIC_NAMES},
+        "estimated_from": {"nodes": len(labels), "method": design.method, "column": design.column},
+        "calibration_error": calibration_error(labels, proba),
+        "beats_guessing": bool(
+            interval(whole["roc_auc"])["low"] > 0.5
+            or interval(whole["accuracy"])["low"] > np.bincount(labels).max() / len(labels)
+        ),
+    }
+    if held_out.attributes_only is not None:
+        alone = measures(labels, held_out.attributes_only[held_out.scorable], trial.predicted_alone)
+        entries |= {
+            "attributes_only": {name: alone[name].value for name in METRIC_NAMES},
+            "graph_gain": {
+                name: difference(whole[name], alone[name], design.groups) for name in METRIC_NAMES
+            },
+        }
+    return entries
