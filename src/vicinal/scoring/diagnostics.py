@@ -1,0 +1,52 @@
+"""Where predictions go wrong: by class, and by confidence."""
+
+import numpy as np
+import polars as pl
+from scipy.sparse import coo_array, csr_array
+
+
+def confusion(labels: np.ndarray, predicted: np.ndarray, classes: int) -> csr_array:
+    """Return (classes, classes) counts: a row for each true class, a column for each predicted one."""
+    return coo_array((np.ones(len(labels), np.int64), (labels, predicted)), shape=(classes, classes)).tocsr()
+
+
+def class_scores(counts: csr_array) -> pl.DataFrame:
+    """Return each class's `tested`, `precision`, `recall` and `f1` from a confusion matrix.
+
+    A share of no nodes is null.
+    """
+    totals = pl.DataFrame(
+        {"right": counts.diagonal(), "tested": counts.sum(axis=1), "called": counts.sum(axis=0)}
+    )
+    right, tested, called = pl.col("right"), pl.col("tested"), pl.col("called")
+    return totals.select(
+        tested, precision=right / called, recall=right / tested, f1=2 * right / (tested + called)
+    ).fill_nan(None)
+
+
+def reliability(confidence: np.ndarray, right: np.ndarray, groups: int = 10) -> pl.DataFrame:
+    """Group nodes of like confidence; return each group's `nodes`, mean `confidence` and `accuracy`.
+
+    The groups are of about equal size, and of about 25 nodes at least. Equal confidences stay together.
+    """
+    groups = int(np.clip(len(confidence) // 25, 1, groups))
+    edges = np.quantile(confidence, np.arange(1, groups) / groups)
+    return (
+        pl.DataFrame({"group": np.searchsorted(edges, confidence), "confidence": confidence, "right": right})
+        .group_by("group")
+        .agg(pl.len().alias("nodes"), pl.mean("confidence"), accuracy=pl.mean("right"))
+        .sort("group")
+        .drop("group")
+    )
+
+
+def accuracy_kept(confidence: np.ndarray, right: np.ndarray, thresholds: np.ndarray) -> pl.DataFrame:
+    """Return, for each `threshold`, the share of nodes `kept` at that confidence or more, and their
+    `accuracy`. A threshold that keeps no node is left out."""
+    order = np.argsort(confidence)
+    kept = len(order) - np.searchsorted(confidence[order], thresholds)
+    right_among_surest = np.cumsum(right[order[::-1]])
+    thresholds, kept = thresholds[kept > 0], kept[kept > 0]
+    return pl.DataFrame(
+        {"threshold": thresholds, "kept": kept / len(order), "accuracy": right_among_surest[kept - 1] / kept}
+    )
