@@ -49,6 +49,11 @@ class Graph:
         edge_types: (stored entries, types): 1 where the entry has an edge of that type.
         edge_type_names: the names of those types.
         notes: what the user should know about how the input was read.
+        text_model: the sentence-embedding model that the encoder is to read text with.
+        reading: the options of `from_tables` as they were resolved, to read other files alike.
+        left_out: the node columns that the reader dropped, each with the reason.
+        counts: what became of the input: edge_records, repeats, listed_both_ways, self_loops,
+            zero_weights and added_nodes.
     """
 
     ids: pl.Series
@@ -62,7 +67,63 @@ class Graph:
     edge_types: csr_array | None = None
     edge_type_names: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
+    text_model: str | None = None
+    reading: dict[str, Any] = field(default_factory=dict)
+    left_out: dict[str, str] = field(default_factory=dict)
+    counts: dict[str, int] = field(default_factory=dict)
     _memo: _Memo = field(default_factory=_Memo, init=False)
+
+    @staticmethod
+    def from_tables(nodes: Any, edges: Any = None, **options: Any) -> Graph:
+        """Read paths, or pandas, Polars or Arrow tables. `nodes` alone may be a whole graph or an edge list.
+
+        Args:
+            label: the column of classes; an empty cell means "predict this". None gives no labels.
+            id, source, target, weight, edge_type: the columns that play these parts, if their names are unusual.
+            ignore: node or edge columns to leave out.
+            unlabelled: values that also mean "no label". Pass "" to say that only empty cells do.
+            directed: tell incoming edges from outgoing. None means no, unless a graph file says so.
+            bipartite: keep the ids of the two ends apart.
+            text_model: a sentence-embedding model for columns of text.
+            set_aside: node columns to keep in `set_aside`, away from the models.
+        """
+        from vicinal.io.loading import load_graph
+
+        return load_graph(nodes, edges, **options)
+
+    @staticmethod
+    def from_arrays(edges: Any, features: Any = None, labels: Any = None, **options: Any) -> Graph:
+        """Build a graph on nodes that are numbered from 0.
+
+        Args:
+            edges: a square adjacency matrix, dense or sparse, or positions as (edges, 2) or (2, edges).
+            features: a row a node: a dense, sparse or memory-mapped matrix, or a frame.
+            labels: a value a node, with None or NaN for no label; one-hot rows; or a dict by id.
+            known: a mask or positions: the only nodes whose labels may be used.
+            unlabelled: values that also mean "no label", such as -1.
+            ids, n_nodes: the nodes' names; their number, where nothing else gives it.
+            weights, edge_types: a value for each pair in `edges`.
+            directed: tell incoming edges from outgoing.
+        """
+        from vicinal.io.arrays import graph_from_arrays
+
+        return graph_from_arrays(edges, features, labels, **options)
+
+    @staticmethod
+    def from_networkx(graph: Any, *, label: str | None = None, **options: Any) -> Graph:
+        """Read a NetworkX graph, whose node and edge attributes are the columns of `from_tables`."""
+        return Graph.from_tables(graph, label=label, **options)
+
+    @staticmethod
+    def from_pyg(data: Any, *, known: Any = None, unlabelled: Any = (), directed: bool = False) -> Graph:
+        """Read a PyTorch Geometric `Data`: x, y, edge_index, edge_weight and edge_type.
+
+        `known` is a mask, its name, or positions. By default the labels under train_mask and val_mask are
+        known, or all if there are no masks.
+        """
+        from vicinal.io.arrays import graph_from_pyg
+
+        return graph_from_pyg(data, known=known, unlabelled=unlabelled, directed=directed)
 
     def __repr__(self) -> str:
         return (

@@ -1,0 +1,227 @@
+"""Graphs held as arrays: NumPy's, SciPy's and PyTorch Geometric's."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+from scipy.sparse import coo_array, csr_array, issparse
+
+from vicinal.errors import InputError
+from vicinal.graph import Graph
+from vicinal.io.adjacency import MAX_WEIGHT, Links, check_size
+from vicinal.io.assembly import assemble
+from vicinal.io.edges import MAX_EDGE_TYPES
+from vicinal.io.ids import as_text
+from vicinal.io.labels import read_labels
+from vicinal.io.loading import listed
+from vicinal.io.nodes import Nodes, no_labels, plain_attributes
+from vicinal.io.tables import open_table, series_of
+
+
+def graph_from_arrays(
+    edges: Any,
+    features: Any = None,
+    labels: Any = None,
+    *,
+    known: Any = None,
+    unlabelled: Any = (),
+    ids: Any = None,
+    weights: Any = None,
+    edge_types: Any = None,
+    directed: bool = False,
+    n_nodes: int | None = None,
+) -> Graph:
+    """See `Graph.from_arrays`."""
+    left_out: dict[str, str] = {}
+    attributes, matrix = pl.DataFrame(), None
+    if hasattr(features, "columns"):
+        attributes = plain_attributes(
+            open_table(features).read([str(name) for name in features.columns]), left_out
+        )
+    elif features is not None:
+        matrix = _matrix(features)
+    per_node = {"features": features, "labels": None if isinstance(labels, Mapping) else labels, "ids": ids}
+    sizes = {name: _rows(values) for name, values in per_node.items() if values is not None}
+    if n_nodes is not None:
+        sizes["n_nodes"] = n_nodes
+    links, size = _links(edges, sizes, weights, edge_types)
+    ids = pl.int_range(size, eager=True).alias("id") if ids is None else series_of("id", _array(ids))
+    if ids.has_nulls() or ids.n_unique() < size:
+        raise InputError("ids must all be filled in, and all differ.")
+    unlabelled = listed(unlabelled)
+    read = no_labels(size)
+    if labels is not None:
+        column = _label_column(labels, known, ids)
+        read = read_labels(column, unlabelled, "The array of labels")
+        if known is None and not unlabelled and not column.has_nulls() and "-1" in as_text(read.classes):
+            note = 'The label -1 is read as a class. If it means "no label", pass unlabelled=-1.'
+            read = replace(read, notes=(*read.notes, note))
+    nodes = Nodes("The arrays", ids, read, attributes, left_out=left_out)
+    reading = {"unlabelled": [str(value) for value in unlabelled], "directed": bool(directed)}
+    return assemble(nodes, links, directed=directed, matrix=matrix, reading=reading)
+
+
+def graph_from_pyg(data: Any, *, known: Any = None, unlabelled: Any = (), directed: bool = False) -> Graph:
+    """See `Graph.from_pyg`."""
+    if hasattr(data, "node_types"):
+        raise InputError("This is a HeteroData. Pass data.to_homogeneous(), whose edge types are kept.")
+    if known is None:
+        masks = [_array(data[name]) for name in ("train_mask", "val_mask") if name in data]
+        if any(mask.ndim > 1 for mask in masks):
+            raise InputError("The data holds several splits. Pick one, as in known=data.train_mask[:, 0].")
+        known = np.logical_or.reduce(masks) if masks else None
+    elif isinstance(known, str):
+        known = data[known]
+    weights = getattr(data, "edge_weight", None)
+    if data.edge_index is not None:
+        edges = _array(data.edge_index).T
+    else:
+        edges = _array(data.adj_t).T if "adj_t" in data else []
+    graph = graph_from_arrays(
+        edges,
+        data.x,
+        data.y,
+        known=known,
+        unlabelled=unlabelled,
+        weights=weights,
+        edge_types=getattr(data, "edge_type", None),
+        directed=directed,
+        n_nodes=data.num_nodes,
+    )
+    unused = ("edge_attr was left unused. Put a weight in edge_weight, or a type in edge_type.",)
+    return graph if data.edge_attr is None else replace(graph, notes=graph.notes + unused)
+
+
+def _array(values: Any) -> Any:
+    """Return a tensor or a list as a NumPy array, or as a SciPy one if it is sparse."""
+    if hasattr(values, "detach"):
+        tensor = values.detach().cpu()
+        tensor = tensor.float() if tensor.is_floating_point() and tensor.element_size() < 4 else tensor
+        if "sparse" not in str(tensor.layout):
+            return tensor.numpy()
+        tensor = tensor.to_sparse_coo().coalesce()
+        return coo_array(
+            (tensor.values().numpy(), tuple(tensor.indices().numpy())), shape=tuple(tensor.shape)
+        )
+    return values
+
+
+def _rows(values: Any) -> int:
+    return values.shape[0] if hasattr(values, "shape") else len(values)
+
+
+def _matrix(features: Any) -> np.ndarray | csr_array:
+    """Return features as they are, if they can be: a memory-mapped array is not read here."""
+    features = _array(features)
+    matrix = (
+        csr_array(features)
+        if issparse(features)
+        else features
+        if isinstance(features, np.memmap)
+        else np.asarray(features)
+    )
+    if matrix.dtype.kind not in "biuf" or matrix.ndim not in (1, 2):
+        raise InputError("features must be numbers, a row for each node. For other values, pass a frame.")
+    return matrix.reshape(-1, 1) if matrix.ndim == 1 else matrix
+
+
+def _label_column(labels: Any, known: Any, ids: pl.Series) -> pl.Series:
+    if isinstance(labels, Mapping):
+        if strangers := labels.keys() - set(ids):
+            raise InputError(f"labels has the key {strangers.pop()!r}, which is no node.")
+        labels = [labels.get(node) for node in ids]
+    labels = _array(labels)
+    labels = labels.toarray() if issparse(labels) else labels
+    shown = np.ones(len(ids), bool)
+    if getattr(labels, "ndim", 1) == 2 and labels.shape[1] > 1:
+        labels = np.asarray(labels)
+        if not np.isin(labels, (0, 1)).all() or (labels.sum(axis=1) > 1).any():
+            raise InputError(
+                "labels has several labels in a row, and vicinal gives each node one class. "
+                "Predict its columns one at a time."
+            )
+        labels, shown = labels.argmax(axis=1), labels.any(axis=1)
+    elif isinstance(labels, np.ndarray):
+        labels, shown = np.asarray(labels).ravel(), ~np.ma.getmaskarray(labels).ravel()
+    if known is not None:
+        chosen = np.zeros(len(ids), bool)
+        try:
+            chosen[np.asarray(_array(known))] = True
+        except IndexError as error:
+            raise InputError("known must be a Boolean mask over the nodes, or their positions.") from error
+        shown &= chosen
+    name = getattr(labels, "name", None) or "label"
+    return pl.select(pl.when(pl.Series(shown)).then(series_of("", labels)).alias(str(name))).to_series()
+
+
+def _links(edges: Any, sizes: dict[str, int], weights: Any, types: Any) -> tuple[Links, int]:
+    """Return the records in an adjacency matrix or in pairs, and the number of nodes."""
+    edges = _array([] if edges is None else edges)
+    edges = edges if issparse(edges) else np.asarray(edges)
+    is_square = edges.ndim == 2 and edges.shape[0] == edges.shape[1]
+    if issparse(edges) or (
+        is_square and (edges.shape[0] > 2 or 2 in sizes.values() and weights is None and edges.trace() == 0)
+    ):
+        if not is_square or weights is not None or types is not None:
+            raise InputError(
+                "An adjacency matrix must be square, and holds its own weights. Or pass pairs of nodes."
+            )
+        entries = coo_array(edges)
+        sizes["the adjacency"], (sources, targets), weights = edges.shape[0], entries.coords, entries.data
+    else:
+        if edges.size and (
+            edges.ndim != 2
+            or 2 not in edges.shape
+            or edges.dtype.kind not in "iuf"
+            or (edges.dtype.kind == "f" and (edges % 1 != 0).any())
+        ):
+            raise InputError(
+                f"edges is {edges.dtype} of shape {edges.shape}. Pass a square adjacency matrix, or node positions "
+                "as (edges, 2) or (2, edges); for other ids, use Graph.from_tables."
+            )
+        sources, targets = edges if edges.size and edges.shape[1] != 2 else edges.reshape(-1, 2).T
+    if len(set(sizes.values())) > 1:
+        counts = ", ".join(f"{name} {size:,}" for name, size in sizes.items())
+        raise InputError(f"The arrays disagree on the number of nodes: {counts}. Give each a row a node.")
+    low, high = (
+        (min(sources.min(), targets.min()), max(sources.max(), targets.max())) if len(sources) else (0, -1)
+    )
+    size = next(iter(sizes.values()), int(high) + 1)
+    if not 0 < size < 2**31:
+        raise InputError(
+            f"The arrays describe {size:,} nodes. Number the nodes from 0, or use Graph.from_tables."
+        )
+    if low < 0 or high >= size:
+        raise InputError(
+            f"edges names the node {low if low < 0 else high}, but positions run from 0 to {size - 1}."
+        )
+    check_size(len(sources), "The array of edges")
+    links = Links(sources.astype(np.int32), targets.astype(np.int32))
+    return replace(links, weights=_weights(weights, links), types=_types(types, links)), size
+
+
+def _weights(weights: Any, links: Links) -> np.ndarray | None:
+    if weights is None:
+        return None
+    weights = np.asarray(_array(weights)).ravel()
+    if weights.dtype.kind not in "biuf" or len(weights) != len(links.sources):
+        raise InputError(f"weights must be a number for each of the {len(links.sources):,} edges.")
+    weights = weights.astype(np.float64)
+    if len(wrong := np.flatnonzero(~((weights >= 0) & (weights <= MAX_WEIGHT)))):
+        row = wrong[0]
+        raise InputError(
+            f"Edge {row} (from {links.sources[row]} to {links.targets[row]}) has the weight {weights[row]}. "
+            f"Weights are numbers from 0 to {MAX_WEIGHT:g}."
+        )
+    return weights
+
+
+def _types(types: Any, links: Links) -> pl.Series | None:
+    if types is None:
+        return None
+    column = as_text(series_of("type", _array(types)))
+    if len(column) != len(links.sources) or column.n_unique() > MAX_EDGE_TYPES:
+        raise InputError(f"edge_types must give each edge one of at most {MAX_EDGE_TYPES} types.")
+    return column

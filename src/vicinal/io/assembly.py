@@ -1,0 +1,60 @@
+"""Put nodes and links together as a `Graph`."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+import polars.selectors as cs
+
+from vicinal.graph import UNKNOWN, Graph
+from vicinal.io.adjacency import Links, link_fields
+from vicinal.io.leaks import label_copies, leaking_columns
+from vicinal.io.nodes import Nodes
+
+
+def assemble(
+    nodes: Nodes,
+    links: Links,
+    *,
+    directed: bool,
+    ids: pl.Series | None = None,
+    notes: Sequence[str] = (),
+    **fields: Any,
+) -> Graph:
+    """Return the graph. `ids` may go on past those of `nodes`; `fields` are passed to `Graph`."""
+    ids = nodes.ids if ids is None else ids
+    added = len(ids) - len(nodes.ids)
+    notes = [*nodes.notes, *nodes.labels.notes, *notes]
+    leaking = leaking_columns(nodes.attributes, nodes.labels.codes) if nodes.attributes.width else []
+    attributes = nodes.attributes.drop(cs.by_name(leaking))
+    notes += [
+        f"The column {name!r} was left out: it restates the label on labelled rows, and is blank on the others."
+        for name in leaking
+    ]
+    notes += [
+        f"The column {name!r} matches the label on every labelled row. If it was made from the label, "
+        f"the estimate means nothing: pass --ignore {name!r}."
+        for name in label_copies(attributes, nodes.labels.codes)
+    ]
+    edge_fields, counts = link_fields(links, len(ids), directed)
+    if counts["zero_weights"]:
+        notes.append(f"{counts['zero_weights']:,} edges of weight 0 were left out.")
+    return Graph(
+        ids=ids,
+        labels=np.concatenate([nodes.labels.codes, np.full(added, UNKNOWN, np.int32)]),
+        classes=nodes.labels.classes,
+        attributes=_padded(attributes, added),
+        set_aside=_padded(nodes.set_aside, added),
+        notes=tuple(notes),
+        left_out=nodes.left_out | dict.fromkeys(leaking, "restates the label"),
+        counts=counts | {"added_nodes": added},
+        **edge_fields,
+        **fields,
+    )
+
+
+def _padded(frame: pl.DataFrame, rows: int) -> pl.DataFrame:
+    if not frame.width:
+        return pl.DataFrame()
+    return frame.vstack(frame.clear(rows)) if rows else frame

@@ -1,0 +1,98 @@
+"""Tables in spreadsheets."""
+
+import re
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from vicinal.errors import InputError
+from vicinal.io import headers
+from vicinal.io.files import as_bytes, check_expansion, content
+from vicinal.io.table import FrameTable, Table, unreadable
+from vicinal.runtime import require_memory
+
+EXTENSIONS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+_SHEET_NAMES = {"nodes": ("nodes", "vertices"), "edges": ("edges", "links", "relationships")}
+_BYTES_A_CELL = 40
+
+
+def sheet_table(path: Path, role: str = "nodes") -> Table:
+    """Return the sheet that is named for `role`, "nodes" or "edges", or else the first with a table in it."""
+    import fastexcel
+
+    try:
+        workbook = _workbook(path)
+        named = headers.usual_column(workbook.sheet_names, _SHEET_NAMES[role])
+        tables = (_table(workbook, sheet, path) for sheet in ([named] if named else workbook.sheet_names))
+        candidates = [table for table in tables if table]
+    except fastexcel.FastExcelError as error:
+        raise unreadable(str(path), error) from error
+    if not candidates:
+        raise InputError(f"{path} is empty. It needs a header row and a row for each node or edge.")
+    return next((table for table in candidates if len(table.columns) > 1), candidates[0])
+
+
+def has_edge_sheet(path: Path) -> bool:
+    sheets = _workbook(path).sheet_names
+    return all(headers.usual_column(sheets, names) for names in _SHEET_NAMES.values())
+
+
+def _workbook(path: Path) -> Any:
+    import fastexcel
+
+    if zipfile.is_zipfile(path):
+        try:
+            _check_size(path)
+        except zipfile.BadZipFile as error:
+            raise unreadable(str(path), error) from error
+    return fastexcel.read_excel(as_bytes(content(path)))
+
+
+def _check_size(path: Path) -> None:
+    with zipfile.ZipFile(path) as archive:
+        check_expansion(path, sum(member.file_size for member in archive.infolist()))
+        for member in archive.namelist():
+            with archive.open(member) as stream:
+                corner = re.search(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', stream.read(4096))
+            if corner:  # the reader holds every cell up to the farthest, filled or not
+                columns = sum((letter - 64) * 26**place for place, letter in enumerate(corner[1][::-1]))
+                needed = columns * int(corner[2]) * _BYTES_A_CELL
+                require_memory(needed, f"Reading {path}", "Delete the stray cells far from the table.")
+
+
+def _table(workbook: Any, name: str, path: Path) -> Table | None:
+    top = workbook.load_sheet(name, header_row=None, skip_rows=0, n_rows=200, dtypes="string")
+    rows = top.to_polars().fill_null("").rows() if top.visible == "visible" else []
+    if not any(map(headers.span, rows)):
+        return None
+    start = headers.first_table_row(rows)
+    has_header = headers.is_header(rows[start], rows[start + 1 :])
+    skipped = start + has_header
+    names = headers.column_names(rows[start] if has_header else [""] * len(rows[start]), str(path))
+    if skipped < top.total_height:
+        cells = workbook.load_sheet(
+            name, header_row=None, skip_rows=skipped, schema_sample_rows=None
+        ).to_polars()
+    else:
+        cells = top.to_polars().clear()
+    columns = [
+        _narrowed(column).alias(title)
+        for position, (title, column) in enumerate(zip(names, cells, strict=True))
+        if title != headers.unnamed(position) or column.null_count() < len(column)
+    ]
+    table = FrameTable(pl.DataFrame(columns), str(path), untyped=True)
+    table.has_header, table.first_row = has_header, skipped + 1
+    return table
+
+
+def _narrowed(column: pl.Series) -> pl.Series:
+    """A sheet has no integers and no plain dates: tell them by their values."""
+    if column.dtype.is_float() and ((column % 1 == 0) & (column.abs() < 2**53)).all():
+        return column.cast(pl.Int64)
+    if column.dtype == pl.Datetime:
+        return (
+            column.dt.date() if (column.dt.truncate("1d") == column).all() else column.dt.cast_time_unit("us")
+        )
+    return column

@@ -1,0 +1,93 @@
+"""From a path to its bytes and its text."""
+
+import importlib
+import os
+import zipfile
+from pathlib import Path
+from typing import IO
+
+from vicinal.errors import InputError, suggest
+
+PathLike = str | os.PathLike[str]
+
+COMPRESSORS = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma", ".zst": "zstandard"}
+MAX_EXPANSION = 500
+FREE_EXPANSION_BYTES = 256 * 2**20  # any file may unpack to this much
+_BLOCK_BYTES = 2**24
+
+
+def format_of(path: Path) -> str:
+    """Return the extension that names the format: ".csv" for "Nodes.CSV.gz"."""
+    return (Path(path.stem) if is_compressed(path) else path).suffix.lower()
+
+
+def is_compressed(path: Path) -> bool:
+    return path.suffix.lower() in (*COMPRESSORS, ".zip")
+
+
+def existing_file(source: PathLike) -> Path:
+    path = Path(source).expanduser()
+    if not path.exists():
+        beside = [other.name for other in path.parent.glob(f"*{path.suffix}")]
+        raise InputError(
+            f"{path}: no such file. {suggest(path.name, beside) if beside else 'Check the path.'}"
+        )
+    if path.is_dir() and format_of(path) != ".parquet":
+        raise InputError(f"{path} is a folder. Name a file in it.")
+    if not os.access(path, os.R_OK):
+        raise InputError(f"{path} may not be read. Check its permissions.")
+    return path
+
+
+def content(path: Path) -> Path | bytes:
+    """Return a plain file's path, so that it can be streamed, or else the bytes that it unpacks to."""
+    if not is_compressed(path):
+        return path if path.is_file() or path.is_dir() else path.read_bytes()  # a pipe can be read only once
+    blocks: list[bytes] = []
+    try:
+        with _unpacking(path) as stream:
+            while block := stream.read(_BLOCK_BYTES):
+                blocks.append(block)
+                check_expansion(path, sum(map(len, blocks)))
+    except InputError:
+        raise
+    except Exception as error:  # each codec has errors of its own
+        raise InputError(f"{path} cannot be unpacked: {error}. Copy or compress it again.") from error
+    return b"".join(blocks)
+
+
+def as_bytes(data: Path | bytes, size: int = -1) -> bytes:
+    """Return the first `size` bytes of what `content` gave, or all."""
+    if isinstance(data, bytes):
+        return data if size < 0 else data[:size]
+    with data.open("rb") as stream:
+        return stream.read(size)
+
+
+def decoded(raw: bytes, path: Path) -> str:
+    from charset_normalizer import from_bytes
+
+    match = from_bytes(
+        raw, cp_isolation=["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"], threshold=1
+    ).best()
+    if match is None:
+        raise InputError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
+    return str(match)
+
+
+def check_expansion(path: Path, unpacked_bytes: int) -> None:
+    if unpacked_bytes > max(FREE_EXPANSION_BYTES, MAX_EXPANSION * path.stat().st_size):
+        raise InputError(
+            f"{path} unpacks to more than {MAX_EXPANSION} times its size, which is the limit. "
+            "If you trust it, unpack it first, or save it as CSV or Parquet."
+        )
+
+
+def _unpacking(path: Path) -> IO[bytes]:
+    if path.suffix.lower() != ".zip":
+        return importlib.import_module(COMPRESSORS[path.suffix.lower()]).open(path, "rb")
+    with zipfile.ZipFile(path) as archive:
+        members = [name for name in archive.namelist() if not name.endswith("/") and "__MACOSX" not in name]
+        if len(members) != 1:
+            raise InputError(f"{path} holds {len(members)} files. Unpack it, and name the one to read.")
+        return archive.open(members[0])

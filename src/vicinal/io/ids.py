@@ -1,0 +1,105 @@
+"""Match ids across tables that may type or spell them differently."""
+
+import numpy as np
+import polars as pl
+
+from vicinal.errors import InputError
+
+NOT_FOUND = -1
+_EXACT_INTEGERS = {pl.Float32: 2**24, pl.Float64: 2**53}
+
+
+def as_text(values: pl.Series) -> pl.Series:
+    """Return values as people write them: the float 7.0 is "7"."""
+    text = values.cast(pl.String)
+    return plain(text) if values.dtype.is_float() else text
+
+
+def plain(text: pl.Series) -> pl.Series:
+    """Drop what a change of type adds to a value: spaces around it, and ".0" after a whole number."""
+    return text.str.strip_chars().str.replace(r"^(-?\d+)\.0+$", "${1}")
+
+
+def check_ids(ids: pl.Series, name: str) -> None:
+    """Refuse a column whose type cannot tell nodes apart."""
+    if ids.dtype.is_nested() or ids.dtype in (pl.Object, pl.Binary):
+        raise InputError(f"{name}: {ids.name!r} holds {ids.dtype} values. Ids must be numbers or text.")
+    if ids.dtype.is_float() and (ids.abs() > _EXACT_INTEGERS.get(type(ids.dtype), 2**11)).any():
+        raise InputError(
+            f"{name}: {ids.name!r} holds ids as floating-point numbers, too long to have kept their last "
+            "digits. Export them again as text or integers."
+        )
+
+
+def alike(*columns: pl.Series) -> list[pl.Series]:
+    """Return columns of ids in one type: integers if all hold whole numbers, else text."""
+    dtypes = {column.dtype for column in columns if len(column)}
+    if len(dtypes) == 1 and (dtype := dtypes.pop()).is_integer():
+        return [column.cast(dtype) for column in columns]
+    if all(_fits_int64(column) for column in columns):
+        return [column.cast(pl.Int64) for column in columns]
+    return [as_text(column) for column in columns]
+
+
+def match_ids(wanted: pl.Series, ids: pl.Series, name: str = "The table") -> np.ndarray:
+    """Return the position of each of `wanted` among the distinct `ids`, or `NOT_FOUND`; int32.
+
+    An id with no exact match may match one that differs in spaces or a final ".0". Failing that,
+    it may match one that differs in leading zeros or letter case, unless `wanted` uses both spellings.
+    """
+    wanted, ids = alike(wanted, ids)
+    positions = positions_in(wanted, ids)
+    if ids.dtype != pl.String:
+        return positions
+    for respell, may_share in ((plain, True), (_loose, False)):
+        missing = positions == NOT_FOUND
+        if not missing.any():
+            break
+        strangers = wanted.filter(missing).unique()
+        keys, their_keys = respell(ids), respell(strangers)
+        found = positions_in(their_keys, keys)
+        if not may_share:
+            taken = np.bincount(positions[~missing], minlength=len(ids) + 1) > 0
+            found[taken[found] | their_keys.is_duplicated().to_numpy()] = NOT_FOUND
+        doubtful = np.flatnonzero(np.append(keys.is_duplicated().to_numpy(), False)[found])
+        if len(doubtful):
+            rivals = ids.filter(keys == their_keys[int(doubtful[0])])
+            raise InputError(
+                f"{name}: the id {strangers[int(doubtful[0])]!r} could be {rivals[0]!r} or {rivals[1]!r}. "
+                "Save the ids as text, spelled alike in both tables."
+            )
+        positions[missing] = found[positions_in(wanted.filter(missing), strangers)]
+    return positions
+
+
+def positions_in(wanted: pl.Series, ids: pl.Series) -> np.ndarray:
+    """Return where each of `wanted` stands in `ids`, of the same type, or `NOT_FOUND`; int32."""
+    table = ids.to_frame("id").with_row_index("position").unique("id").lazy()
+    joined = wanted.to_frame("id").lazy().join(table, on="id", how="left", maintain_order="left")
+    found = joined.select(pl.col("position").cast(pl.Int32).fill_null(NOT_FOUND)).collect(engine="streaming")
+    return found.to_series().to_numpy(writable=True)
+
+
+def in_order(values: pl.Series) -> pl.Series:
+    """Sort values, in the same order whether they came as numbers or as their text."""
+    if values.dtype.is_numeric():
+        return values.sort()
+    text = values.cast(pl.String)
+    keys = pl.DataFrame({"number": text.cast(pl.Float64, strict=False).fill_nan(None), "text": text})
+    return values.gather(keys.select(pl.arg_sort_by("number", "text", nulls_last=True)).to_series())
+
+
+def few(values: pl.Series, count: int = 4) -> str:
+    """Return the first few values, for a message."""
+    shown = ", ".join(repr(value[:60] if isinstance(value, str) else value) for value in values.head(count))
+    return shown + (", ..." if len(values) > count else "")
+
+
+def _fits_int64(column: pl.Series) -> bool:
+    if not len(column):
+        return True
+    return column.dtype.is_numeric() and bool(column.cast(pl.Int64, strict=False).eq_missing(column).all())
+
+
+def _loose(text: pl.Series) -> pl.Series:
+    return plain(text).str.to_lowercase().str.replace(r"^\+?0*(\d+)$", "${1}")

@@ -1,0 +1,183 @@
+"""From whatever the user has to a `Graph`."""
+
+import os
+import sys
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+import polars.selectors as cs
+
+from vicinal.errors import InputError, suggest
+from vicinal.graph import Graph
+from vicinal.io import excel, graph_files, headers
+from vicinal.io.adjacency import Links
+from vicinal.io.assembly import assemble
+from vicinal.io.edges import Edges, has_two_id_spaces, read_edges
+from vicinal.io.files import existing_file, format_of
+from vicinal.io.joining import join
+from vicinal.io.nodes import Nodes, no_labels, read_nodes
+from vicinal.io.table import Table
+from vicinal.io.tables import open_table
+
+Names = str | Iterable[str] | None
+
+
+def load_graph(
+    nodes: Any,
+    edges: Any = None,
+    *,
+    label: str | None = None,
+    id: str | None = None,
+    source: str | None = None,
+    target: str | None = None,
+    weight: str | None = None,
+    edge_type: str | None = None,
+    ignore: Names = (),
+    unlabelled: Any = (),
+    directed: bool | None = None,
+    bipartite: bool = False,
+    text_model: str | None = None,
+    set_aside: Names = (),
+) -> Graph:
+    """See `Graph.from_tables`. A ready `Graph` passes through."""
+    ignore, set_aside, unlabelled = listed(ignore), listed(set_aside), listed(unlabelled)
+    edge_options = {"source": source, "target": target, "weight": weight, "edge_type": edge_type}
+    if isinstance(nodes, Graph):
+        if edges is not None:
+            raise InputError("A Graph has its edges already. Pass it alone.")
+        return _adjusted(nodes, ignore, set_aside, text_model)
+    node_table, edge_table, declared_directed = open_tables(nodes, edges, label=label, id=id, source=source)
+    node_ignore, edge_ignore = _ignored_columns(ignore, node_table, edge_table)
+    if node_table is None:
+        listing = Nodes("The node table", pl.Series("id", [], pl.Int64), no_labels(0))
+    else:
+        listing = read_nodes(
+            node_table, label=label, id=id, unlabelled=unlabelled, ignore=node_ignore, set_aside=set_aside
+        )
+    if edge_table is None:
+        if named := [option for option, column in edge_options.items() if column is not None]:
+            raise InputError(
+                f"--{named[0].replace('_', '-')} names a column of edges. Pass the edge table too."
+            )
+        records = Edges("The edge table", [listing.ids.clear()] * 2)
+    else:
+        records = read_edges(edge_table, listing.ids, ignore=edge_ignore, **edge_options)
+    bipartite = bipartite or has_two_id_spaces(records)
+    joined = join(listing, records, bipartite)
+    records.ends.clear()  # the largest thing held, and no longer needed
+    notes = list(joined.notes)
+    if records.unused:
+        notes.append(
+            f"Edge columns left unused: {', '.join(map(repr, records.unused))}. "
+            "Name one with --weight or --edge-type to use it."
+        )
+    if directed is None and records.says_directed and not declared_directed:
+        notes.append(
+            "The edge table calls its edges directed. Pass --directed to tell incoming from outgoing."
+        )
+    directed = declared_directed if directed is None else directed
+    reading = {
+        "label": None if label is None else listing.labels.classes.name,
+        "id": None if listing.numbered or node_table is None else listing.ids.name,
+        **dict.fromkeys(edge_options),
+        **records.columns,
+        "ignore": [*node_ignore, *edge_ignore],
+        "unlabelled": [str(value) for value in unlabelled],
+        "directed": bool(directed),
+        "bipartite": bool(bipartite),
+        "text_model": text_model,
+    }
+    links = Links(joined.sources, joined.targets, records.weights, records.types)
+    return assemble(
+        listing, links, directed=directed, ids=joined.ids, notes=notes, text_model=text_model, reading=reading
+    )
+
+
+def open_tables(
+    nodes: Any,
+    edges: Any = None,
+    *,
+    label: str | None = None,
+    id: str | None = None,
+    source: str | None = None,
+) -> tuple[Table | None, Table | None, bool]:
+    """Return the node table and the edge table, each if there is one, and whether the input says it is directed."""
+    path = existing_file(nodes) if isinstance(nodes, str | os.PathLike) else None
+    networkx = sys.modules.get("networkx")
+    is_networkx = networkx is not None and isinstance(nodes, networkx.Graph)
+    if is_networkx or (path and format_of(path) in graph_files.READERS):
+        if edges is not None:
+            raise InputError(f"{path or 'A NetworkX graph'} holds both nodes and edges. Pass it alone.")
+        return (graph_files.read_graph_file(path) if path else graph_files.networkx_records(nodes)).tables(id)
+    node_table = None if nodes is None else open_table(nodes)
+    if edges is None and path and format_of(path) in excel.EXTENSIONS and excel.has_edge_sheet(path):
+        edges = path
+    edge_table = None if edges is None else open_table(edges, "edges")
+    if node_table and id is None and _is_edge_list(node_table, label, source if edge_table is None else None):
+        if edge_table is not None and not _is_edge_list(edge_table, None, None):
+            raise InputError(
+                f"{node_table.name} looks like the edges. Pass the nodes first, or name their --id."
+            )
+        if edge_table is None:
+            node_table, edge_table = None, node_table
+    if node_table is None and (edge_table is None or label is not None):
+        name = edge_table.name if edge_table else "The input"
+        raise InputError(
+            f"{name} has only edges, so no column {label!r}. Pass a node table with the labels first."
+        )
+    return node_table, edge_table, False
+
+
+def listed(values: Any) -> list[Any]:
+    """Return one value, several or None as a list."""
+    if values is None:
+        return []
+    return [values] if isinstance(values, str) or np.isscalar(values) else list(values)
+
+
+def _is_edge_list(table: Table, label: str | None, source: str | None) -> bool:
+    if label is not None and headers.matching_columns(table.columns, label):
+        return False
+    is_bare_list = not table.has_header and len(table.columns) in (2, 3, 4)
+    ends = headers.usual_ends(table.columns)
+    has_ids = headers.usual_column(table.columns, headers.IDS) and ends != tuple(table.columns[:2])
+    return bool(source or is_bare_list or (ends and (not has_ids or ends[0].startswith("~"))))
+
+
+def _ignored_columns(ignore: list[str], *tables: Table | None) -> list[list[str]]:
+    """Return, for each table, its columns that `ignore` names."""
+    columns = [table.columns if table else [] for table in tables]
+    every = [name for names in columns for name in names]
+    ignored = set()
+    for typed in ignore:
+        for part in [typed] if headers.matching_columns(every, typed) else str(typed).split(","):
+            if not (matches := headers.matching_columns(every, part)):
+                names = " or ".join(dict.fromkeys(table.name for table in tables if table))
+                raise InputError(f"There is no column {part!r} to ignore in {names}. {suggest(part, every)}")
+            ignored.update(matches)
+    return [[name for name in names if name in ignored] for names in columns]
+
+
+def _adjusted(graph: Graph, ignore: list[str], set_aside: list[str], text_model: str | None) -> Graph:
+    """Apply the options that still mean something once a graph is built."""
+    columns = graph.attributes.columns
+    moved = {
+        typed: headers.find_column(columns, typed, "The graph", "the column to split by")
+        for typed in set_aside
+        if typed not in graph.set_aside.columns
+    }
+    ignored = [name for typed in ignore for name in headers.matching_columns(columns, typed)]
+    if not (moved or ignored) and text_model in (None, graph.text_model):
+        return graph
+    return replace(
+        graph,
+        attributes=graph.attributes.drop(cs.by_name([*moved.values(), *ignored])),
+        set_aside=pl.DataFrame(
+            [*graph.set_aside, *(graph.attributes[name].alias(typed) for typed, name in moved.items())]
+        ),
+        left_out=graph.left_out | dict.fromkeys(ignored, "ignored as asked"),
+        text_model=text_model or graph.text_model,
+    )

@@ -1,0 +1,177 @@
+"""Write outputs whole or not at all."""
+
+import importlib
+import os
+import secrets
+import shutil
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import IO, Any
+
+import polars as pl
+import polars.selectors as cs
+
+from vicinal.errors import InputError
+from vicinal.io.files import COMPRESSORS, PathLike, format_of
+from vicinal.io.formulas import escaped
+
+_EXCEL_ROWS, _EXCEL_COLUMNS, _EXCEL_CHARACTERS = 1_048_575, 16_384, 32_767
+_EXCEL_DIGITS = 15
+
+
+def check_output(path: PathLike, inputs: Iterable[Any] = (), table: bool = False) -> None:
+    """Refuse a path that cannot be written, is one of `inputs`, or, for a `table`, names no known format."""
+    path = Path(path).expanduser()
+    if os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises on a name that is too long)
+        raise InputError(f"{path} is a folder. Name a file to write.")
+    if table:
+        _writer_for(path)
+    with _reporting_failure(path):
+        for source in inputs:
+            if isinstance(source, str | os.PathLike) and _same_file(path, Path(source).expanduser()):
+                raise InputError(f"{path} is also an input, and would be overwritten. Choose another name.")
+        if path.exists() and not os.access(path, os.W_OK):
+            raise InputError(f"{path} is read-only. Choose another name.")
+        if not _is_stream(path):
+            tempfile.TemporaryFile(dir=path.resolve().parent).close()
+
+
+@contextmanager
+def atomic_path(path: PathLike) -> Iterator[Path]:
+    """Yield a temporary path, which replaces `path` if the block succeeds."""
+    path = Path(path).expanduser()
+    with _reporting_failure(path):
+        if _is_stream(path):
+            yield path
+            return
+        final = path.resolve()
+        temporary = final.with_name(f".vicinal-{secrets.token_hex(6)}{final.suffix}")
+        try:
+            yield temporary
+            if final.exists():
+                shutil.copymode(final, temporary)
+            temporary.replace(final)
+        finally:
+            temporary.unlink(missing_ok=True)
+
+
+def write_text(text: str, path: PathLike) -> None:
+    with atomic_path(path) as temporary:
+        temporary.write_text(text, encoding="utf-8")
+
+
+def write_table(frame: pl.DataFrame, path: PathLike) -> None:
+    """Write `frame` in the format that the extension names."""
+    path = Path(path)
+    write = _writer_for(path)
+    codec = COMPRESSORS.get(path.suffix.lower())
+    opener = importlib.import_module(codec).open if codec else open
+    with atomic_path(path) as temporary, opener(temporary, "wb") as stream:
+        # Polars would write straight to a compressed stream's file descriptor, past the compression.
+        write(frame, _Through(stream) if codec else stream)
+
+
+class _Through:
+    def __init__(self, stream: IO[bytes]) -> None:
+        self.write, self.flush = stream.write, stream.flush
+
+
+def _write_delimited(frame: pl.DataFrame, stream: IO[bytes], separator: str) -> None:
+    names = pl.DataFrame({"name": frame.columns}).select(escaped(pl.col("name"))).to_series()
+    frame = _flattened(frame).with_columns(escaped(cs.string()))
+    frame.columns = names.to_list()
+    frame.write_csv(stream, separator=separator)
+
+
+def _write_excel(frame: pl.DataFrame, stream: IO[bytes]) -> None:
+    import xlsxwriter
+
+    frame = _flattened(frame).with_columns(
+        cs.float().cast(pl.String).cast(pl.Float64).fill_nan(None), cs.datetime().dt.replace_time_zone(None)
+    )
+    longest = max((column.str.len_chars().max() or 0 for column in frame.select(cs.string())), default=0)
+    if frame.height > _EXCEL_ROWS or frame.width > _EXCEL_COLUMNS or longest > _EXCEL_CHARACTERS:  # type: ignore[operator]
+        raise InputError(
+            f"An Excel sheet holds {_EXCEL_ROWS:,} rows, {_EXCEL_COLUMNS:,} columns and {_EXCEL_CHARACTERS:,} "
+            "characters a cell, and this table is larger. Write it as .csv or .parquet."
+        )
+    too_long = [
+        column.name
+        for column in frame.select(cs.integer())
+        if (column.cast(pl.Float64).abs() >= 10**_EXCEL_DIGITS).any()
+    ]
+    frame = frame.cast(dict.fromkeys(too_long, pl.String))
+    options = {
+        "constant_memory": True,
+        "nan_inf_to_errors": True,
+        "default_date_format": "yyyy-mm-dd hh:mm:ss",
+    }
+    with xlsxwriter.Workbook(stream, options) as workbook:
+        sheet = workbook.add_worksheet()
+        sheet.add_write_handler(str, type(sheet).write_string)  # never a formula, a link or a number
+        sheet.freeze_panes(1, 0)
+        sheet.write_row(0, 0, frame.columns)
+        for number, row in enumerate(frame.iter_rows(), start=1):
+            sheet.write_row(number, 0, row)
+
+
+def _flattened(frame: pl.DataFrame) -> pl.DataFrame:
+    """Return `frame` with lists as JSON text and categories as text, for formats of plain cells."""
+    as_json = [
+        pl.when(pl.col(name).is_not_null())
+        .then(pl.struct(v=pl.col(name)).struct.json_encode().str.strip_prefix('{"v":').str.strip_suffix("}"))
+        .alias(name)
+        for name, dtype in frame.schema.items()
+        if dtype.is_nested()
+    ]
+    return frame.with_columns(*as_json, (cs.categorical() | cs.enum()).cast(pl.String))
+
+
+_TEXT_WRITERS: dict[str, Callable[[pl.DataFrame, Any], None]] = {
+    ".csv": partial(_write_delimited, separator=","),
+    ".tsv": partial(_write_delimited, separator="\t"),
+    ".jsonl": pl.DataFrame.write_ndjson,
+    ".ndjson": pl.DataFrame.write_ndjson,
+}
+_BINARY_WRITERS: dict[str, Callable[[pl.DataFrame, Any], None]] = {
+    ".parquet": pl.DataFrame.write_parquet,
+    ".xlsx": _write_excel,
+}
+
+
+def _writer_for(path: Path) -> Callable[[pl.DataFrame, Any], None]:
+    suffix = path.suffix.lower()
+    writers = _TEXT_WRITERS | _BINARY_WRITERS
+    writer = _TEXT_WRITERS.get(format_of(path)) if suffix in COMPRESSORS else writers.get(suffix)
+    if writer is None:
+        raise InputError(
+            f"{path}: the extension picks the format, and this one names none. Use {', '.join(writers)}; "
+            f"the text formats may end in {', '.join(COMPRESSORS)}."
+        )
+    return writer
+
+
+def _same_file(one: Path, other: Path) -> bool:
+    return one.samefile(other) if one.exists() and other.exists() else one.resolve() == other.resolve()
+
+
+def _is_stream(path: Path) -> bool:
+    """A device or a pipe is written in place: a rename would replace it."""
+    return path.is_char_device() or path.is_fifo()
+
+
+@contextmanager
+def _reporting_failure(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except FileNotFoundError as error:
+        raise InputError(
+            f"{path} cannot be written: the folder {path.parent} does not exist. Create it."
+        ) from error
+    except OSError as error:
+        raise InputError(
+            f"{path} cannot be written: {error.strerror or error}. Choose another place."
+        ) from error
