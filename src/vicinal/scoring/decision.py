@@ -40,7 +40,7 @@ def balanced_rule(prior: np.ndarray) -> Rule:
     return Rule("balanced", np.divide(1, prior, out=np.zeros(len(prior)), where=prior > 0))
 
 
-def default_rule(prior: np.ndarray, unlabelled: np.ndarray, held_out: np.ndarray | None = None) -> Rule:
+def default_rule(prior: np.ndarray, unlabelled: np.ndarray, held_out: np.ndarray) -> Rule:
     """Return the most probable class, but for rare classes that this would all but drop.
 
     `prior` holds the known labels' shares, and `unlabelled` the probabilities of the nodes to predict.
@@ -48,7 +48,7 @@ def default_rule(prior: np.ndarray, unlabelled: np.ndarray, held_out: np.ndarray
     """
     rare = np.flatnonzero((prior > 0) & (prior < (0.5 if len(prior) == 2 else RARE_SHARE)))
     proba = unlabelled
-    if held_out is not None and (prior[rare] * len(unlabelled) < _ENOUGH_TO_CUT).any():
+    if (prior[rare] * len(unlabelled) < _ENOUGH_TO_CUT).any():
         proba = np.vstack([unlabelled, held_out])
     counts = np.bincount(proba.argmax(axis=1), minlength=len(prior))
     dropped = counts < DROPPED_BELOW * _due(proba, prior)

@@ -47,10 +47,8 @@ class Trial:
         return self.held_out.labels[self.held_out.scorable]
 
 
-def run_trial(held_out: HeldOut | None, design: Design, rule: Rule, prior: np.ndarray) -> Trial | None:
+def run_trial(held_out: HeldOut, design: Design, rule: Rule, prior: np.ndarray) -> Trial | None:
     """Apply the decision rule to held-out predictions; return None if they are too few to score."""
-    if held_out is None:
-        return None
     rows = held_out.scorable
     labels = held_out.labels[rows]
     if len(labels) < FEWEST_SCORED or len(np.unique(labels)) < 2:

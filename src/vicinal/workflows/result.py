@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import html
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -16,6 +17,7 @@ from vicinal.scoring.decision import Rule
 from vicinal.workflows import wording
 from vicinal.workflows.summary import summarize
 from vicinal.workflows.table import predictions_table
+from vicinal.workflows.text import printable
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -48,12 +50,17 @@ class Predictor:
     def label(self, graph: Graph) -> Result:
         """Label any graph. The labels that it brings are kept, and inform the rest."""
         started = time.perf_counter()
-        graph = self.model._in_own_classes(graph)
+        graph = self.model.in_own_classes(graph)
         graph = graph.with_labels(graph.labels, graph.classes.alias(self.label_name))
         return self.result(graph, self.model.predict_proba(graph), started)
 
     def result(
-        self, graph: Graph, proba: np.ndarray, started: float, trial: Trial | None = None, notes: tuple = ()
+        self,
+        graph: Graph,
+        proba: np.ndarray,
+        started: float,
+        trial: Trial | None = None,
+        notes: Sequence[str] = (),
     ) -> Result:
         """Turn the model's probabilities for `graph` into a result.
 
@@ -116,7 +123,7 @@ class Result:
             *self.summary["findings"],
             *(f"  {name}: {value} ({span})" for name, value, span, *_ in scores),
         ]
-        return "\n".join(map(wording.printable, [*lines, *self.summary["warnings"]]))
+        return "\n".join(map(printable, [*lines, *self.summary["warnings"]]))
 
     def _repr_html_(self) -> str:
         tables = wording.estimate_table(self.summary), wording.class_table(self.summary)

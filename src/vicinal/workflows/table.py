@@ -1,6 +1,6 @@
 """The predictions table."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 import numpy as np
 import polars as pl
@@ -18,17 +18,28 @@ def predictions_table(
     given = graph.labels != UNKNOWN
     certain = graph.one_hot_labels()
     shown = np.where(given[:, None], certain, proba)
-    added = [
+    columns = [
+        graph.ids,
+        graph.classes.gather(predicted),
         pl.Series("given", given),
         pl.Series("confidence", shown[np.arange(graph.n_nodes), predicted]),
-        *(pl.Series(f"p_{name}", shown[:, code]) for code, name in enumerate(graph.classes.cast(pl.String))),
+        *probability_columns(graph.classes, shown),
     ]
     if candidates is not None:
-        added.append(_lists_of(graph.classes, np.where(given[:, None], certain > 0, candidates)))
-    columns = {graph.ids.name: graph.ids}
-    for column in (graph.classes.gather(predicted), *added):
-        columns[free_name(column.name, columns)] = column
-    return pl.DataFrame(columns)
+        columns.append(_lists_of(graph.classes, np.where(given[:, None], certain > 0, candidates)))
+    return named_apart(columns)
+
+
+def probability_columns(classes: pl.Series, proba: np.ndarray) -> list[pl.Series]:
+    return [pl.Series(f"p_{name}", proba[:, code]) for code, name in enumerate(classes.cast(pl.String))]
+
+
+def named_apart(columns: Iterable[pl.Series]) -> pl.DataFrame:
+    """Return a table of `columns`. Of two with one name, the earlier keeps it."""
+    named: dict[str, pl.Series] = {}
+    for column in columns:
+        named[free_name(column.name, named)] = column
+    return pl.DataFrame(named)
 
 
 def free_name(name: str, taken: Collection[str]) -> str:

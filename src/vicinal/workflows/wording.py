@@ -1,15 +1,15 @@
 """A summary in sentences and small tables, for the terminal, the notebook and the report alike."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 from vicinal.scoring.metrics import METRIC_NAMES
+from vicinal.workflows.text import counted, figure, listed
 
 Summary = dict[str, Any]
 Table = list[list[str]]  # the header, then the rows
 
 _MOST_CLASSES = 12
-_MOST_NAMED = 5
 
 
 def findings(summary: Summary) -> list[str]:
@@ -48,29 +48,6 @@ def class_table(summary: Summary) -> Table:
     return table
 
 
-def figure(value: float | None) -> str:
-    """Write a count in full, any other number to three places, and a dash for none."""
-    if value is None:
-        return "-"
-    return f"{value:,}" if isinstance(value, int) else f"{value:.3f}"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def listed(names: Sequence[str]) -> str:
-    """Join the first few names as a sentence would."""
-    if len(names) > _MOST_NAMED:
-        names = [*names[:_MOST_NAMED], f"{len(names) - _MOST_NAMED:,} more"]
-    return f"{', '.join(names[:-1])} and {names[-1]}" if len(names) > 1 else names[0]
-
-
-def printable(text: str) -> str:
-    """Spell out control characters, which a terminal would obey."""
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
-
-
 def _basis(summary: Summary) -> Iterator[str]:
     if basis := summary["estimated_from"]:
         how = {
@@ -104,7 +81,8 @@ def _rule(summary: Summary) -> Iterator[str]:
     if lifted := [row for row in summary["per_class"] if row["class"] in summary["rule"]["lifted"]]:
         yield (
             f"Taking the most probable class would all but drop {listed([*map(_with_rates, lifted)])}, "
-            f"so {'it' if len(lifted) == 1 else 'each'} goes to its likeliest nodes, about as often as it occurs."
+            f"so {'it' if len(lifted) == 1 else 'each'} is predicted about as often as it occurs, "
+            "on its likeliest nodes."
         )
 
 
