@@ -10,9 +10,7 @@ from scipy.sparse import csr_array
 from vicinal.errors import InputError
 from vicinal.graph import Graph
 
-EMPTY = "it is empty"
 CONSTANT = "it has the same value in every row"
-IDENTIFIER = "it looks like an identifier: its values do not repeat"
 
 FLAG_WORDS = {"true": "1", "false": "0", "yes": "1", "no": "0"}
 
@@ -57,12 +55,16 @@ def describe(name: str, kind: str, width: int, reason_if_unused: str) -> Column:
     return Column(name, kind, int(width), None if width else reason_if_unused)
 
 
-def refuse(column: pl.Series, expected: str) -> NoReturn:
-    """Refuse a column of another graph, given the values in it that do not fit."""
+def refuse(misfits: pl.Series, expected: str) -> NoReturn:
+    """Refuse a column, given the values in it that the model cannot read."""
     raise InputError(
-        f"The model learnt from {expected} in the column {column.name!r}, which now holds "
-        f"{str(column.drop_nulls()[:1].to_list()[0])[:60]!r}. Mend or empty such cells."
+        f"The model needs {expected} in the column {misfits.name!r}, which holds "
+        f"{str(misfits.drop_nulls()[:1].to_list()[0])[:60]!r}. Mend or empty such cells."
     )
+
+
+def as_text(column: pl.Series) -> pl.Series:
+    return converted(column, pl.String, "text")
 
 
 def converted(column: pl.Series, dtype: pl.DataType | type[pl.DataType], expected: str) -> pl.Series:

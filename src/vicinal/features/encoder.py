@@ -3,19 +3,22 @@
 import hashlib
 import pickle
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 from scipy.sparse import csr_array, hstack, vstack
 
 from vicinal.errors import InputError, suggest
-from vicinal.features.coder import EMPTY, Coder, Column
+from vicinal.features.categories import Categories
+from vicinal.features.coder import Coder, Column
 from vicinal.features.matrix import Features
-from vicinal.features.numbers import Dates, Vectors, fit_numbers, is_number
+from vicinal.features.numbers import Dates, fit_numbers, is_number
 from vicinal.features.ready_made import ReadyMade
 from vicinal.features.rows import row_chunks
-from vicinal.features.words import Categories, Words, fit_strings
+from vicinal.features.sentences import Sentences
+from vicinal.features.vectors import Vectors, holds_vectors
+from vicinal.features.words import Words, is_text
 from vicinal.graph import Graph
 from vicinal.runtime import require_memory
 
@@ -38,7 +41,11 @@ class Encoder:
 
     def transform(self, graph: Graph) -> Features:
         """Return the features of any graph that has the columns in `needs`."""
-        return graph.cached(("features", self.fingerprint), lambda: self._encode(graph))
+        return graph.cached(self.fingerprint, lambda: self._encode(graph))
+
+    def assign(self, graph: Graph, features: Features) -> None:
+        """Make these the features of a graph that has not been encoded yet."""
+        graph.cached(self.fingerprint, lambda: features)
 
     def _encode(self, graph: Graph) -> Features:
         self._check_columns(graph)
@@ -50,13 +57,14 @@ class Encoder:
     def _check_columns(self, graph: Graph) -> None:
         present = set(graph.attributes.columns)
         if missing := [name for name in self.needs if name not in present]:
-            others = (
-                f" (and {len(missing) - 1} more: {', '.join(map(repr, missing[1:6]))})" if missing[1:] else ""
+            named = ", ".join(map(repr, missing[:5])) + (
+                f" and {len(missing) - 5} more" if missing[5:] else ""
             )
             spare = sorted(present - {column.name for column in self.columns})
+            hint = f" {suggest(missing[0], spare)}" if spare else ""
             raise InputError(
-                f"The model needs the column {missing[0]!r}{others}, which the node table lacks. "
-                f"Add it, even if empty, or rename the one that holds it. {suggest(missing[0], spare) if spare else ''}".strip()
+                f"The node table lacks a column that the model learnt from: {named}. Add it, even if "
+                f"empty, or give that name to the column that holds it.{hint}"
             )
 
 
@@ -69,6 +77,11 @@ def _fit(graph: Graph) -> Encoder:
     table = graph.attributes
     coders = list(_fit_coders(table))
     read = {column.name: column for coder in coders for column in coder.columns}
+    if graph.text_model is not None:
+        for coder in _sentence_coders(coders, graph.text_model):
+            coders.append(coder)
+            width = read[coder.name].width + len(coder.sources)
+            read[coder.name] = replace(read[coder.name], width=width, left_out=None)
     columns = [read.get(name) or _unread(table[name]) for name in table.columns]
     needs = tuple(column.name for column in columns if column.width)
     if graph.matrix is not None and graph.matrix.shape[1]:
@@ -86,29 +99,27 @@ def _fit_coders(table: pl.DataFrame) -> Iterator[Coder]:
         dtype = column.dtype
         if dtype in (pl.Date, pl.Datetime):
             yield Dates.fit(column)
-        elif dtype in (pl.Categorical, pl.Enum):
+        elif dtype == pl.String and is_text(column):
+            yield Words.fit(column)
+        elif dtype in (pl.String, pl.Categorical, pl.Enum):
             yield Categories.fit(column)
-        elif dtype == pl.String:
-            yield fit_strings(column)
         elif isinstance(dtype, pl.List | pl.Array) and not dtype.inner.is_nested():
-            size = _vector_size(column)
-            yield Vectors.fit(column, size) if size else Words.fit(column)
+            yield Vectors.fit(column) if holds_vectors(column, dtype.inner) else Words.fit(column)
 
 
-def _vector_size(column: pl.Series) -> int | None:
-    """Return the length of a column's lists if they are numbers, and all have one."""
-    assert isinstance(column.dtype, pl.List | pl.Array)
-    if not (column.dtype.inner.is_numeric() or column.dtype.inner == pl.Boolean):
-        return None
-    if isinstance(column.dtype, pl.Array):
-        return column.dtype.size
-    lengths = set(column.list.len().unique()) - {None, 0}
-    return lengths.pop() if len(lengths) == 1 else None
+def _sentence_coders(coders: list[Coder], text_model: str) -> list[Sentences]:
+    texts = [coder.name for coder in coders if isinstance(coder, Words) and not coder.tags]
+    if not texts:
+        raise InputError(
+            "--text-model was given, but no column holds free text. Leave it out; `vicinal inspect` "
+            "shows how each column was read."
+        )
+    return [Sentences.fit(name, text_model) for name in texts]
 
 
 def _unread(column: pl.Series) -> Column:
     if not column.count():
-        return Column(column.name, "empty", 0, EMPTY)
+        return Column(column.name, "empty", 0, "it is empty")
     return Column(column.name, "other", 0, "it holds nested or binary data")
 
 

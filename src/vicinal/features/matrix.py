@@ -24,6 +24,10 @@ class Features:
     def width(self) -> int:
         return self.dense.shape[1] + self.sparse.shape[1]
 
+    def of(self, nodes: np.ndarray) -> "Features":
+        """Return the rows of the nodes at these positions."""
+        return Features(self.dense[nodes], self.sparse[nodes], self.sources)
+
     def stacked(self) -> np.ndarray | csr_array:
         """Return both blocks as one matrix, which is sparse if any feature is."""
         if not self.sparse.shape[1]:

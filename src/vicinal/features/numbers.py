@@ -1,4 +1,4 @@
-"""Columns of numbers, flags, dates and vectors."""
+"""Columns of numbers, flags and dates."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -10,9 +10,8 @@ from scipy.sparse import csr_array
 from vicinal.features.coder import CONSTANT, FLAG_WORDS, Coder, Column, converted, describe, refuse
 from vicinal.features.rows import sample_rows
 from vicinal.features.scaling import Scaling
-from vicinal.features.weighting import Weighting, bag_columns
+from vicinal.features.weighting import bag_columns, weigh, word_weights
 from vicinal.graph import Graph
-
 
 _DAY = 86_400
 # The cycles of a date, in seconds: a year, a week and a day.
@@ -33,7 +32,7 @@ def fit_numbers(table: pl.DataFrame) -> list[Coder]:
     kinds = tuple(np.where(flags, "flag", "number")[~in_bag].tolist())
     return [
         Numbers(tuple(names[~in_bag]), kinds, Scaling.fit(sample[:, ~in_bag], extremes[:, ~in_bag])),
-        WordCounts(tuple(names[in_bag]), Weighting.fit(csr_array(sample[:, in_bag]))),
+        WordCounts(tuple(names[in_bag]), word_weights(csr_array(sample[:, in_bag]))),
     ]
 
 
@@ -62,7 +61,7 @@ class WordCounts(Coder):
     """A bag of words that came as a column a word."""
 
     names: tuple[str, ...]
-    weighting: Weighting
+    weights: np.ndarray
 
     @property
     def sparse(self) -> bool:
@@ -77,7 +76,7 @@ class WordCounts(Coder):
         return [Column(name, "word count", 1, None) for name in self.names]
 
     def encode(self, graph: Graph, rows: slice) -> csr_array:
-        return self.weighting(csr_array(_floats(graph.attributes[rows][list(self.names)])))
+        return weigh(csr_array(_floats(graph.attributes[rows][list(self.names)])), self.weights)
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,26 +109,6 @@ class Dates(Coder):
         return np.hstack([self.scaling(seconds), cycles], dtype=np.float32)
 
 
-@dataclass(frozen=True, eq=False)
-class Vectors(Coder):
-    """Lists of numbers that all have one length, such as embeddings."""
-
-    name: str
-    size: int
-    scaling: Scaling
-
-    @classmethod
-    def fit(cls, column: pl.Series, size: int) -> Self:
-        return cls(column.name, size, Scaling.fit(_stacked(column[sample_rows(len(column), size)], size)))
-
-    @property
-    def columns(self) -> list[Column]:
-        return [describe(self.name, "vector", len(self.scaling.origins), CONSTANT)]
-
-    def encode(self, graph: Graph, rows: slice) -> np.ndarray:
-        return self.scaling(_stacked(graph.attributes[self.name][rows], self.size))
-
-
 def _floats(table: pl.DataFrame) -> np.ndarray:
     """Return (rows, columns) float64 values, with NaN for a gap."""
     others = [name for name, dtype in table.schema.items() if not (dtype.is_float() or dtype.is_integer())]
@@ -154,16 +133,3 @@ def _seconds(column: pl.Series) -> np.ndarray:
         refuse(column.filter(parsed.is_null()) if parsed.count() < column.count() else column, "dates")
     milliseconds = converted(column, pl.Datetime("ms"), "dates").to_physical()
     return milliseconds.cast(pl.Float64).to_numpy()[:, None] / 1000
-
-
-def _stacked(column: pl.Series, size: int) -> np.ndarray:
-    """Return (rows, size) float64 values. An absent or empty list is a row of gaps."""
-    expected = f"lists of {size} numbers"
-    lists = converted(column, pl.List(pl.Float64), expected)
-    lengths = lists.list.len().fill_null(0).to_numpy()
-    if (misfit := (lengths != 0) & (lengths != size)).any():
-        refuse(column.filter(misfit), expected)
-    values = np.full((len(column), size), np.nan)
-    if (present := lengths > 0).any():
-        values[present] = lists.filter(present).explode().to_numpy().reshape(-1, size)
-    return values

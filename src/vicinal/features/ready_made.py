@@ -10,11 +10,11 @@ from vicinal.errors import InputError
 from vicinal.features.coder import CONSTANT, Coder, Column, describe
 from vicinal.features.rows import row_chunks, sample_rows
 from vicinal.features.scaling import LIMIT, Scaling
-from vicinal.features.weighting import BAG_MIN_COLUMNS, Weighting, bag_columns
+from vicinal.features.weighting import BAG_MIN_COLUMNS, bag_columns, weigh, word_weights
 from vicinal.graph import Graph
 
 NAME = "features"
-_WELL_SCALED = 4  # how far from one a column's standard deviation may lie, as a factor
+_MIN_SPREAD = 0.25  # the least standard deviation of a column that is scaled well
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,24 +22,24 @@ class ReadyMade(Coder):
     """A matrix, which is a bag of words if it is wide and mostly zero, and else a table of numbers."""
 
     size: int
-    method: Scaling | Weighting
-    as_given: bool  # it is scaled well already
+    method: Scaling | np.ndarray  # how numbers are scaled, or the weight of each word
+    as_given: bool = False  # it is scaled well already
 
     @classmethod
     def fit(cls, matrix: np.ndarray | csr_array) -> Self:
         n_rows, size = matrix.shape
         if issparse(matrix) and size >= BAG_MIN_COLUMNS:
-            return cls(size, Weighting.fit(csr_array(matrix[sample_rows(n_rows, 1)])), False)
+            return cls(size, word_weights(csr_array(matrix[sample_rows(n_rows, 1)])))
         sample = _dense(matrix[sample_rows(n_rows, size)])
         if bag_columns(sample).mean() > 0.9:
-            return cls(size, Weighting.fit(csr_array(sample)), False)
-        if _in_range(sample) and (sample.std(axis=0) * _WELL_SCALED > 1).all():
-            return cls(size, Scaling.identity(sample.mean(axis=0, dtype=np.float64)), True)
-        return cls(size, Scaling.fit(sample), False)
+            return cls(size, word_weights(csr_array(sample)))
+        if _in_range(sample) and (sample.std(axis=0) > _MIN_SPREAD).all():
+            return cls(size, Scaling.identity(sample.mean(axis=0, dtype=np.float64)), as_given=True)
+        return cls(size, Scaling.fit(sample))
 
     @property
     def sparse(self) -> bool:
-        return isinstance(self.method, Weighting)
+        return not isinstance(self.method, Scaling)
 
     @property
     def cells(self) -> int:
@@ -47,13 +47,15 @@ class ReadyMade(Coder):
 
     @property
     def columns(self) -> list[Column]:
-        if isinstance(self.method, Weighting):
-            return [Column(NAME, "word counts", self.size, None)]
-        return [describe(NAME, "numbers", len(self.method.origins), CONSTANT)]
+        if isinstance(self.method, Scaling):
+            return [describe(NAME, "numbers", len(self.method.origins), CONSTANT)]
+        return [Column(NAME, "word counts", self.size, None)]
 
     def encode(self, graph: Graph, rows: slice) -> np.ndarray | csr_array:
         block = self._matrix(graph)[rows]
-        return self.method(csr_array(block) if self.sparse else _dense(block))
+        if isinstance(self.method, Scaling):
+            return self.method(_dense(block))
+        return weigh(csr_array(block), self.method)
 
     def uncopied(self, graph: Graph) -> np.ndarray | None:
         """Return the graph's own matrix if encoding would only copy it. It may be mapped from a file."""

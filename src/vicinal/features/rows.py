@@ -6,13 +6,13 @@ import numpy as np
 
 from vicinal.runtime import checkpoint
 
-_SAMPLE_CELLS = 10_000_000
-_CHUNK_CELLS = 2_000_000
+_SAMPLE_CELLS = 4_000_000
+_CHUNK_CELLS = 1_000_000
 
 
 def sample_rows(n_rows: int, width: int) -> np.ndarray:
     """Return the sorted positions of a repeatable sample of a table; of a small table, every row."""
-    size = max(5_000, _SAMPLE_CELLS // max(width, 50))
+    size = max(5_000, _SAMPLE_CELLS // max(width, 20))
     if n_rows <= size:
         return np.arange(n_rows)
     return np.sort(np.random.default_rng(0).choice(n_rows, size, replace=False))
@@ -20,7 +20,7 @@ def sample_rows(n_rows: int, width: int) -> np.ndarray:
 
 def row_chunks(n_rows: int, width: int) -> Iterator[slice]:
     """Yield slices that cover a table, each small enough to keep the temporaries modest."""
-    step = max(1_000, _CHUNK_CELLS // max(width, 20))
+    step = max(2_000, _CHUNK_CELLS // max(width, 10))
     for start in range(0, n_rows, step):
         checkpoint()
         yield slice(start, min(start + step, n_rows))

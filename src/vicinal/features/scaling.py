@@ -7,7 +7,8 @@ import numpy as np
 from scipy.special import ndtr
 
 LIMIT = 8.0  # no scaled value lies further from zero
-_HEAVY_KURTOSIS = 9.0  # that of an exponential distribution; a normal one has 3
+_MAX_SKEW = 2.0  # that of an exponential distribution
+_MAX_PILE = 0.1  # the share of a column's values that may equal its least, or its greatest
 _NORMAL_SCORES = np.linspace(-4, 4, 65)
 _LARGEST = 1e307  # the difference of two such values is still finite
 
@@ -38,7 +39,7 @@ class Scaling:
     """Scales each column of a table, in which NaN is a gap.
 
     A column of two values becomes 0 and 1. Any other is standardised: linearly if it is well behaved,
-    by rank if it has a heavy tail or outliers. A gap takes the column's mean.
+    by rank if it has a heavy tail, outliers or a pile at one end. A gap takes the column's mean.
 
     Attributes:
         varying: the positions of the columns that are not constant. The rest are dropped, and the other
@@ -58,36 +59,26 @@ class Scaling:
     def fit(cls, sample: np.ndarray, extremes: np.ndarray | None = None) -> Self:
         """Learn from (rows, columns) values. `extremes` holds the whole table's minima and maxima."""
         varying: list[int] = []
-        curves, moments = [], []
+        curves, lines = [], []
         gapped: dict[bytes, int] = {}
         for position, column in enumerate(sample.T):
             gaps = np.isnan(column)
-            values = column[np.isfinite(column)].astype(np.float64)
-            if extremes is not None and not (len(values) and np.ptp(values / 2)):
+            values = column[np.isfinite(column)]
+            if extremes is not None and (values == values[:1]).all():  # the sample may miss a rare value
                 values = np.append(values, extremes[np.isfinite(extremes[:, position]), position])
-            if not len(values):
-                continue
             values = np.sort(values).clip(-_LARGEST, _LARGEST)
-            low, high = values[0], values[-1]
-            if low == high and not gaps.any():
+            if not len(values) or (values[0] == values[-1] and not gaps.any()):
                 continue
             if gaps.any():
                 gapped.setdefault(np.packbits(gaps).tobytes(), len(varying))
-            if low == high:  # only its presence tells anything
-                moments.append((low - max(abs(low), 1), max(abs(low), 1), 0.0))
-            elif ((values == low) | (values == high)).all():
-                moments.append((low, high - low, float(np.mean(values == high))))
-            else:
-                center, spread, kurtosis = _moments(values)
-                if kurtosis > _HEAVY_KURTOSIS:
-                    curves.append(Curve.fit(len(varying), values))
-                    center, spread, _ = _moments(curves[-1](values))
-                moments.append((center, spread, 0.0))
+            if _needs_curve(values):
+                curves.append(Curve.fit(len(varying), values))
+                values = curves[-1](values)
+            lines.append(_line(values))
             varying.append(position)
-        centers, spreads, fills = np.reshape(moments, (-1, 3)).T.copy()
-        return cls(
-            np.array(varying, int), tuple(curves), centers, spreads, fills, np.array([*gapped.values()], int)
-        )
+        center, spread, fill = np.reshape(lines, (-1, 3)).T.copy()
+        marked = np.array([*gapped.values()], int)
+        return cls(np.array(varying, int), tuple(curves), center, spread, fill, marked)
 
     @classmethod
     def identity(cls, means: np.ndarray) -> Self:
@@ -116,11 +107,29 @@ class Scaling:
         return np.hstack([values.clip(-LIMIT, LIMIT, out=values), gaps[:, self.gapped]], dtype=np.float32)
 
 
-def _moments(ordered: np.ndarray) -> tuple[float, float, float]:
-    """Return the mean, standard deviation and kurtosis, with no overflow at any scale."""
+def _line(ordered: np.ndarray) -> tuple[float, float, float]:
+    """Return a column's centre, its spread, and the scaled value of its mean."""
     low, extent = ordered[0], ordered[-1] - ordered[0]
-    unit = (ordered - low) / extent
-    mean = unit.mean()
-    squares = (unit - mean) ** 2
-    variance = squares.mean()
-    return low + mean * extent, np.sqrt(variance) * extent, np.mean(squares**2) / variance**2
+    if not extent:
+        return low, max(abs(low), 1), 0
+    unit = (ordered - low) / extent  # so that no square overflows
+    if _n_distinct(ordered) == 2:
+        return low, extent, unit.mean()
+    return low + unit.mean() * extent, unit.std() * extent, 0
+
+
+def _needs_curve(ordered: np.ndarray) -> bool:
+    if (distinct := _n_distinct(ordered)) <= 2:
+        return False
+    center, spread, _ = _line(ordered)
+    scores = (ordered - center) / spread
+    pile = max(np.mean(ordered == ordered[0]), np.mean(ordered == ordered[-1]))
+    return bool(
+        max(-scores[0], scores[-1]) > LIMIT
+        or abs(np.mean(scores * scores * scores)) > _MAX_SKEW
+        or (pile > _MAX_PILE and distinct > 3 / _MAX_PILE)
+    )
+
+
+def _n_distinct(ordered: np.ndarray) -> int:
+    return 1 + int(np.count_nonzero(np.diff(ordered)))
