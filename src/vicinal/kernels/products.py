@@ -3,18 +3,18 @@
 Each output element is summed in one fixed order, so results do not depend on the thread count.
 """
 
+import math
 from typing import Any
 
 import numpy as np
 from numba.core.registry import cpu_target
-from scipy.sparse import csr_array, issparse
+from scipy.sparse import csr_array
 
-from vicinal.kernels.simd import LANES, fma, helper, kernel, load, store, zeros
+from vicinal.kernels.simd import EDGE, LANES, fma, helper, kernel, load, store, zeros
 from vicinal.kernels.threads import spread
 
 Matrix = np.ndarray | csr_array
 
-_EDGE = -LANES  # the width of a load that stops at the row's end
 # Four rows of sums this wide fill half the registers of AVX-512, or else of AVX2.
 _TILE = 2 * LANES if "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2] else LANES
 _DEPTH = 128  # inner terms a pass, so that the right-hand rows stay in the cache
@@ -22,18 +22,16 @@ _DEPTH = 128  # inner terms a pass, so that the right-hand rows stay in the cach
 
 def aligned_empty(*shape: int) -> np.ndarray:
     """Return a float32 array that starts on a cache line: a vector that straddles two costs double."""
-    size = 1
-    for length in shape:
-        size *= length
+    size = math.prod(shape)
     spare = np.empty(size + LANES, np.float32)
     start = -spare.__array_interface__["data"][0] // 4 % LANES
     return spare[start : start + size].reshape(shape)
 
 
-def aligned_copy(values: np.ndarray) -> np.ndarray:
-    copy = aligned_empty(*values.shape)
-    copy[...] = values
-    return copy
+def aligned_zeros(*shape: int) -> np.ndarray:
+    out = aligned_empty(*shape)
+    out.fill(0)
+    return out
 
 
 def product(matrix: Matrix, dense: np.ndarray, add_to: np.ndarray | None = None) -> np.ndarray:
@@ -47,7 +45,7 @@ def product(matrix: Matrix, dense: np.ndarray, add_to: np.ndarray | None = None)
     out = aligned_empty(rows, dense.shape[1]) if add_to is None else add_to
     vectors = -(-dense.shape[1] // LANES)
     adding = add_to is not None
-    if isinstance(matrix, csr_array) or issparse(matrix):
+    if not isinstance(matrix, np.ndarray):
         arrays = _csr_arrays(matrix)
         spread(
             _gather_rows, rows, 2 * len(arrays[1]) * vectors, *arrays, dense, out, adding, offsets=arrays[0]
@@ -58,15 +56,14 @@ def product(matrix: Matrix, dense: np.ndarray, add_to: np.ndarray | None = None)
     return out
 
 
-def transposed_product(matrix: Matrix, dense: np.ndarray) -> np.ndarray:
+def transposed_product(matrix: Matrix, dense: np.ndarray, add_to: np.ndarray | None = None) -> np.ndarray:
     """Return `matrix.T @ dense` as float32, without building the transpose."""
     if isinstance(matrix, np.ndarray):
-        return product(matrix.T, dense)
+        return product(matrix.T, dense, add_to)
     if matrix.shape[0] != len(dense):
         raise ValueError(f"cannot multiply shapes {matrix.shape[::-1]} and {dense.shape}")
     dense = np.ascontiguousarray(dense, np.float32)
-    out = aligned_empty(matrix.shape[1], dense.shape[1])
-    out.fill(0)
+    out = aligned_zeros(matrix.shape[1], dense.shape[1]) if add_to is None else add_to
     _scatter_rows(*_csr_arrays(matrix), dense, out)
     return out
 
@@ -100,7 +97,7 @@ def _gather_rows(
             _gather(indptr, indices, data, dense, out, adding, row, at, 32)
             at += 32
         while at < columns:
-            _gather(indptr, indices, data, dense, out, adding, row, at, _EDGE)
+            _gather(indptr, indices, data, dense, out, adding, row, at, EDGE)
             at += LANES
 
 
@@ -123,7 +120,7 @@ def _scatter_rows(indptr: Any, indices: Any, data: Any, dense: Any, out: Any) ->
             _scatter(indptr, indices, data, dense, out, row, at, 32)
             at += 32
         while at < columns:
-            _scatter(indptr, indices, data, dense, out, row, at, _EDGE)
+            _scatter(indptr, indices, data, dense, out, row, at, EDGE)
             at += LANES
 
 
@@ -166,5 +163,5 @@ def dense_rows(start: int, stop: int, left: Any, right: Any, out: Any, adding: b
                 _tile(left, right, out, adding or first > 0, rows, terms, at, _TILE)
                 at += _TILE
             while at < columns:
-                _tile(left, right, out, adding or first > 0, rows, terms, at, _EDGE)
+                _tile(left, right, out, adding or first > 0, rows, terms, at, EDGE)
                 at += LANES

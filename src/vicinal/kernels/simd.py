@@ -14,6 +14,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
 LANES = 16
+EDGE = -LANES  # the width of a load or store that stops at the end of its row
 
 # A function that only other kernels call: no Python wrapper to compile, and LLVM inlines it.
 helper = njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True, error_model="numpy")
@@ -177,6 +178,16 @@ def flush(_: Any, vector: Any, floor: Any) -> Any:
         return builder.select(tiny, values.type(None), values)
 
     return _lanewise((vector, floor), emit)
+
+
+@intrinsic
+def keep_where(_: Any, vector: Any, gate: Any) -> Any:
+    """Zero the lanes in which `gate` is not positive."""
+
+    def emit(builder: Any, values: Any, gates: Any) -> Any:
+        return builder.select(builder.fcmp_ordered(">", gates, gates.type(None)), values, values.type(None))
+
+    return _lanewise((vector, gate), emit)
 
 
 def _tanh(builder: Any, x: Any) -> Any:

@@ -1,0 +1,28 @@
+"""Random numbers as a hash of (seed, counter), so that they depend on no thread or order of work."""
+
+from typing import Any
+
+import numpy as np
+
+from vicinal.kernels.simd import helper
+
+
+@helper
+def mix(seed: Any, counter: Any) -> Any:
+    """Return 32 well-mixed bits."""
+    bits = np.uint32(np.uint32(counter) * np.uint32(0x9E3779B1) + np.uint32(seed))
+    bits = np.uint32(np.uint32(bits ^ (bits >> np.uint32(16))) * np.uint32(0x85EBCA6B))
+    bits = np.uint32(np.uint32(bits ^ (bits >> np.uint32(13))) * np.uint32(0xC2B2AE35))
+    return np.uint32(bits ^ (bits >> np.uint32(16)))
+
+
+@helper
+def below(seed: Any, counter: Any, bound: Any) -> Any:
+    """Return an integer in [0, bound)."""
+    return np.int64(mix(seed, counter)) * np.int64(bound) >> 32
+
+
+@helper
+def uniform(seed: Any, counter: Any) -> Any:
+    """Return a number in [0, 1)."""
+    return mix(seed, counter) / 2.0**32

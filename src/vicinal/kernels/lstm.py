@@ -1,0 +1,355 @@
+"""A ragged LSTM over a graph's neighbourhoods: projection, recurrence, head, loss and gradients in one.
+
+The vector lanes hold hidden units, not sequences, so a hub idles no lane and nothing is padded in time.
+A few sequences at a time are interleaved step by step, which lets the processor overlap them.
+
+All weights are rows of one matrix. Its columns come in blocks of 64: the input, forget, cell and output
+gates of 16 units. Units past the hidden size have zero weights, and so keep zero states and gradients.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from vicinal.kernels.products import aligned_empty, dense_rows
+from vicinal.kernels.simd import (
+    EDGE,
+    LANES,
+    flush,
+    fma,
+    helper,
+    kernel,
+    load,
+    prefetch,
+    sigmoid,
+    store,
+    tanh,
+    zeros,
+)
+
+BLOCK = 4 * LANES
+_GROUP_STEPS = 512  # sequences are interleaved until their tape would outgrow the cache
+_RECENT = 2048  # slots in the table that finds a node which the group has already projected
+_TINY = 1e-20
+
+
+class Layout(NamedTuple):
+    """The first row of each part of the weight matrix. The recurrent weights start at row zero."""
+
+    hidden: int
+    edge: int
+    dense: int  # a step's `slots`, then its dense features
+    head: int  # a row a class: the units' weights, then the bias
+    sparse: int
+    own_dense: int  # how much further down the target's own weights are; zero if they are shared
+    own_sparse: int
+
+
+class Inputs(NamedTuple):
+    """What the steps read. All but the last two have a row a node."""
+
+    slots: np.ndarray  # read at a neighbour's step
+    own_slots: np.ndarray  # read at the target's step
+    dense: np.ndarray
+    indptr: np.ndarray  # the sparse features, as CSR
+    indices: np.ndarray
+    data: np.ndarray
+    neighbors: np.ndarray  # the node at each entry of the adjacency
+    edge: np.ndarray  # the further inputs of each entry
+
+
+class Sequences(NamedTuple):
+    """Sequence s reads the adjacency's entries[offsets[s] : offsets[s + 1]], and then targets[s]."""
+
+    targets: np.ndarray
+    offsets: np.ndarray
+    entries: np.ndarray
+
+
+class Tape(NamedTuple):
+    """Scratch space for a group of sequences. Row zero of the states is the zero start."""
+
+    links: np.ndarray  # for each step: the step before it, its row of `projected`, its adjacency entry
+    sources: np.ndarray  # the node behind each row of `projected`; inverted for a target
+    recent: np.ndarray
+    gathered: np.ndarray
+    projected: np.ndarray
+    gates: np.ndarray
+    states: np.ndarray  # c, tanh(c), h before the step, h after it
+    errors: np.ndarray  # the gradients of c and h
+
+
+def new_tape(layout: Layout, columns: int, longest: int, copies: int) -> Tape:
+    """Return `copies` tapes, stacked on the first axis, for sequences of up to `longest` steps."""
+    steps = max(longest, _GROUP_STEPS) + 1
+    return Tape(
+        np.empty((copies, steps, 3), np.int64),
+        np.empty((copies, steps), np.int64),
+        np.zeros((copies, _RECENT), np.int32),
+        aligned_empty(copies, steps, layout.head - layout.dense),
+        aligned_empty(copies, steps, columns),
+        aligned_empty(copies, steps, columns),
+        aligned_empty(copies, 4, steps, columns // 4),
+        aligned_empty(copies, 2, steps, columns // 4),
+    )
+
+
+@helper
+def _schedule(
+    inputs: Any, sequences: Any, group: Any, links: Any, sources: Any, recent: Any, ends: Any
+) -> Any:
+    """Interleave the steps of `group`, longest first. Return the count of distinct inputs."""
+    targets, offsets, entries = sequences
+    ends[:] = 0
+    step, distinct, time, active = 1, 0, 0, len(group)
+    while active:
+        for member in range(active):
+            sequence = group[member]
+            at = offsets[sequence] + time
+            if at < offsets[sequence + 1]:
+                entry = np.int64(entries[at])
+                source = np.int64(inputs.neighbors[entry])
+            else:
+                entry, source = -1, ~np.int64(targets[sequence])
+                active = min(active, member)
+            row = recent[source & (_RECENT - 1)]
+            if row >= distinct or sources[row] != source:
+                row = recent[source & (_RECENT - 1)] = distinct
+                sources[row] = source
+                distinct += 1
+            links[step, 0], links[step, 1], links[step, 2] = ends[member], row, entry
+            ends[member] = step
+            step += 1
+        time += 1
+    return distinct
+
+
+@helper
+def _copy_row(source: Any, source_row: Any, target: Any, target_row: Any, column: Any) -> None:
+    for at in range(0, source.shape[1], LANES):
+        store(target, target_row, column + at, EDGE, load(source, source_row, at, EDGE))
+
+
+@helper
+def _project(weights: Any, layout: Any, inputs: Any, sources: Any, gathered: Any, projected: Any) -> None:
+    """Compute the input term of the gates, once for each distinct node."""
+    slots, own_slots, dense, indptr, indices, data, _, _ = inputs
+    for row in range(len(sources)):
+        ahead = max(sources[min(row + 8, len(sources) - 1)], 0)
+        prefetch(slots, ahead, 0)
+        for at in range(0, dense.shape[1], LANES):
+            prefetch(dense, ahead, at)
+        own = sources[row] < 0
+        node, column = (~sources[row], layout.own_dense) if own else (sources[row], 0)
+        if layout.own_dense:
+            gathered[row, :] = 0
+        if own:
+            _copy_row(own_slots, node, gathered, row, column)
+        else:
+            _copy_row(slots, node, gathered, row, column)
+        _copy_row(dense, node, gathered, row, column + slots.shape[1])
+    dense_rows(np.int64(0), len(sources), gathered, weights[layout.dense :], projected, np.bool_(False))
+    for row in range(len(sources) if len(data) else 0):
+        own = sources[row] < 0
+        node, first = (
+            (~sources[row], layout.sparse + layout.own_sparse) if own else (sources[row], layout.sparse)
+        )
+        for at in range(0, weights.shape[1], BLOCK):
+            sums = load(projected, row, at, BLOCK)
+            for entry in range(np.uint64(indptr[node]), np.uint64(indptr[node + 1])):
+                sums = fma(load(weights, first + indices[entry], at, BLOCK), data[entry], sums)
+            store(projected, row, at, BLOCK, sums)
+
+
+@helper
+def _forward(
+    weights: Any, layout: Any, edge: Any, links: Any, projected: Any, gates: Any, states: Any
+) -> None:
+    cells, squashed, before, after = states[0], states[1], states[2], states[3]
+    for at in range(0, cells.shape[1], LANES):
+        store(cells, 0, at, LANES, zeros(LANES))
+        store(after, 0, at, LANES, zeros(LANES))
+    for step in range(1, len(links)):
+        previous, row, entry = np.uint64(links[step, 0]), links[step, 1], links[step, 2]
+        for at in range(0, weights.shape[1], BLOCK):
+            sums = load(projected, row, at, BLOCK)
+            for column in range(edge.shape[1] if entry >= 0 else 0):
+                sums = fma(load(weights, layout.edge + column, at, BLOCK), edge[entry, column], sums)
+            for unit in range(np.uint64(layout.hidden)):
+                sums = fma(load(weights, unit, at, BLOCK), after[previous, unit], sums)
+            store(gates, step, at, BLOCK, sums)
+        for unit in range(0, cells.shape[1], LANES):
+            at = 4 * unit
+            admit = sigmoid(load(gates, step, at, LANES))
+            keep = sigmoid(load(gates, step, at + LANES, LANES))
+            offer = tanh(load(gates, step, at + 2 * LANES, LANES))
+            emit = sigmoid(load(gates, step, at + 3 * LANES, LANES))
+            cell = fma(keep, load(cells, previous, unit, LANES), admit * offer)
+            bounded = tanh(cell)
+            store(gates, step, at, LANES, admit)
+            store(gates, step, at + LANES, LANES, keep)
+            store(gates, step, at + 2 * LANES, LANES, offer)
+            store(gates, step, at + 3 * LANES, LANES, emit)
+            store(cells, step, unit, LANES, cell)
+            store(squashed, step, unit, LANES, bounded)
+            store(before, step, unit, LANES, load(after, previous, unit, LANES))
+            store(after, step, unit, LANES, emit * bounded)
+
+
+@helper
+def _backward(transposed: Any, hidden: Any, links: Any, gates: Any, states: Any, errors: Any) -> None:
+    """Replace each step's gates with the gradient of their inputs."""
+    cells, squashed, cell_errors, state_errors = states[0], states[1], errors[0], errors[1]
+    for step in range(len(links) - 1, 0, -1):
+        previous = links[step, 0]
+        for unit in range(0, cells.shape[1], LANES):
+            at = 4 * unit
+            admit, keep = load(gates, step, at, LANES), load(gates, step, at + LANES, LANES)
+            offer, emit = load(gates, step, at + 2 * LANES, LANES), load(gates, step, at + 3 * LANES, LANES)
+            bounded, emitted = load(squashed, step, unit, LANES), load(state_errors, step, unit, LANES) * emit
+            cell = fma(emitted, 1 - bounded * bounded, load(cell_errors, step, unit, LANES))
+            admitted, kept = cell * admit, cell * keep
+            store(gates, step, at, LANES, admitted * offer * (1 - admit))
+            store(gates, step, at + LANES, LANES, kept * load(cells, previous, unit, LANES) * (1 - keep))
+            store(gates, step, at + 2 * LANES, LANES, admitted * (1 - offer * offer))
+            store(gates, step, at + 3 * LANES, LANES, emitted * bounded * (1 - emit))
+            store(cell_errors, previous, unit, LANES, flush(kept, _TINY))
+        for unit in range(0, cells.shape[1], LANES):
+            a = b = c = d = zeros(LANES)
+            for other in range(hidden):
+                at = other // LANES * BLOCK + other % LANES
+                a = fma(load(transposed, at, unit, LANES), gates[np.uint64(step), np.uint64(at)], a)
+                at += LANES
+                b = fma(load(transposed, at, unit, LANES), gates[np.uint64(step), np.uint64(at)], b)
+                at += LANES
+                c = fma(load(transposed, at, unit, LANES), gates[np.uint64(step), np.uint64(at)], c)
+                at += LANES
+                d = fma(load(transposed, at, unit, LANES), gates[np.uint64(step), np.uint64(at)], d)
+            store(state_errors, previous, unit, LANES, flush((a + b) + (c + d), _TINY))
+
+
+@helper
+def _add_row(target: Any, target_row: Any, source: Any, source_row: Any, factor: Any) -> None:
+    for at in range(0, target.shape[1], BLOCK):
+        sums = fma(load(source, source_row, at, BLOCK), factor, load(target, target_row, at, BLOCK))
+        store(target, target_row, at, BLOCK, sums)
+
+
+@helper
+def _accumulate(
+    gradient: Any, touched: Any, layout: Any, inputs: Any, links: Any, sources: Any, tape: Any
+) -> None:
+    """Add the weights' gradients, given those of the gates."""
+    gathered, projected, gates, before = tape
+    _, _, _, indptr, indices, data, _, edge = inputs
+    start, adding = np.int64(0), np.bool_(True)
+    dense_rows(start, layout.hidden, before[1 : len(links)].T, gates[1:], gradient, adding)
+    for row in range(len(sources)):
+        for at in range(0, projected.shape[1], BLOCK):
+            store(projected, row, at, BLOCK, zeros(BLOCK))
+    for step in range(1, len(links)):
+        entry = links[step, 2]
+        _add_row(projected, links[step, 1], gates, step, np.float32(1))
+        for column in range(edge.shape[1] if entry >= 0 else 0):
+            _add_row(gradient, layout.edge + column, gates, step, edge[entry, column])
+    dense_rows(
+        start, gathered.shape[1], gathered[: len(sources)].T, projected, gradient[layout.dense :], adding
+    )
+    for row in range(len(sources) if len(data) else 0):
+        own = sources[row] < 0
+        node, first = (
+            (~sources[row], layout.sparse + layout.own_sparse) if own else (sources[row], layout.sparse)
+        )
+        for entry in range(np.uint64(indptr[node]), np.uint64(indptr[node + 1])):
+            feature = np.uint64(first + indices[entry])
+            _add_row(gradient, feature, projected, row, data[entry])
+            if not touched[feature]:  # a needless write would take the cache line from other threads
+                touched[feature] = True
+
+
+@helper
+def _head(weights: Any, layout: Any, after: Any, end: Any, proba: Any) -> None:
+    top = -np.inf
+    for code in range(len(proba)):
+        logit = weights[layout.head + code, after.shape[1]]
+        for unit in range(layout.hidden):
+            logit += weights[layout.head + code, unit] * after[end, unit]
+        proba[code], top = logit, max(top, logit)
+    scale = 0.0
+    for code in range(len(proba)):
+        proba[code] = np.exp(proba[code] - top)
+        scale += proba[code]
+    for code in range(len(proba)):
+        proba[code] /= scale
+
+
+@helper
+def _head_backward(
+    weights: Any, gradient: Any, row: Any, error: Any, after: Any, state_errors: Any, end: Any
+) -> None:
+    gradient[row, after.shape[1]] += error
+    for at in range(0, after.shape[1], LANES):
+        store(
+            gradient, row, at, LANES, fma(load(after, end, at, LANES), error, load(gradient, row, at, LANES))
+        )
+        pull = fma(load(weights, row, at, LANES), error, load(state_errors, end, at, LANES))
+        store(state_errors, end, at, LANES, pull)
+
+
+class Lesson(NamedTuple):
+    """What `run` needs in order to learn. With no labels it only predicts."""
+
+    labels: np.ndarray  # a class for each sequence
+    emphasis: np.ndarray  # each sequence's weight in the loss
+    transposed: np.ndarray  # the recurrent weights, transposed
+    gradients: np.ndarray  # one matrix for each tape; `run` adds to it
+    touched: np.ndarray  # marks the sparse rows that have a gradient
+
+
+@kernel
+def run(
+    weights: Any, layout: Any, inputs: Any, sequences: Any, chosen: Any, tape: Any, copy: int, lesson: Any,
+    proba: Any, final: Any,
+) -> None:  # fmt: skip
+    """Run the `chosen` sequences, longest first, on one `copy` of the tape.
+
+    Their class probabilities go to `proba` and, if it has rows, their last hidden states to `final`.
+    """
+    links, sources, gathered = tape.links[copy], tape.sources[copy], tape.gathered[copy]
+    projected, gates, states, errors = (
+        tape.projected[copy],
+        tape.gates[copy],
+        tape.states[copy],
+        tape.errors[copy],
+    )
+    after, offsets = states[3], sequences.offsets
+    ends = np.empty(len(chosen), np.int64)
+    stop = 0
+    while stop < len(chosen):
+        start, steps = stop, 0
+        while stop < len(chosen):
+            length = offsets[chosen[stop] + 1] - offsets[chosen[stop]] + 1
+            if steps + length >= len(links) or (steps >= _GROUP_STEPS and stop - start >= 4):
+                break
+            steps, stop = steps + length, stop + 1
+        group, used = chosen[start:stop], links[: steps + 1]
+        distinct = _schedule(inputs, sequences, group, links, sources, tape.recent[copy], ends[: len(group)])
+        _project(weights, layout, inputs, sources[:distinct], gathered, projected)
+        _forward(weights, layout, inputs.edge, used, projected, gates, states)
+        for member, sequence in enumerate(group):
+            _head(weights, layout, after, ends[member], proba[sequence])
+            if len(final):
+                _copy_row(after, ends[member], final, sequence, 0)
+        if not len(lesson.labels):
+            continue
+        gradient = lesson.gradients[copy]
+        for member, sequence in enumerate(group):
+            errors[:, ends[member], :] = 0
+            for code in range(proba.shape[1]):
+                error = (proba[sequence, code] - (code == lesson.labels[sequence])) * lesson.emphasis[
+                    sequence
+                ]
+                _head_backward(weights, gradient, layout.head + code, error, after, errors[1], ends[member])
+        _backward(lesson.transposed, layout.hidden, used, gates, states, errors)
+        scratch = (gathered, projected, gates, states[2])
+        _accumulate(gradient, lesson.touched, layout, inputs, used, sources[:distinct], scratch)

@@ -1,0 +1,69 @@
+"""Mini-batch training of the fused LSTM with RMSProp, without a return to Python between batches."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba import njit, prange
+
+from vicinal.kernels.lstm import BLOCK, run
+from vicinal.kernels.simd import flush, fma, helper, load, sqrt, store, zeros
+
+DECAY = 0.9
+EPSILON = 1e-6
+
+
+class Optimizer(NamedTuple):
+    squares: np.ndarray  # the running mean of each weight's squared gradient
+    waits: np.ndarray  # for each row, the batches since it last had a gradient
+    rate: float
+
+
+@helper
+def _update(weights: Any, always: int, gradients: Any, touched: Any, optimizer: Any) -> None:
+    """Take an RMSProp step, and clear the gradients. A row with none only decays, so that can wait."""
+    squares, waits, rate = optimizer
+    rows = len(weights)
+    stacked = gradients.reshape(-1, weights.shape[1])
+    for row in range(rows):
+        waits[row] += 1
+        if row >= always and not touched[row]:
+            continue
+        decay = np.float32(DECAY) ** waits[row]
+        waits[row], touched[row] = 0, False
+        for at in range(0, weights.shape[1], BLOCK):
+            gradient = zeros(BLOCK)
+            for shard_row in range(row, len(stacked), rows):
+                gradient = gradient + load(stacked, shard_row, at, BLOCK)
+                store(stacked, shard_row, at, BLOCK, zeros(BLOCK))
+            gradient = flush(gradient, 1e-15)
+            square = flush(
+                fma(load(squares, row, at, BLOCK), decay, gradient * gradient * (1 - DECAY)), 1e-30
+            )
+            store(squares, row, at, BLOCK, square)
+            change = gradient * rate / (sqrt(square) + EPSILON)
+            store(weights, row, at, BLOCK, load(weights, row, at, BLOCK) - change)
+
+
+@njit(cache=True, nogil=True, no_cfunc_wrapper=True, error_model="numpy", parallel=True)
+def train(
+    weights: Any, layout: Any, inputs: Any, sequences: Any, order: Any, cuts: Any, tape: Any, lesson: Any,
+    proba: Any, final: Any, optimizer: Any, threaded: bool,
+) -> None:  # fmt: skip
+    """Learn from each batch in turn: shard s of batch b is order[cuts[b, s] : cuts[b, s + 1]].
+
+    Each shard has a gradient of its own, and these are summed in order, so threads change no result.
+    """
+    shards = cuts.shape[1] - 1
+    for batch in range(len(cuts)):
+        for unit in range(layout.hidden):
+            for column in range(weights.shape[1]):
+                lesson.transposed[column, unit] = weights[unit, column]
+        if threaded:
+            for shard in prange(shards):
+                chosen = order[cuts[batch, shard] : cuts[batch, shard + 1]]
+                run(weights, layout, inputs, sequences, chosen, tape, np.int64(shard), lesson, proba, final)
+        else:
+            for copy in range(shards):
+                chosen = order[cuts[batch, copy] : cuts[batch, copy + 1]]
+                run(weights, layout, inputs, sequences, chosen, tape, copy, lesson, proba, final)
+        _update(weights, layout.sparse, lesson.gradients, lesson.touched, optimizer)

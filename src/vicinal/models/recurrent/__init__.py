@@ -1,0 +1,1 @@
+"""The LSTM over neighbourhoods that DRI, DCI and RNCC share."""

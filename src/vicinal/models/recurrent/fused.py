@@ -1,0 +1,134 @@
+"""The CPU path: the LSTM on the fused kernel."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numba
+import numpy as np
+
+from vicinal import runtime
+from vicinal.kernels import lstm, lstm_epoch
+from vicinal.kernels.lstm import BLOCK, Inputs, Layout, Lesson, Sequences
+from vicinal.kernels.products import aligned_zeros
+from vicinal.kernels.sequences import shard_batches
+from vicinal.kernels.simd import LANES
+from vicinal.kernels.threads import spread
+from vicinal.models.recurrent.weights import LstmWeights
+
+_STEPS_PER_SHARD = 400
+_MOST_SHARDS = 8
+_BATCHES_PER_CALL = 256  # Ctrl-C is heard only between calls
+_workqueue_lock = threading.Lock()
+
+
+class FusedLstm:
+    """See `Lstm`."""
+
+    def __init__(self, weights: LstmWeights, rate: float = 0.0) -> None:
+        hidden, self._separate = weights.hidden, weights.separate
+        parts = (weights.recurrent, weights.edge, weights.dense, weights.head, weights.sparse)
+        *starts, rows = np.cumsum([len(part) for part in parts]).tolist()
+        own = [len(part) // 2 * weights.separate for part in (weights.dense, weights.sparse)]
+        self._layout = Layout(hidden, *starts, *own)
+        self._units = -(-hidden // LANES) * LANES
+        gate, unit = np.divmod(np.arange(4 * hidden), hidden)
+        gate_columns = unit // LANES * BLOCK + gate * LANES + unit % LANES
+        head_columns = np.append(np.arange(hidden), self._units)
+        self._places = [
+            (slice(start, start + len(part)), head_columns if part is weights.head else gate_columns)
+            for start, part in zip([0, *starts], parts, strict=True)
+        ]
+        self._matrix = aligned_zeros(rows, 4 * self._units)
+        for place, part in zip(self._places, parts, strict=True):
+            self._matrix[place] = part
+        self._optimizer = lstm_epoch.Optimizer(
+            aligned_zeros(*self._matrix.shape), np.zeros(rows, np.int64), rate
+        )
+        self._gradients = aligned_zeros(0, *self._matrix.shape)
+
+    def weights(self) -> LstmWeights:
+        recurrent, edge, dense, head, sparse = (
+            self._matrix[rows].take(at, axis=1) for rows, at in self._places
+        )
+        return LstmWeights(recurrent, edge, dense, sparse, head, self._separate)
+
+    def learn(
+        self,
+        inputs: Inputs,
+        sequences: Sequences,
+        labels: np.ndarray,
+        emphasis: np.ndarray,
+        order: np.ndarray,
+        batch_size: int,
+    ) -> None:
+        lengths = np.diff(sequences.offsets) + 1
+        longest = int(lengths.max())
+        batches = np.arange(len(order)) // batch_size
+        ranked = order[np.argsort(batches * longest - lengths[order], kind="stable")]
+        # The shards follow from the data alone, since they fix the order in which gradients are summed.
+        steps_per_batch = lengths.sum() / (batches[-1] + 1)
+        shards = int(min(2 ** np.floor(np.log2(max(steps_per_batch / _STEPS_PER_SHARD, 1))), _MOST_SHARDS))
+        sharded, cuts = np.empty_like(ranked), np.empty((batches[-1] + 1, shards + 1), np.int64)
+        shard_batches(ranked, lengths, batch_size, sharded, cuts)
+        scaled = np.empty(len(order), np.float32)
+        scaled[order] = emphasis[order] / np.bincount(batches)[batches]
+        if len(self._gradients) != shards:
+            self._gradients = aligned_zeros(shards, *self._matrix.shape)
+        lesson = self._lesson(labels, scaled)
+        tape = lstm.new_tape(self._layout, self._matrix.shape[1], longest, shards)
+        outputs = self._outputs(len(order), 0)
+        with _numba_threads(min(runtime.threads(), shards)) as threaded:
+            for first in range(0, len(cuts), _BATCHES_PER_CALL):
+                runtime.checkpoint()
+                lstm_epoch.train(
+                    self._matrix, self._layout, inputs, sequences, sharded, cuts[first : first + _BATCHES_PER_CALL],
+                    tape, lesson, *outputs, self._optimizer, threaded,
+                )  # fmt: skip
+
+    def predict(self, inputs: Inputs, sequences: Sequences) -> tuple[np.ndarray, np.ndarray]:
+        lengths = np.diff(sequences.offsets) + 1
+        proba, final = self._outputs(len(lengths), len(lengths))
+        lesson = self._lesson(np.empty(0), np.empty(0))
+
+        def run_range(start: int, stop: int) -> None:
+            chosen = start + np.argsort(-lengths[start:stop], kind="stable")
+            longest = lengths[start:stop].max(initial=0)
+            tape = lstm.new_tape(self._layout, self._matrix.shape[1], longest, 1)
+            lstm.run(self._matrix, self._layout, inputs, sequences, chosen, tape, 0, lesson, proba, final)
+
+        spread(run_range, len(lengths), 60 * lengths.sum(), offsets=sequences.offsets)
+        return proba, final
+
+    def _outputs(self, count: int, states: int) -> tuple[np.ndarray, np.ndarray]:
+        classes = self._layout.sparse - self._layout.head
+        return np.empty((count, classes), np.float32), np.empty((states, self._layout.hidden), np.float32)
+
+    def _lesson(self, labels: np.ndarray, emphasis: np.ndarray) -> Lesson:
+        transposed = aligned_zeros(4 * self._units, self._units)
+        touched = np.zeros(len(self._matrix), bool)
+        return Lesson(
+            labels.astype(np.int32), emphasis.astype(np.float32), transposed, self._gradients, touched
+        )
+
+
+@contextmanager
+def _numba_threads(count: int) -> Iterator[bool]:
+    """Give Numba's parallel loops `count` threads, and yield whether to use them."""
+    count = min(count, numba.config.NUMBA_NUM_THREADS)
+    if count < 2:
+        yield False
+        return
+    previous = numba.get_num_threads()
+    # Numba's fallback thread pool aborts the process if two threads use it at once.
+    exclusive = numba.threading_layer() == "workqueue"
+    if exclusive and not _workqueue_lock.acquire(blocking=False):
+        yield False
+        return
+    numba.set_num_threads(count)
+    try:
+        yield True
+    finally:
+        numba.set_num_threads(previous)
+        if exclusive:
+            _workqueue_lock.release()

@@ -1,0 +1,176 @@
+"""Reading a graph's neighbourhoods with an LSTM: the steps that DRI, DCI and RNCC have in common."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from vicinal import runtime
+from vicinal.features.matrix import Features
+from vicinal.graph import Graph
+from vicinal.kernels.layers import thinned
+from vicinal.kernels.lstm import Inputs, Sequences
+from vicinal.models.base import Estimator
+from vicinal.models.devices import check_device, torch_device
+from vicinal.models.links import Links
+from vicinal.models.recurrent.fused import FusedLstm
+from vicinal.models.recurrent.sequences import ORDERS, neighbor_sequences, swap_augment
+from vicinal.models.recurrent.weights import Lstm, LstmWeights, random_weights
+from vicinal.models.selection import Loss, Selector, safe_log, train
+from vicinal.models.settings import check_choice, check_counts, check_number, settings
+
+_NODES_PER_CHUNK = 100_000
+
+
+@settings
+class Recurrent(Estimator):
+    """The settings that a `Reader` follows. The defaults are the DCI paper's."""
+
+    hidden: int = 10
+    max_neighbors: int | None = None
+    batch_size: int = 100
+    learning_rate: float = 0.01
+    max_epochs: int = 200
+    patience: int = 10
+    validation_share: float = 0.25
+    device: str = "auto"
+    random_state: int | None = 0
+    # Fixed here; DRI makes settings of them.
+    order = "random"
+    fresh_orders = False
+    dropout = 0.0
+
+    def _check_settings(self) -> None:
+        check_counts(self, "hidden", "batch_size", "max_epochs", "patience")
+        check_number(self, "max_neighbors", 1, whole=True, optional=True)
+        check_number(self, "learning_rate", 1e-8, 10)
+        check_number(self, "validation_share", 0, 0.99)
+        check_number(self, "dropout", 0, 0.99)
+        check_choice(self, "order", ORDERS)
+        check_choice(self, "fresh_orders", (False, True))
+        check_device(self.device)
+
+    def _validation_share(self, graph: Graph) -> float:
+        return self.validation_share
+
+    def _measure_links(self, graph: Graph) -> None:
+        self.links_ = Links.of(graph)
+
+    def _reader(self, graph: Graph) -> "Reader":
+        return Reader(self, graph, self._features(graph))
+
+
+@dataclass(frozen=True)
+class Reader:
+    """One model's view of one graph."""
+
+    model: Recurrent
+    graph: Graph
+    features: Features
+
+    def inputs(self, shown: np.ndarray | None = None, own: np.ndarray | None = None) -> Inputs:
+        """Return the steps' inputs, with `shown` in a neighbour's slot and `own` in the target's."""
+        graph, links, sparse = self.graph, self.model.links_, self.features.sparse
+        fixed = graph.cached(
+            ("constant and degree", links),
+            lambda: np.hstack([np.ones((graph.n_nodes, 1), np.float32), links.degrees(graph)]),
+        )
+        slots = [
+            fixed if slot is None else np.hstack([fixed, slot], dtype=np.float32) for slot in (shown, own)
+        ]
+        return Inputs(
+            slots[0], slots[1], self.features.dense, sparse.indptr, sparse.indices, sparse.data,
+            graph.adjacency.indices, links.edge_inputs(graph),
+        )  # fmt: skip
+
+    def sequences(self, nodes: np.ndarray, seed: int) -> Sequences:
+        return neighbor_sequences(self.graph, nodes, self.model.order, self.model.max_neighbors, seed)
+
+    def draw_weights(
+        self, inputs: Inputs, rng: np.random.Generator, *, separate: bool = False
+    ) -> LstmWeights:
+        shape = (self.features.sparse.shape[1], self.model.hidden, self.graph.n_classes)
+        return random_weights(inputs, *shape, rng, separate=separate)
+
+    def lstm(self, weights: LstmWeights) -> Lstm:
+        # Batches of a hundred short sequences are too small to fill a GPU, so "auto" stays on the CPU.
+        if (device := torch_device(self.model.device)) is None:
+            return FusedLstm(weights, self.model.learning_rate)
+        from vicinal.models.recurrent.portable import PortableLstm
+
+        return PortableLstm(weights, self.model.learning_rate, device=device)
+
+    def read_all(self, lstm: Lstm, inputs: Inputs, seed: int, *, states: bool = False) -> np.ndarray:
+        """Return every node's probabilities, followed with `states` by its last hidden state."""
+        chunks = []
+        for first in range(0, self.graph.n_nodes, _NODES_PER_CHUNK):
+            runtime.checkpoint()
+            nodes = np.arange(first, min(first + _NODES_PER_CHUNK, self.graph.n_nodes))
+            proba, final = lstm.predict(inputs, self.sequences(nodes, seed))
+            chunks.append(np.hstack([proba, final]) if states else proba)
+        return np.concatenate(chunks)
+
+
+class Trainer:
+    """Runs epochs over a reader's labelled nodes, under one correction for skew: swap, loss or none."""
+
+    def __init__(self, reader: Reader, correction: str, rng: np.random.Generator) -> None:
+        self.reader, self.correction, self.rng = reader, correction, rng
+        self.new_order()
+
+    def new_order(self) -> None:
+        graph = self.reader.graph
+        self.seed = int(self.rng.integers(2**31))
+        self.sequences, self.labels = self.reader.sequences(graph.known, self.seed), graph.labels[graph.known]
+        if self.correction == "swap":
+            self.sequences, self.labels = swap_augment(graph, self.sequences, self.labels, self.rng)
+        balanced = self.correction == "loss"
+        self.emphasis = even_weights(self.labels) if balanced else np.ones(len(self.labels), np.float32)
+
+    def epoch(self, lstm: Lstm, inputs: Inputs) -> None:
+        model = self.reader.model
+        if model.fresh_orders:
+            self.new_order()
+        if model.dropout:
+            inputs = inputs._replace(data=thinned(inputs.data, model.dropout, int(self.rng.integers(2**31))))
+        order = self.rng.permutation(len(self.labels))
+        lstm.learn(inputs, self.sequences, self.labels, self.emphasis, order, model.batch_size)
+
+    def fit(
+        self,
+        weights: LstmWeights,
+        inputs: Inputs,
+        nodes: np.ndarray,
+        labels: np.ndarray,
+        *,
+        states: bool = False,
+    ) -> tuple[LstmWeights, np.ndarray]:
+        """Train from `weights` until these validation nodes stop improving (the paper's Algorithm 1).
+
+        Return the best weights, and what `read_all` gives with them.
+        """
+        reader, seed = self.reader, self.seed
+        lstm, sequences = reader.lstm(weights), reader.sequences(nodes, seed)
+        best = train(
+            lambda: self.epoch(lstm, inputs),
+            lambda: lstm.predict(inputs, sequences)[0],
+            lstm.weights,
+            Selector(labels, reader.model.patience, self.loss),
+            reader.model.max_epochs,
+        )
+        return best, reader.read_all(reader.lstm(best), inputs, seed, states=states)
+
+    @property
+    def loss(self) -> Loss:
+        return partial(cross_entropy, balanced=self.correction != "none")
+
+
+def even_weights(labels: np.ndarray) -> np.ndarray:
+    """Return weights of mean one that give each class the same total."""
+    counts = np.bincount(labels)
+    return (len(labels) / np.count_nonzero(counts) / counts[labels]).astype(np.float32)
+
+
+def cross_entropy(proba: np.ndarray, labels: np.ndarray, *, balanced: bool) -> float:
+    losses = -safe_log(proba[np.arange(len(labels)), labels])
+    return float(np.mean(losses * even_weights(labels) if balanced else losses))
