@@ -30,6 +30,7 @@ class Task:
         validation_labels: their classes. They are never inputs.
         whole: the network with the validation labels too, if the model may train on those once its
             settings are chosen; else the same as `graph`.
+        scored: the validation nodes will score the model too.
     """
 
     graph: Graph
@@ -37,9 +38,10 @@ class Task:
     validation_labels: np.ndarray
     whole: Graph
     rng: np.random.Generator
+    scored: bool = False
 
-    def selector(self, patience: int | None = None) -> Selector:
-        return Selector(self.validation_labels, patience)
+    def selector(self, patience: int | None = None, *, sharpen: bool = False) -> Selector:
+        return Selector(self.validation_labels, patience, halves=self.scored, sharpen=sharpen)
 
 
 class Estimator(BaseEstimator):
@@ -72,9 +74,9 @@ class Estimator(BaseEstimator):
     def fit_without(self, graph: Graph, held_out: np.ndarray) -> np.ndarray:
         """Fit without these labelled nodes; return probabilities for them, each blind to its own label."""
         if self.selects_once:
-            selector = self._start(graph, held_out)
+            selector = self._start(graph, held_out, scored=True)
             assert selector is not None
-            return _normalized(selector.unbiased_proba())
+            return selector.unbiased_proba()
         rest = graph.hide(held_out)
         return self.fit(rest).predict_proba(rest)[held_out]
 
@@ -86,11 +88,15 @@ class Estimator(BaseEstimator):
         """
         check_is_fitted(self)
         with _thread_pools().limit(limits=1, user_api="blas"):
-            return _normalized(self._predict_proba(self._in_own_classes(graph)))
+            return _normalized(self._predict_proba(self.in_own_classes(graph)))
 
     def predict(self, graph: Graph) -> np.ndarray:
         """Return each node's most probable class."""
         return self.classes_[self.predict_proba(graph).argmax(axis=1)]
+
+    def reads_labels(self) -> bool:
+        """Return whether a graph's labels may change this fitted model's predictions."""
+        return True
 
     def _fit(self, task: Task) -> Selector | None:
         raise NotImplementedError
@@ -108,7 +114,7 @@ class Estimator(BaseEstimator):
     def _features(self, graph: Graph) -> Features:
         return self.encoder_.transform(graph)
 
-    def _start(self, graph: Graph, validation: np.ndarray | None) -> Selector | None:
+    def _start(self, graph: Graph, validation: np.ndarray | None, *, scored: bool = False) -> Selector | None:
         self._check_settings()
         check_learnable(graph)
         rng = np.random.default_rng(self.random_state)
@@ -124,13 +130,12 @@ class Estimator(BaseEstimator):
         self.classes_ = np.array(graph.classes.to_list())
         if self.reads_attributes:
             self.encoder_ = encoder_for(graph)
+        task = Task(shown, validation, graph.labels[validation], graph if drawn else shown, rng, scored)
         # BLAS sums in an order that depends on its thread count, and a seed must repeat a result.
         with _thread_pools().limit(limits=1, user_api="blas"):
-            return self._fit(
-                Task(shown, validation, graph.labels[validation], graph if drawn else shown, rng)
-            )
+            return self._fit(task)
 
-    def _in_own_classes(self, graph: Graph) -> Graph:
+    def in_own_classes(self, graph: Graph) -> Graph:
         """Return `graph` with its label codes in the order of `classes_`."""
         own, given = self.classes_.tolist(), graph.classes.to_list()
         if own == given:

@@ -1,0 +1,91 @@
+"""Degrees, and the weights, directions and types of edges, as inputs to a model."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from vicinal.errors import InputError
+from vicinal.graph import Graph
+from vicinal.models.operators import mean_adjacency, row_normalized, with_values
+
+_MOST_TYPES = 8  # edges of rarer types still count as edges
+
+
+@dataclass(frozen=True)
+class Links:
+    """What the training graph's edges carried, so that another graph's can be read alike.
+
+    Attributes:
+        degree_scale: the mean and spread of log(1 + degree).
+        weight_scale: the mean and spread of log(weight); None if all weights were equal.
+    """
+
+    degree_scale: tuple[float, float]
+    weight_scale: tuple[float, float] | None
+    directed: bool
+    types: tuple[str, ...]
+
+    @classmethod
+    def of(cls, graph: Graph) -> "Links":
+        def measure() -> Links:
+            weights, types = graph.adjacency.data, ()
+            weighted = len(weights) and weights.min() < weights.max()
+            if graph.edge_types is not None and len(graph.edge_type_names) > 1:
+                commonest = np.argsort(-graph.edge_types.sum(axis=0), kind="stable")[:_MOST_TYPES]
+                types = tuple(graph.edge_type_names[code] for code in commonest)
+            weight_scale = _scale(_log_weights(graph)) if weighted else None
+            return cls(_scale(np.log1p(graph.degrees)), weight_scale, graph.outgoing is not None, types)
+
+        return graph.cached("links", measure)
+
+    def degrees(self, graph: Graph) -> np.ndarray:
+        """Return standardised log(1 + degree), as a column."""
+        mean, spread = self.degree_scale
+        return ((np.log1p(graph.degrees) - mean) / spread).astype(np.float32)[:, None]
+
+    def edge_inputs(self, graph: Graph) -> np.ndarray:
+        """Return a row for each entry of the adjacency: its log weight, then a flag for each kind."""
+
+        def build() -> np.ndarray:
+            columns = self._kinds(graph)
+            if self.weight_scale is not None:
+                columns.insert(0, (_log_weights(graph) - self.weight_scale[0]) / self.weight_scale[1])
+            if not columns:
+                return np.empty((graph.adjacency.nnz, 0), np.float32)
+            return np.stack(columns, axis=1, dtype=np.float32)
+
+        return graph.cached(("edge inputs", self), build)
+
+    def means(self, graph: Graph) -> list[csr_array]:
+        """Return matrices that average over all neighbours, and then over those of each kind."""
+
+        def mean_over(members: np.ndarray) -> csr_array:
+            chosen = with_values(graph.adjacency, graph.adjacency.data * members).copy()
+            chosen.eliminate_zeros()
+            return row_normalized(chosen)
+
+        return graph.cached(
+            ("means", self), lambda: [mean_adjacency(graph), *map(mean_over, self._kinds(graph))]
+        )
+
+    def _kinds(self, graph: Graph) -> list[np.ndarray]:
+        """Mark the entries that run outward, those that run inward, and those of each type."""
+        kinds = []
+        if self.directed:
+            if graph.outgoing is None:
+                raise InputError("The model was trained on a directed graph. Read this one as directed too.")
+            kinds += [graph.outgoing > 0, graph.outgoing < graph.adjacency.data]
+        for name in self.types:
+            if graph.edge_types is None:
+                raise InputError("The model was trained on edges with types. Name this graph's type column.")
+            kinds.append(graph.edge_types @ (np.array(graph.edge_type_names) == name).astype(np.float32) > 0)
+        return kinds
+
+
+def _log_weights(graph: Graph) -> np.ndarray:
+    return np.log(np.maximum(graph.adjacency.data, np.finfo(np.float32).tiny))
+
+
+def _scale(values: np.ndarray) -> tuple[float, float]:
+    return float(values.mean(dtype=np.float64)), max(float(values.std(dtype=np.float64)), 0.05)
