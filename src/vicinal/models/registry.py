@@ -22,6 +22,7 @@ MODELS: dict[str, tuple[str, dict[str, Any]]] = {
     "sgc": ("sgc.SGC", {}),
     "mlp": ("mlp.MLP", {}),
     "sage": ("sage.ResidualSAGE", {}),
+    "appnp": ("appnp.APPNP", {}),
     "trees": ("trees.Trees", {}),
     "cs": ("correct_smooth.CorrectAndSmooth", {}),
     "lp": ("propagation.LabelPropagation", {}),

@@ -1,0 +1,69 @@
+"""Measures of each node's surroundings, in time linear in the edges."""
+
+import numpy as np
+
+from vicinal.kernels.hashing import below
+from vicinal.kernels.simd import kernel
+
+_PAIRS = 64
+
+
+@kernel
+def neighbor_extremes(
+    start: int, stop: int, indptr: np.ndarray, indices: np.ndarray, values: np.ndarray, out: np.ndarray
+) -> None:
+    """Write each column's least and greatest value among a node's neighbours; NaN if it has none."""
+    columns = values.shape[1]
+    for node in range(start, stop):
+        for column in range(columns):
+            least = greatest = np.float32(np.nan)
+            for entry in range(indptr[node], indptr[node + 1]):
+                value = values[indices[entry], column]
+                least, greatest = (
+                    (least if least < value else value),
+                    (greatest if greatest > value else value),
+                )
+            out[node, column], out[node, columns + column] = least, greatest
+
+
+@kernel
+def sampled_clustering(
+    start: int, stop: int, indptr: np.ndarray, indices: np.ndarray, out: np.ndarray
+) -> None:
+    """Write the share of a node's pairs of neighbours that are linked, from a sample if there are many."""
+    for node in range(start, stop):
+        first, degree = indptr[node], np.int64(indptr[node + 1] - indptr[node])
+        exact = degree * (degree - 1) <= _PAIRS
+        pairs, linked = min(degree * (degree - 1), _PAIRS), 0
+        for pair in range(pairs):
+            one = pair % degree if exact else below(node, 2 * pair, degree)
+            gap = pair // degree if exact else below(node, 2 * pair + 1, degree - 1)
+            source, target = indices[first + one], indices[first + (one + 1 + gap) % degree]
+            low, high = np.int64(indptr[source]), np.int64(indptr[source + 1])
+            while high - low > 1:
+                middle = (low + high) // 2
+                low, high = (middle, high) if indices[middle] <= target else (low, middle)
+            linked += indices[low] == target
+        out[node] = linked / max(pairs, 1)
+
+
+@kernel
+def core_numbers(indptr: np.ndarray, indices: np.ndarray, queue: np.ndarray, cores: np.ndarray) -> None:
+    """Peel nodes in order of remaining degree (Batagelj and Zaversnik 2003). `queue` starts sorted by degree."""
+    places, starts = np.empty(len(queue), np.int64), np.empty(len(queue), np.int64)
+    for place in range(len(queue) - 1, -1, -1):
+        node = queue[place]
+        cores[node] = indptr[node + 1] - indptr[node]
+        places[node] = starts[cores[node]] = place
+    for node in queue:
+        for other in indices[indptr[node] : indptr[node + 1]]:
+            if cores[other] > cores[node]:
+                front = starts[cores[other]]
+                displaced = queue[front]
+                queue[front], queue[places[other]] = other, displaced
+                places[displaced] = places[other]
+                places[other] = front
+                starts[cores[other]] += 1
+                cores[other] -= 1
+                if cores[queue[front - 1]] != cores[other]:
+                    starts[cores[other]] = front

@@ -1,0 +1,1 @@
+"""Full-batch networks, with their gradients written out over a few fused steps."""

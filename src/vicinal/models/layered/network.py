@@ -1,0 +1,230 @@
+"""What the full-batch networks share: inputs, weights, masked labels, training and inference.
+
+Their gradients are written by hand over `CompiledSteps`. On small graphs that is several times quicker
+than autograd, and the CPU path needs no PyTorch.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import csr_array
+from scipy.special import softmax
+
+from vicinal import runtime
+from vicinal.graph import Graph
+from vicinal.kernels.simd import LANES
+from vicinal.models.base import Estimator, Task
+from vicinal.models.devices import check_device, torch_device
+from vicinal.models.layered.compiled import Array, CompiledSteps
+from vicinal.models.links import Links
+from vicinal.models.selection import Selector, train
+from vicinal.models.settings import check_counts, check_number, settings
+
+Shapes = dict[str, tuple[int, int]]
+Weights = dict[str, Array]
+Backward = Callable[[Array, Weights], None]  # adds to the gradients, given that of the logits
+
+_GPU_WORK = 2_000_000  # nodes plus entries of the adjacency, from which "auto" takes a GPU
+_EPOCHS_WITHOUT_VALIDATION = 100
+
+
+@dataclass(frozen=True)
+class Flow:
+    """One pass through a network.
+
+    Attributes:
+        blocks: the inputs, by the name of the weights that read them.
+        operators: the graph's matrices, as the model's `_operators` lists them.
+        dropout: the rate in the hidden layers, which is zero at inference.
+    """
+
+    steps: CompiledSteps
+    blocks: dict[str, Array]
+    operators: Sequence[Array]
+    dropout: float = 0.0
+    seed: int = 0
+
+    def read(self, weights: Weights) -> Array:
+        out = None
+        for name, block in self.blocks.items():
+            out = self.steps.product(block, weights[name], out)
+        return out
+
+    def read_backward(self, errors: Array, gradients: Weights) -> None:
+        for name, block in self.blocks.items():
+            self.steps.transposed_product(block, errors, gradients[name])
+
+    def activate(self, values: Array, bias: Array, layer: int) -> Array:
+        return self.steps.activate(values, bias, self.dropout, self.seed + 1 + layer)
+
+    def linear_backward(self, errors: Array, inputs: Array, weight: Array, gradient: Array) -> Array:
+        """Add to the gradient of `weight` in inputs @ weight, and return that of the inputs."""
+        self.steps.transposed_product(inputs, errors, gradient)
+        return self.steps.product(errors, weight.T)
+
+
+@settings
+class Network(Estimator):
+    """A network trained by Adam on the whole graph at once.
+
+    Args:
+        dropout: the rate in the hidden layers.
+        input_dropout: the rate on sparse features.
+        show_labels: the share of the training labels that each epoch shows as inputs, to predict the
+            others. None means half if the graph has no attributes, and else none.
+        averaging: the weights that are kept average about this many of the latest epochs.
+        patience: stop after this many epochs without a better validation loss.
+    """
+
+    hidden: int = 64
+    layers: int = 2
+    dropout: float = 0.5
+    input_dropout: float = 0.5
+    show_labels: float | None = None
+    learning_rate: float = 0.01
+    weight_decay: float = 5e-4
+    averaging: int = 1
+    max_epochs: int = 400
+    patience: int = 40
+    device: str = "auto"
+    random_state: int | None = 0
+
+    selects_once = True
+    reads_links = True
+    _validate_every = 4
+
+    def reads_labels(self) -> bool:
+        return self.show_labels_ > 0
+
+    def _shapes(self, graph: Graph) -> tuple[int, Shapes]:
+        """Return the width that the inputs are read into, and the other weights, "bias out" among them."""
+        raise NotImplementedError
+
+    def _operators(self, graph: Graph) -> list[csr_array]:
+        raise NotImplementedError
+
+    def _forward(self, flow: Flow, weights: Weights) -> tuple[Array, Backward]:
+        """Return the logits, less the last bias, and the function that takes their gradient back."""
+        raise NotImplementedError
+
+    def _check_settings(self) -> None:
+        check_counts(self, "hidden", "layers", "averaging", "max_epochs", "patience")
+        check_number(self, "dropout", 0, 0.99)
+        check_number(self, "input_dropout", 0, 0.99)
+        check_number(self, "show_labels", 0, 0.99, optional=True)
+        check_number(self, "learning_rate", 1e-8, 10)
+        check_number(self, "weight_decay", 0)
+        check_device(self.device)
+
+    def _fit(self, task: Task) -> Selector:
+        graph = task.graph
+        self.links_ = Links.of(graph)
+        bare = self.reads_links and not self._features(graph).width
+        self.show_labels_ = (0.5 if bare else 0.0) if self.show_labels is None else self.show_labels
+        runtime.require_memory(
+            4 * graph.n_nodes * self.hidden * (3 * self.layers + 2),
+            f"Training {type(self).__name__} on the whole graph",
+            "Use fewer layers or hidden units, or the model 'dci' or 'sgc'.",
+        )
+        session = Session(self, graph, task.rng)
+        selector = task.selector(-(-self.patience // self._validate_every), sharpen=True)
+        self.weights_ = train(
+            session.learn,
+            lambda: session.predict(task.validation),
+            session.snapshot,
+            selector,
+            self.max_epochs if len(task.validation) else min(self.max_epochs, _EPOCHS_WITHOUT_VALIDATION),
+            every=self._validate_every,
+        )
+        self.sharpness_ = selector.sharpness
+        return selector
+
+    def _predict_proba(self, graph: Graph) -> np.ndarray:
+        flow = self._flow(graph)
+        weights = {name: flow.steps.send(weight) for name, weight in self.weights_.items()}
+        return softmax(flow.steps.fetch(self._logits(flow, weights)[0]) * self.sharpness_, axis=1)
+
+    def _logits(self, flow: Flow, weights: Weights) -> tuple[Array, Backward]:
+        logits, backward = self._forward(flow, weights)
+        logits += weights["bias out"]
+        return logits, backward
+
+    def _flow(self, graph: Graph) -> Flow:
+        """Return the pass that inference makes, with every label of `graph` shown."""
+        features = self._features(graph)
+        blocks = {"dense": features.dense, "sparse": features.sparse}
+        if self.reads_links:
+            blocks["degree"] = self.links_.degrees(graph)
+        if self.show_labels_:
+            blocks["labels"] = graph.one_hot_labels()
+        blocks = {name: block for name, block in blocks.items() if block.shape[1]}
+        blocks = blocks or {"dense": np.zeros((graph.n_nodes, 1), np.float32)}
+        steps = CompiledSteps()
+        if device := torch_device(self.device, gpu_pays=graph.n_nodes + graph.adjacency.nnz >= _GPU_WORK):
+            from vicinal.models.layered.portable import PortableSteps
+
+            steps = PortableSteps(device)
+        sent = {name: steps.send(block) for name, block in blocks.items()}
+        return Flow(steps, sent, [steps.send(matrix) for matrix in self._operators(graph)])
+
+
+class Session:
+    """A network in training. Its weights are views of one array, so that one step updates them all."""
+
+    def __init__(self, model: Network, graph: Graph, rng: np.random.Generator) -> None:
+        self.model, self.rng, self.epochs = model, rng, 0
+        self.flow = flow = model._flow(graph)
+        self.known, self.labels = (
+            flow.steps.send(array) for array in (graph.known, graph.labels[graph.known].astype(np.int64))
+        )
+        width, shapes = model._shapes(graph)
+        shapes = {name: (block.shape[1], width) for name, block in flow.blocks.items()} | shapes
+        starts = np.cumsum([0, *(-(-rows * columns // LANES) * LANES for rows, columns in shapes.values())])
+        self.state = flow.steps.zeros(5, int(starts[-1]))
+        self.weights, self.gradients, self.average = (
+            {
+                name: self.state[part, start : start + rows * columns].reshape(rows, columns)
+                for start, (name, (rows, columns)) in zip(starts, shapes.items(), strict=False)
+            }
+            for part in (0, 1, 4)
+        )
+        inputs = sum(block.shape[1] for block in flow.blocks.values())
+        for name, (rows, columns) in shapes.items():
+            if not name.startswith("bias"):
+                bound = np.sqrt(6 / (columns + (inputs if name in flow.blocks else rows)))  # Glorot's
+                drawn = rng.uniform(-bound, bound, (rows, columns)).astype(np.float32)
+                self.weights[name][:] = flow.steps.send(drawn)
+
+    def learn(self) -> None:
+        """Run one epoch."""
+        self.compute_gradients()
+        model, self.epochs = self.model, self.epochs + 1
+        blend = 1 / min(model.averaging, 1 + (self.epochs - 1) / 4)  # early weights are soon forgotten
+        self.flow.steps.adam(self.state, self.epochs, model.learning_rate, model.weight_decay, blend)
+
+    def compute_gradients(self) -> None:
+        model, steps, blocks = self.model, self.flow.steps, dict(self.flow.blocks)
+        seed, rows, labels = int(self.rng.integers(2**31)), self.known, self.labels
+        if "sparse" in blocks and model.input_dropout:
+            blocks["sparse"] = steps.thinned(blocks["sparse"], model.input_dropout, seed)
+        if "labels" in blocks:
+            # The nodes that are scored show no label, so none can come back through a neighbour.
+            order = steps.send(self.rng.permutation(len(rows)))
+            scored = order[int(model.show_labels_ * len(rows)) :]
+            rows, labels = rows[scored], labels[scored]
+            blocks["labels"] = blocks["labels"] / model.show_labels_
+            blocks["labels"][rows] = 0
+        logits, backward = model._logits(
+            Flow(steps, blocks, self.flow.operators, model.dropout, seed), self.weights
+        )
+        backward(
+            steps.cross_entropy_backward(logits, rows, labels, self.gradients["bias out"]), self.gradients
+        )
+
+    def predict(self, nodes: np.ndarray) -> np.ndarray:
+        steps = self.flow.steps
+        return softmax(steps.fetch(self.model._logits(self.flow, self.average)[0][steps.send(nodes)]), axis=1)
+
+    def snapshot(self) -> dict[str, np.ndarray]:
+        return {name: self.flow.steps.fetch(weight) for name, weight in self.average.items()}

@@ -1,0 +1,153 @@
+"""Gradient-boosted trees on a node's columns and on summaries of its neighbourhood."""
+
+from collections.abc import Iterator
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from vicinal import runtime
+from vicinal.features.reduction import reduction_for
+from vicinal.graph import Graph
+from vicinal.models.base import Estimator, Task
+from vicinal.models.links import Links
+from vicinal.models.neighborhoods import attribute_summaries, label_summaries, structure
+from vicinal.models.selection import Selector, train
+from vicinal.models.settings import check_choice, check_counts, check_number, settings
+from vicinal.models.softmax import softmax
+
+_ROWS_PER_CHUNK = 100_000
+_VALIDATE_EVERY = 10
+_ROUNDS_WITHOUT_VALIDATION = 50
+
+
+@settings
+class Trees(Estimator):
+    """LightGBM on own columns, their means one and two hops out, nearby labels' shares, and structure.
+
+    Args:
+        hops: how far out attributes are summarised. With 0 the edges are ignored altogether.
+        components: sparse features are reduced to this many singular vectors.
+        column_share: the share of the columns that each split may choose from.
+        randomized: try one random threshold for each column, which overfits noisy labels less.
+        patience: stop after this many rounds without a better validation loss.
+    """
+
+    hops: int = 2
+    components: int = 32
+    leaves: int = 15
+    learning_rate: float = 0.05
+    column_share: float = 0.3
+    randomized: bool = True
+    max_rounds: int = 1000
+    patience: int = 40
+    random_state: int | None = 0
+
+    selects_once = True
+
+    def reads_labels(self) -> bool:
+        return self.hops > 0
+
+    def _check_settings(self) -> None:
+        check_counts(self, "components", "max_rounds", "patience")
+        check_number(self, "hops", 0, 8, whole=True)
+        check_number(self, "leaves", 2, 10_000, whole=True)
+        check_number(self, "learning_rate", 1e-6, 1)
+        check_number(self, "column_share", 1e-3, 1)
+        check_choice(self, "randomized", (False, True))
+
+    def _fit(self, task: Task) -> Selector:
+        graph, known, lightgbm = task.graph, task.graph.known, _lightgbm()
+        self.links_ = Links.of(graph)
+        self.reduction_ = reduction_for(graph, self._features(graph), self.components)
+        self.prior_ = np.bincount(graph.labels[known], minlength=graph.n_classes) / len(known)
+        self.seed_ = int(task.rng.integers(2**31))
+        blocks = self._blocks(graph)
+        parameters = self._parameters(graph.n_classes, len(known))
+        examples = lightgbm.Dataset(_rows(blocks, known), graph.labels[known], params=parameters)
+        booster, validation = lightgbm.Booster(parameters, examples), _rows(blocks, task.validation)
+        scores, scored = np.zeros((len(validation), graph.n_classes)), 0
+
+        def validate() -> np.ndarray:
+            nonlocal scores, scored
+            if len(validation) and booster.current_iteration() > scored:
+                scores, scored = scores + _scores(booster, validation, scored), booster.current_iteration()
+            return softmax(scores)
+
+        selector = task.selector(-(-self.patience // _VALIDATE_EVERY), sharpen=True)
+        most = self.max_rounds if len(validation) else min(self.max_rounds, _ROUNDS_WITHOUT_VALIDATION)
+        rounds = train(
+            booster.update, validate, booster.current_iteration, selector, most, every=_VALIDATE_EVERY
+        )
+        self.booster_ = booster.model_to_string(num_iteration=rounds)
+        self.sharpness_ = selector.sharpness
+        return selector
+
+    def _predict_proba(self, graph: Graph) -> np.ndarray:
+        booster, blocks = _lightgbm().Booster(model_str=self.booster_), self._blocks(graph)
+        scores = np.concatenate([_scores(booster, _rows(blocks, rows)) for rows in _chunks(graph.n_nodes)])
+        return softmax(scores * self.sharpness_)
+
+    def _parameters(self, classes: int, examples: int) -> dict[str, Any]:
+        objective = (
+            {"objective": "binary"} if classes == 2 else {"objective": "multiclass", "num_class": classes}
+        )
+        return objective | {
+            "learning_rate": self.learning_rate,
+            "num_leaves": self.leaves,
+            "feature_fraction": self.column_share,
+            "extra_trees": self.randomized,
+            "min_data_in_leaf": int(np.clip(examples // 20, 1, 20)),
+            "min_data_in_bin": 1,
+            "lambda_l2": 1.0,
+            "max_bin": 63,
+            "feature_pre_filter": False,
+            "seed": self.seed_,
+            # By columns, no sum depends on the thread count.
+            "deterministic": True,
+            "force_col_wise": True,
+            "num_threads": runtime.threads(),
+            "verbosity": -1,
+        }
+
+    def _blocks(self, graph: Graph) -> list[np.ndarray]:
+        features = self._features(graph)
+        own = [
+            features.dense,
+            graph.cached(("reduced", self.reduction_), lambda: self.reduction_.transform(features)),
+        ]
+        if not self.hops:
+            return own if features.width else [np.zeros((graph.n_nodes, 1), np.float32)]
+        around = graph.cached(
+            ("attribute summaries", self.encoder_, self.reduction_, self.links_, self.hops),
+            lambda: attribute_summaries(graph, self.links_, own, self.hops),
+        )
+        return [
+            *own,
+            *around,
+            structure(graph, self.links_),
+            label_summaries(graph, self.links_, self.prior_, self.seed_),
+        ]
+
+
+def _lightgbm() -> ModuleType:
+    import lightgbm  # slow to import, and many runs grow no tree
+
+    return lightgbm
+
+
+def _rows(blocks: list[np.ndarray], rows: np.ndarray | slice) -> np.ndarray:
+    return np.hstack([block[rows] for block in blocks], dtype=np.float32)
+
+
+def _chunks(count: int) -> Iterator[slice]:
+    for first in range(0, count, _ROWS_PER_CHUNK):
+        runtime.checkpoint()
+        yield slice(first, first + _ROWS_PER_CHUNK)
+
+
+def _scores(booster: Any, inputs: np.ndarray, first_round: int = 0) -> np.ndarray:
+    scores = booster.predict(
+        inputs, start_iteration=first_round, raw_score=True, num_threads=runtime.threads()
+    )
+    return scores if scores.ndim == 2 else np.column_stack([np.zeros_like(scores), scores])
