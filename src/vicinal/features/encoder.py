@@ -57,6 +57,11 @@ class Encoder:
     def _check_columns(self, graph: Graph) -> None:
         present = set(graph.attributes.columns)
         if missing := [name for name in self.needs if name not in present]:
+            if reason := graph.left_out.get(missing[0]):
+                raise InputError(
+                    f"The model learnt from the column {missing[0]!r}, which was left out of this graph "
+                    f"({reason}). Give it that column, or train a new model without it."
+                )
             named = ", ".join(map(repr, missing[:5])) + (
                 f" and {len(missing) - 5} more" if missing[5:] else ""
             )
