@@ -1,0 +1,160 @@
+"""Fit a model, label the rest of the graph, and say how good the answer is."""
+
+import time
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from vicinal import runtime
+from vicinal.errors import InputError
+from vicinal.graph import UNKNOWN, Graph
+from vicinal.io.loading import load_graph
+from vicinal.models.base import Estimator, check_learnable
+from vicinal.models.crossfit import calibrated
+from vicinal.models.held_out import HeldOut
+from vicinal.models.registry import MODELS, make_model
+from vicinal.scoring.conformal import conformal_sets, labels_needed
+from vicinal.scoring.decision import balanced_rule, default_rule
+from vicinal.scoring.shift import Block, unlike_the_rest
+from vicinal.workflows.estimate import FEWEST_SCORED, Design, run_trial
+from vicinal.workflows.result import Predictor, Result
+from vicinal.workflows.text import listed
+
+
+def predict(
+    nodes: Any,
+    edges: Any = None,
+    *,
+    label: str | None = None,
+    model: str | Estimator = "auto",
+    settings: dict[str, Any] | None = None,
+    effort: str = "standard",
+    balance: bool = False,
+    coverage: float | None = None,
+    holdout_by: str | None = None,
+    estimate: bool = True,
+    seed: int = 0,
+    device: str = "auto",
+    jobs: int | None = None,
+    cluster: str | None = None,
+    **reading: Any,
+) -> Result:
+    """Predict the missing labels of a graph.
+
+    Args:
+        nodes, edges: paths, or pandas or Polars frames. `nodes` may be a whole-graph file or a `Graph`.
+        label: the node column to predict; an empty cell means no label.
+        model: a model's name, or an estimator, which is copied and left unfitted.
+        settings: keyword arguments for the model.
+        effort: how hard `auto` tries: "quick", "standard" or "thorough".
+        balance: decide as if the classes mattered equally.
+        coverage: add sets of candidates that hold each class at this rate, such as 0.9.
+        holdout_by: estimate on whole groups of this node column, or on its latest dates.
+        estimate: whether to estimate the quality of the predictions.
+        seed: the same seed gives the same result.
+        device: "auto", "cpu" or "cuda".
+        jobs: the most cores to use; by default, all.
+        cluster: the address of a Ray cluster to fit on.
+        reading: the options of `Graph.from_tables`, such as `id`, `weight` and `directed`.
+    """
+    started = time.perf_counter()
+    if coverage is not None and not 0 < coverage < 1:
+        raise InputError(f"coverage is a rate between 0 and 1, such as 0.9, not {coverage:g}.")
+    if seed < 0:
+        raise InputError(f"seed must be a whole number from 0 up, not {seed}.")
+    if holdout_by is not None and not estimate:
+        raise InputError("--holdout-by chooses how to estimate, and --no-estimate skips that. Leave one out.")
+    name, chosen = _choose(model, settings, effort=effort, random_state=seed, device=device)
+    fitted = calibrated(chosen, name, estimate=estimate, random_state=seed)
+    if holdout_by is not None:
+        reading["set_aside"] = holdout_by
+
+    with runtime.using(jobs=jobs), _on_cluster(cluster):
+        graph = load_graph(nodes, edges, label=label, **reading)
+        check_learnable(graph)
+        if holdout_by is None:
+            held_out, design = fitted.fit(graph).held_out_, Design()
+        else:
+            from vicinal.workflows.holdout import hold_out
+
+            held_out, design = hold_out(fitted, graph, holdout_by, seed)
+            fitted.fit(graph)
+        proba = fitted.predict_proba(graph)
+
+    prior = np.bincount(graph.labels[graph.known], minlength=graph.n_classes) / len(graph.known)
+    examples = held_out or _no_examples(graph)
+    rule = (
+        balanced_rule(prior)
+        if balance
+        else default_rule(prior, proba[graph.labels == UNKNOWN], examples.proba)
+    )
+    sets = None if coverage is None else conformal_sets(examples.labels, examples.proba, coverage)
+    predictor = Predictor(
+        model=fitted, name=name, label_name=graph.classes.name, reading=graph.reading, rule=rule, sets=sets
+    )
+    trial = run_trial(examples, design, rule, prior) if estimate else None
+    notes = [*fitted.notes_, *_unlike_note(graph, fitted), *_sets_note(graph, examples, coverage)]
+    if estimate and trial is None:
+        notes.append(
+            "There are too few labels to estimate how good the predictions are: "
+            f"that takes {FEWEST_SCORED} that can be held out, of two classes or more."
+        )
+    return predictor.result(graph, proba, started, trial, notes)
+
+
+def _choose(
+    model: str | Estimator, settings: dict[str, Any] | None, **if_taken: Any
+) -> tuple[str, Estimator]:
+    """Return the model's name, and an unfitted estimator of our own."""
+    if isinstance(model, str):
+        return model, make_model(model, settings, **if_taken)
+    if not isinstance(model, Estimator):
+        raise InputError(
+            f"model must be a name or an estimator, such as 'dci' or vicinal.DCI(), not {model!r}."
+        )
+    own = clone(model).set_params(**settings or {})
+    if own.random_state is None:
+        own.set_params(random_state=if_taken["random_state"])
+    kind = type(model).__name__
+    return next((name for name, (path, _) in MODELS.items() if path.endswith(f".{kind}")), kind), own
+
+
+def _on_cluster(address: str | None) -> AbstractContextManager:
+    if address is None:
+        return nullcontext()
+    from vicinal.workflows.cluster import connected
+
+    return connected(address)
+
+
+def _no_examples(graph: Graph) -> HeldOut:
+    none = graph.known[:0]
+    return HeldOut(none, none, np.empty((0, graph.n_classes)), none.astype(bool), None)
+
+
+def _unlike_note(graph: Graph, model: Estimator) -> Iterator[str]:
+    blocks: list[Block] = []
+    if encoder := getattr(model, "encoder_", None):
+        features = encoder.transform(graph)
+        names, dense = [*map(repr, features.sources)], features.dense.shape[1]
+        blocks = [(features.dense, names[:dense]), (features.sparse, names[dense:])]
+    if ways := unlike_the_rest(graph, blocks):
+        yield (
+            f"The labelled nodes are plainly unlike the rest in {listed(ways)}, so the estimate may not "
+            "carry over. Labelling a random sample of the rest would settle it."
+        )
+
+
+def _sets_note(graph: Graph, examples: HeldOut, coverage: float | None) -> Iterator[str]:
+    if coverage is None:
+        return
+    needed = labels_needed(coverage)
+    scarce = graph.classes.filter(np.bincount(examples.labels, minlength=graph.n_classes) < needed)
+    if len(scarce):
+        yield (
+            f"Every predicted node has {listed([*map(repr, scarce)])} among its candidates: ruling a class "
+            f"out at this coverage takes {needed:,} held-out labels of it."
+        )
