@@ -79,7 +79,7 @@ class Graph:
 
         Args:
             label: the column of classes; an empty cell means "predict this". None gives no labels.
-            id, source, target, weight, edge_type: the columns that play these parts, if their names are unusual.
+            id, source, target, weight, edge_type: the columns for these parts, if their names are unusual.
             ignore: node or edge columns to leave out.
             unlabelled: values that also mean "no label". Pass "" to say that only empty cells do.
             directed: tell incoming edges from outgoing. None means no, unless a graph file says so.

@@ -83,8 +83,8 @@ def _summed(links: Links, n_nodes: int) -> csr_array:
     if links.weights is None:
         return total(links.sources, links.targets, np.ones(len(links.sources), np.float32))
     summed = total(links.sources, links.targets, links.weights)
-    if summed.nnz < len(links.sources) and (links.weights % 1).any():
-        # Fractions round differently in another order, so put them in one.
+    if summed.nnz < len(links.sources) and ((links.weights % 1).any() or summed.max() >= 2**53):
+        # Such sums round differently in another order, so put them in one.
         records = pl.DataFrame({"source": links.sources, "target": links.targets, "weight": links.weights})
         summed = total(*(column.to_numpy() for column in records.sort(pl.all())))
     summed.data = summed.data.clip(MIN_WEIGHT, MAX_WEIGHT).astype(np.float32)

@@ -12,11 +12,12 @@ from vicinal.errors import InputError
 from vicinal.graph import Graph
 from vicinal.io.adjacency import MAX_WEIGHT, Links, check_size
 from vicinal.io.assembly import assemble
+from vicinal.io.attributes import plain_attributes
 from vicinal.io.edges import MAX_EDGE_TYPES
 from vicinal.io.ids import as_text
 from vicinal.io.labels import read_labels
 from vicinal.io.loading import listed
-from vicinal.io.nodes import Nodes, no_labels, plain_attributes
+from vicinal.io.nodes import Nodes, no_labels
 from vicinal.io.tables import open_table, series_of
 
 
@@ -161,9 +162,9 @@ def _links(edges: Any, sizes: dict[str, int], weights: Any, types: Any) -> tuple
     edges = _array([] if edges is None else edges)
     edges = edges if issparse(edges) else np.asarray(edges)
     is_square = edges.ndim == 2 and edges.shape[0] == edges.shape[1]
-    if issparse(edges) or (
-        is_square and (edges.shape[0] > 2 or 2 in sizes.values() and weights is None and edges.trace() == 0)
-    ):
+    # A 2 x 2 array is two pairs, unless the graph has two nodes.
+    is_pairs = edges.shape == (2, 2) and (2 not in sizes.values() or weights is not None)
+    if issparse(edges) or (is_square and not is_pairs):
         if not is_square or weights is not None or types is not None:
             raise InputError(
                 "An adjacency matrix must be square, and holds its own weights. Or pass pairs of nodes."
@@ -178,8 +179,8 @@ def _links(edges: Any, sizes: dict[str, int], weights: Any, types: Any) -> tuple
             or (edges.dtype.kind == "f" and (edges % 1 != 0).any())
         ):
             raise InputError(
-                f"edges is {edges.dtype} of shape {edges.shape}. Pass a square adjacency matrix, or node positions "
-                "as (edges, 2) or (2, edges); for other ids, use Graph.from_tables."
+                f"edges is {edges.dtype} of shape {edges.shape}. Pass a square adjacency matrix, or node "
+                "positions as (edges, 2) or (2, edges); for other ids, use Graph.from_tables."
             )
         sources, targets = edges if edges.size and edges.shape[1] != 2 else edges.reshape(-1, 2).T
     if len(set(sizes.values())) > 1:

@@ -29,7 +29,7 @@ def assemble(
     leaking = leaking_columns(nodes.attributes, nodes.labels.codes) if nodes.attributes.width else []
     attributes = nodes.attributes.drop(cs.by_name(leaking))
     notes += [
-        f"The column {name!r} was left out: it restates the label on labelled rows, and is blank on the others."
+        f"The column {name!r} was left out: it restates the label on labelled rows and is blank elsewhere."
         for name in leaking
     ]
     notes += [
@@ -47,7 +47,7 @@ def assemble(
         attributes=_padded(attributes, added),
         set_aside=_padded(nodes.set_aside, added),
         notes=tuple(notes),
-        left_out=nodes.left_out | dict.fromkeys(leaking, "restates the label"),
+        left_out=nodes.left_out | dict.fromkeys(leaking, "it restates the label"),
         counts=counts | {"added_nodes": added},
         **edge_fields,
         **fields,

@@ -38,8 +38,8 @@ Parser = Callable[[pl.Expr], pl.Expr]  # gives null for text that is not of its 
 
 def _integer(text: pl.Expr, digits: int = 15) -> pl.Expr:
     """Read only integers that would be written back the same."""
-    canonical = text.str.contains(rf"^(0|-?[1-9][0-9]{{0,{digits - 1}}})$")
-    return pl.when(canonical).then(text.cast(pl.Int64, strict=False))
+    number = text.cast(pl.Int64, strict=False)
+    return pl.when(number.cast(pl.String).str.head(digits) == text).then(number)
 
 
 def _float(text: pl.Expr) -> pl.Expr:
@@ -54,11 +54,13 @@ def _flag(text: pl.Expr) -> pl.Expr:
 def _formatted(text: pl.Expr, point: str, group: str) -> pl.Expr:
     """Read numbers as spreadsheets show them: -1,234.50, (5), 12 %, $3."""
     bare = (
-        text.str.replace_all("\N{MINUS SIGN}", "-")
+        text.str.normalize("NFKC")
+        .str.replace_all("\N{MINUS SIGN}", "-")
+        .str.replace(r"^(.*\d)-$", "-${1}")
         .str.replace_all(r"^\s*(-?)\s*\p{Sc}?\s*|\s*[\p{Sc}%]?\s*$", "${1}")
         .str.replace(r"^\(\p{Sc}?([^-].*)\)$", "-${1}")
     )
-    separator = rf"[{group}'\u{{2019}}\u{{a0}}\u{{202f}} ]"
+    separator = rf"[{group}'\u{{2019}} ]"
     fits = bare.str.contains(
         rf"^[+-]?([1-9]\d{{0,2}}({separator}\d{{3}})+|\d*)([{point}]\d*)?([eE][+-]?\d+)?$"
     )
@@ -66,7 +68,7 @@ def _formatted(text: pl.Expr, point: str, group: str) -> pl.Expr:
     return pl.when(fits).then(pl.when(text.str.contains("%")).then(number / 100).otherwise(number))
 
 
-_exact_integer = partial(_integer, digits=19)
+_exact_integer = partial(_integer, digits=20)
 _PARSERS: dict[str, Parser] = {
     "integer": _integer,
     "float": _float,
@@ -89,14 +91,13 @@ def parsed(text: pl.LazyFrame, verbatim: Collection[str] = (), decimal_comma: bo
     sample_rows = max(100, _SAMPLE_CELLS // max(1, len(names)))
     sample = _collect(text.head(sample_rows))
     while True:
-        parsers = _parsers_for(sample, exact, decimal_comma)
-        columns = [parsers.get(name, lambda same: same)(pl.col(name)).alias(name) for name in sample.columns]
+        parsers, with_gaps = _parsers_for(sample, exact, decimal_comma)
+        columns = {name: parse(pl.col(name)) for name, parse in parsers.items()}
         misfits = [
-            column.is_null() & (pl.col(name).is_not_null() if name in exact else ~_is_gap(pl.col(name)))
-            for name, column in zip(sample.columns, columns, strict=True)
-            if name in parsers
+            column.is_null() & (~_is_gap(pl.col(name)) if name in with_gaps else pl.col(name).is_not_null())
+            for name, column in columns.items()
         ]
-        frame = _collect(text.select(*columns, misfit=pl.any_horizontal(misfits or [False])))
+        frame = _collect(text.with_columns(**columns, misfit=pl.any_horizontal(misfits or [False])))
         rows = frame.drop_in_place("misfit").arg_true()
         if rows.is_empty():
             frame.columns = names
@@ -126,8 +127,10 @@ def _is_gap(text: pl.Expr) -> pl.Expr:
     return text.is_null() | text.str.strip_chars().is_in(_GAPS)
 
 
-def _parsers_for(sample: pl.DataFrame, exact: set[str], decimal_comma: bool) -> dict[str, Parser]:
-    """Return, for each column that has one, the first parser that reads all of its sample."""
+def _parsers_for(
+    sample: pl.DataFrame, exact: set[str], decimal_comma: bool
+) -> tuple[dict[str, Parser], set[str]]:
+    """Return each column's first parser that reads all of its sample, and the columns that spell out gaps."""
     chosen: dict[str, Parser] = {
         name: _exact_integer
         for name in exact
@@ -135,9 +138,11 @@ def _parsers_for(sample: pl.DataFrame, exact: set[str], decimal_comma: bool) -> 
     }
     free = [name for name in sample.columns if name not in exact]
     if not free:
-        return chosen
+        return chosen, set()
     value, column = pl.col("value"), pl.col("variable")
-    cells = sample.select(free).unpivot().unique().filter(~_is_gap(value))
+    cells = sample.select(free).unpivot().drop_nulls().unique()
+    with_gaps = set(cells.filter(_is_gap(value))["variable"].unique())
+    cells = cells.filter(~_is_gap(value))
     coded = value.str.contains(CODE).any() & ~value.str.contains(r"\d[.,]\d").any()
     kinds = list(_PARSERS)
     if decimal_comma:  # then 1.234 is over a thousand
@@ -145,6 +150,8 @@ def _parsers_for(sample: pl.DataFrame, exact: set[str], decimal_comma: bool) -> 
     chosen |= dict.fromkeys(set(free) - set(cells["variable"].unique()), _integer)  # empty so far
     cells = cells.filter(~coded.over(column))
     for kind in kinds:
+        if cells.is_empty():
+            break
         fitting = (
             cells.select(column, fits=_PARSERS[kind](value).is_not_null())
             .group_by(column)
@@ -153,7 +160,7 @@ def _parsers_for(sample: pl.DataFrame, exact: set[str], decimal_comma: bool) -> 
         names = fitting.filter("fits")["variable"]
         chosen |= dict.fromkeys(names, _PARSERS[kind])
         cells = cells.filter(~column.is_in(names.implode()))
-    return chosen
+    return chosen, with_gaps
 
 
 _DAY = re.compile(

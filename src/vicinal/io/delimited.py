@@ -27,7 +27,7 @@ _NETWORKX_DATA = re.compile(r"\{(?:.*'weight': ([^,}]+))?.*\}\s*$")
 class DelimitedTable(Table):
     """The first rows show the layout. Polars then streams the file, if it is regular enough."""
 
-    untyped = True
+    untyped = text_only = True
 
     def __init__(self, path: Path, header: bool | None = None) -> None:
         self.path, self.name = path, str(path)
@@ -102,7 +102,7 @@ class DelimitedTable(Table):
             self._data = text.encode()
         if "\0" in text:
             raise InputError(
-                f"{self.name} is not a text file. Give it the extension of its format, or save it as CSV."
+                f"{self.name} holds NUL bytes, so it is not text. Check its extension, or save it as CSV."
             )
         lines = list(islice(io.StringIO(text[:_SAMPLE_BYTES], newline=""), _SAMPLE_ROWS))
         return lines[:-1] if len(lines) > 1 and len(head) == _SAMPLE_BYTES else lines
@@ -145,8 +145,8 @@ class DelimitedTable(Table):
                     row = []
                 if headers.span(row) > width:
                     raise InputError(
-                        f"{self.name}: line {line + 1} has {headers.span(row)} cells, and the table has {width} "
-                        f"columns. Put quotes around text that holds a {self._separator!r}."
+                        f"{self.name}: line {line + 1} has {headers.span(row)} cells, and the table has "
+                        f"{width} columns. Put quotes around text that holds a {self._separator!r}."
                     )
                 writer.writerow([*row, *[""] * width][:width])
                 line = self._skipped_lines + read

@@ -11,8 +11,7 @@ from vicinal.errors import InputError
 from vicinal.io import headers
 from vicinal.io.adjacency import MAX_WEIGHT, check_size
 from vicinal.io.cells import numbers_in
-from vicinal.io.ids import NOT_FOUND, as_text, check_ids, few, match_ids
-from vicinal.io.nodes import is_blank
+from vicinal.io.ids import NOT_FOUND, as_text, check_ids, few, is_blank, match_ids
 from vicinal.io.table import Table, filled_rows
 
 MAX_EDGE_TYPES = 256
@@ -28,7 +27,7 @@ class Edges:
     weights: np.ndarray | None = None
     types: pl.Series | None = None
     columns: dict[str, str | None] = field(default_factory=dict)
-    unused: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
     says_directed: bool = False
 
 
@@ -43,11 +42,11 @@ def read_edges(
     ignore: Sequence[str] = (),
 ) -> Edges:
     """Read an open table. The node table's `ids` help to tell a header from a first edge."""
-    if source is None and target is None and _starts_with_an_edge(table, ids):
+    if not {source, target} & set(table.columns) and _starts_with_an_edge(table, ids):
         table = table.without_header()
     weight = None if weight is None else table.find(weight, "--weight")
     named_type = None if edge_type is None else table.find(edge_type, "--edge-type")
-    ends = _end_columns(table, source, target, taken=[weight, named_type, *ignore])
+    ends, guessed = end_columns(table, source, target, taken=[weight, named_type, *ignore])
     others = [name for name in table.columns if name not in (*ends, weight, named_type, *ignore)]
     is_weighted_list = not table.has_header and len(table.columns) == 3 and others
     weight = weight or headers.usual_column(others, headers.WEIGHTS)
@@ -70,6 +69,8 @@ def read_edges(
             table,
             f"has no id in {name!r}. Fill it in, or delete the row.",
         )
+    if guessed:
+        _check_guess([frame[name].drop_nulls() for name in ends], ids, table)
     weights = _weights(frame, weight, filled, table) if weight and frame[weight].count() else None
     frame = frame if filled.all() else frame.filter(filled)
     edges = Edges(table.name, [frame[name] for name in ends], weights)
@@ -81,7 +82,14 @@ def read_edges(
         "weight": None if weights is None else weight,
         "edge_type": None if edges.types is None else edge_type,
     }
-    edges.unused = [name for name in others if name not in edges.columns.values()]
+    if guessed:
+        edges.notes.append(
+            f"Edges were taken to join {ends[0]!r} and {ends[1]!r}. If not, pass --source and --target."
+        )
+    if unused := [name for name in others if name not in edges.columns.values() and name != "~id"]:
+        edges.notes.append(
+            f"Edge columns left unused: {few(pl.Series(unused), 30)}. See --weight and --edge-type."
+        )
     return edges
 
 
@@ -97,7 +105,10 @@ def _starts_with_an_edge(table: Table, ids: pl.Series) -> bool:
     return bool((match_ids(pl.Series(table.columns[:2]), ids) != NOT_FOUND).any())
 
 
-def _end_columns(table: Table, source: str | None, target: str | None, taken: list[str | None]) -> list[str]:
+def end_columns(
+    table: Table, source: str | None, target: str | None, taken: Sequence[str | None] = ()
+) -> tuple[list[str], bool]:
+    """Return the columns of the two ends, and whether they were picked from several by position alone."""
     named = [
         None if typed is None else table.find(typed, option)
         for typed, option in ((source, "--source"), (target, "--target"))
@@ -108,15 +119,29 @@ def _end_columns(table: Table, source: str | None, target: str | None, taken: li
     like_ids = [name for name in plain if headers.is_named_like_ids(name)]
     if table.has_header and plain[:1] == [headers.unnamed(0)] and len(plain) > 2:
         plain = plain[1:]  # the row numbers that pandas and R write
-    usual = headers.usual_ends(free) or (like_ids if len(like_ids) == 2 else plain[:2])
-    spare = iter(name for name in usual if name not in named)
+    usual = headers.usual_ends(free) or (like_ids if len(like_ids) == 2 else None)
+    spare = iter(name for name in usual or plain[:2] if name not in named)
     ends = [name or next(spare, None) for name in named]
     if ends[0] is None or ends[1] is None or ends[0] == ends[1]:
         raise InputError(
             f"{table.name} needs two columns of ids, one for each end of an edge, and has "
             f"{few(pl.Series(table.columns), 10)}. Name them with --source and --target."
         )
-    return [ends[0], ends[1]]
+    return [ends[0], ends[1]], table.has_header and None in named and not usual and len(plain) > 2
+
+
+def _check_guess(ends: list[pl.Series], ids: pl.Series, table: Table) -> None:
+    """Refuse an end that is rather a time, an amount or the number of the record."""
+    for end in ends:
+        distinct = end.unique()
+        if not len(ids) or not len(end) or np.mean(match_ids(distinct, ids, table.name) != NOT_FOUND) > 0.5:
+            continue
+        is_measure = as_text(distinct.head(100)).str.contains(r"^-?\d+[.,]\d+$|^\d{4}-\d\d-\d\d").any()
+        if is_measure or len(distinct) == len(end) > 20:
+            raise InputError(
+                f"{table.name}: it is not clear which of {few(pl.Series(table.columns), 10)} hold the ids "
+                "of an edge's two ends. Name them with --source and --target."
+            )
 
 
 def _weights(frame: pl.DataFrame, name: str, filled: pl.Series, table: Table) -> np.ndarray:

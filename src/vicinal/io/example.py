@@ -1,8 +1,10 @@
 """A synthetic network of accounts, a few of them bots or fraudsters."""
 
 import filecmp
+from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -54,7 +56,7 @@ def write_example(
 def example_tables(
     nodes: int | None = None, edges: int | None = None, features: int | None = None, seed: int = 0
 ) -> dict[str, pl.DataFrame]:
-    """Return the tables "nodes", "edges" and "truth": by default 2,000 nodes, 5 edges a node, 6 attributes."""
+    """Return the tables "nodes", "edges" and "truth". The default has 2,000 nodes and 6 attributes."""
     nodes = 2_000 if nodes is None else nodes
     most_edges = nodes * (nodes - 1) // 2
     edges = min(5 * nodes, most_edges) if edges is None else edges
@@ -92,7 +94,7 @@ def _attributes(classes: np.ndarray, count: int, rng: np.random.Generator) -> li
         group = np.where(rng.random(size) < chance, classes, rng.integers(len(_SHARES), size=size))
         return names.gather(group * each + rng.integers(each, size=size))
 
-    readable = {
+    readable: dict[str, Callable[[], Any]] = {
         "account_age_days": lambda: rng.lognormal(by_class(6.4, 5.8, 5.5), 0.9).astype(np.int32),
         "posts_per_day": lambda: rng.lognormal(by_class(0.3, 1.1, 0.4), 0.9).round(2).astype(np.float32),
         "verified": lambda: rng.random(size) < by_class(0.5, 0.25, 0.2),
@@ -122,7 +124,7 @@ def _edges(classes: np.ndarray, count: int, rng: np.random.Generator) -> pl.Data
         return by_class[starts[groups] + (rng.random(len(groups)) ** skew * sizes[groups]).astype(np.int64)]
 
     def pairs(number: int, skew: float, within: float) -> np.ndarray:
-        first, second = classes[rng.integers(size, size=(2, number))]
+        first, second = rng.choice(classes, number), rng.choice(classes, number)
         one, other = members(first, skew), members(np.where(rng.random(number) < within, first, second), skew)
         return (np.minimum(one, other).astype(np.int64) * size + np.maximum(one, other))[one != other]
 

@@ -12,14 +12,11 @@ from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import Element, ParseError
 
-import polars as pl
-
 from vicinal.errors import InputError
 from vicinal.io import headers
 from vicinal.io.files import as_bytes, content, decoded, format_of
 from vicinal.io.table import FrameTable, Table, unreadable
-from vicinal.io.tables import MAX_DEPTH, series_of
-from vicinal.runtime import require_memory
+from vicinal.io.tables import MAX_DEPTH, frame_of
 
 Record = dict[str, Any]
 
@@ -44,7 +41,7 @@ class Records:
             self._both_ways.append(self.edges[-1] | {"source": target, "target": source})
 
     def tables(self, id: str | None = None) -> tuple[Table, Table, bool]:
-        """Return the nodes, the edges, and whether they are directed. `id` may name an attribute to use as ids."""
+        """Return the nodes, the edges, and whether they are directed. `id` may name any attribute."""
         if self.directed:
             self.edges += self._both_ways
         names = list(dict.fromkeys(name for edge in self.edges for name in edge))
@@ -53,21 +50,23 @@ class Records:
                 edge.setdefault(weight, 1)
         nodes = self._table(self.nodes, ["id"])
         if id is not None and (chosen := nodes.find(id, "--id")) != "id":
-            renamed = {node["id"]: node.get(chosen) for node in self.nodes}
-            for edge in self.edges:
-                edge.update({end: renamed.get(edge[end], edge[end]) for end in ("source", "target")})
-            nodes = self._table([{**node, "id": None} for node in self.nodes], [chosen])
+            self.name_nodes_by(chosen, chosen)
+            nodes = self._table(self.nodes, [chosen])
         return nodes, self._table(self.edges, ["source", "target"]), self.directed
 
+    def name_nodes_by(self, attribute: str, column: str) -> None:
+        """Replace the ids with the values of an attribute, which move to `column`."""
+        names = {}
+        for node in self.nodes:
+            old = node.pop("id")
+            names[old] = node[column] = node.pop(attribute, None)
+        for edge in self.edges:
+            edge.update({end: names.get(edge[end], edge[end]) for end in ("source", "target")})
+
     def _table(self, records: list[Record], keys: list[str]) -> Table:
-        filled = (name for record in records for name, value in record.items() if value is not None)
-        names = list(dict.fromkeys([*keys, *filled]))
-        headers.column_names(names, self.name)
-        require_memory(
-            24 * len(names) * len(records), f"Reading {self.name}", "Remove the attributes you do not need."
-        )
-        columns = [series_of(name, [record.get(name) for record in records]) for name in names]
-        return FrameTable(pl.DataFrame(columns), self.name, self.untyped)
+        table = FrameTable(frame_of(records, self.name, keys), self.name, self.untyped)
+        table.text_only = self.untyped
+        return table
 
 
 def _record(keys: Record, values: Record) -> Record:
@@ -139,7 +138,7 @@ def _read_gexf(path: Path, records: Records) -> None:
                 if default := attribute.findtext("default"):
                     defaults[kind][name] = default
         elif element.tag in names:
-            values = {
+            values: Record = {
                 name: element.get(name) for name in ("label", "weight", "kind") if name in element.attrib
             }
             if values.get("label") == element.get("id"):  # writers repeat the id when there is no title
@@ -185,7 +184,8 @@ _GML_TOKEN = re.compile(r'"[^"]*"?|#.*|[\[\]]|[^\s\[\]"]+')
 
 
 def _read_gml(path: Path, records: Records) -> None:
-    graphs = [value for key, value in _gml_pairs(path) if key == "graph" and isinstance(value, list)]
+    pairs = _gml_pairs(path)
+    graphs = [value for key, value in pairs if key == "graph" and isinstance(value, list)]
     for key, item in graphs[0] if graphs else []:
         if key == "directed":
             records.directed = item == "1"
@@ -204,6 +204,11 @@ def _read_gml(path: Path, records: Records) -> None:
                 records.add_node(values.pop("id", None), values)
             else:
                 records.add_edge(values.pop("source", None), values.pop("target", None), values)
+    # NetworkX signs no file, numbers the nodes from 0, and keeps their real ids in "label".
+    is_numbered = all(node["id"] == str(position) for position, node in enumerate(records.nodes))
+    titles = {node.get("label") for node in records.nodes} - {None}
+    if len(pairs) == 1 and is_numbered and len(titles) == len(records.nodes):
+        records.name_nodes_by("label", "id")
 
 
 def _gml_pairs(path: Path) -> list[tuple[str, Any]]:

@@ -9,19 +9,27 @@ from vicinal.errors import InputError, suggest
 MAX_COLUMNS = 100_000
 MAX_TITLE_ROWS = 30
 
-# Usual names as `bare` spells them, the likeliest first. Those with a colon are Neo4j's, with a tilde Gremlin's.
+# Usual names as `bare` spells them, the likeliest first. A colon marks Neo4j's, a tilde Gremlin's.
 IDS = (":id", "~id", "id", "nodeid", "node", "vertexid", "vertex")
+_END_WORDS = (
+    ("source", "target"),
+    ("source", "destination"),
+    ("src", "dst"),
+    ("src", "dest"),
+    ("from", "to"),
+    ("sender", "receiver"),
+    ("sender", "recipient"),
+)
 ENDS = (
     (":startid", ":endid"),
     ("~from", "~to"),
-    *((f"{one}{tail}", f"{other}{tail}")
-      for one, other in (("source", "target"), ("src", "dst"), ("from", "to"), ("start", "end"), ("src", "dest"),
-                         ("source", "destination"), ("sender", "receiver"), ("sender", "recipient"))
-      for tail in ("", "id", "node", "nodeid")),
+    *((one + tail, other + tail) for one, other in _END_WORDS for tail in ("", "id", "node", "nodeid")),
+    *((f"start{tail}", f"end{tail}") for tail in ("id", "node", "nodeid")),
     *((f"{stem}1", f"{stem}2") for stem in ("node", "id", "nodeid")),
     ("u", "v"),
-)  # fmt: skip
+)
 PANDAS_INDEX = "index"
+ROW_NUMBERS = ("column_1", "Unnamed: 0", "__index_level_0__", PANDAS_INDEX)
 WEIGHTS = ("weight", "weights", "edgeweight")
 EDGE_TYPES = (
     ":type",
@@ -45,7 +53,7 @@ Row = Sequence[str]
 
 
 def bare(name: str) -> str:
-    """Return what matters of a column's name: "Node ID" is "nodeid", "age:int" "age", "key:ID(User)" ":id"."""
+    """Return what matters of a name: "nodeid" for "Node ID", "age" for "age:int", ":id" for "key:ID"."""
     role = _ROLE.fullmatch(name.strip())
     return re.sub(r"[\s_.#-]", "", role[1] if role else _DECLARED_TYPE.sub("", name)).casefold()
 
@@ -112,7 +120,7 @@ def first_table_row(rows: Sequence[Row]) -> int:
     wide = filled[(len(filled) - 1) * 3 // 4] if len(filled) > 4 else filled[-1]
     for position, row in enumerate(rows[:MAX_TITLE_ROWS]):
         stands_apart = max(spans[:position], default=0) < spans[position] or not spans[position - 1]
-        if spans[position] > 1 and stands_apart and _has_usual_name(row):
+        if usual_ends(row) or (spans[position] > 1 and stands_apart and _has_usual_name(row)):
             return position
     return next(
         position
@@ -142,7 +150,7 @@ def is_number(cell: str) -> bool:
 
 
 def _has_usual_name(row: Row) -> bool:
-    return bool(usual_column(row, IDS) or usual_ends(row))
+    return bool(usual_column(row, (*IDS, "label")) or usual_ends(row))
 
 
 def _property_name(name: str) -> str:

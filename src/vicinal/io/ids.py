@@ -6,7 +6,6 @@ import polars as pl
 from vicinal.errors import InputError
 
 NOT_FOUND = -1
-_EXACT_INTEGERS = {pl.Float32: 2**24, pl.Float64: 2**53}
 
 
 def as_text(values: pl.Series) -> pl.Series:
@@ -24,11 +23,17 @@ def check_ids(ids: pl.Series, name: str) -> None:
     """Refuse a column whose type cannot tell nodes apart."""
     if ids.dtype.is_nested() or ids.dtype in (pl.Object, pl.Binary):
         raise InputError(f"{name}: {ids.name!r} holds {ids.dtype} values. Ids must be numbers or text.")
-    if ids.dtype.is_float() and (ids.abs() > _EXACT_INTEGERS.get(type(ids.dtype), 2**11)).any():
+    if ids.dtype.is_float() and (ids.abs() > (2**53 if ids.dtype == pl.Float64 else 2**24)).any():
         raise InputError(
             f"{name}: {ids.name!r} holds ids as floating-point numbers, too long to have kept their last "
             "digits. Export them again as text or integers."
         )
+
+
+def is_blank(ids: pl.Series) -> pl.Series:
+    if ids.dtype == pl.String:
+        return ~ids.str.contains(r"\S").fill_null(False)
+    return ids.is_nan().fill_null(True) if ids.dtype.is_float() else ids.is_null()
 
 
 def alike(*columns: pl.Series) -> list[pl.Series]:
@@ -59,8 +64,8 @@ def match_ids(wanted: pl.Series, ids: pl.Series, name: str = "The table") -> np.
         keys, their_keys = respell(ids), respell(strangers)
         found = positions_in(their_keys, keys)
         if not may_share:
-            taken = np.bincount(positions[~missing], minlength=len(ids) + 1) > 0
-            found[taken[found] | their_keys.is_duplicated().to_numpy()] = NOT_FOUND
+            taken = positions_in(their_keys, keys.gather(positions[~missing])) != NOT_FOUND
+            found[taken | their_keys.is_duplicated().to_numpy()] = NOT_FOUND
         doubtful = np.flatnonzero(np.append(keys.is_duplicated().to_numpy(), False)[found])
         if len(doubtful):
             rivals = ids.filter(keys == their_keys[int(doubtful[0])])

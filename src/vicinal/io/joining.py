@@ -16,7 +16,7 @@ _LEAST_SHARED = 0.1  # of the ids of whichever table has fewer
 
 @dataclass(frozen=True)
 class Joined:
-    """The node table's ids, then those seen only in edges; and each record's ends as positions among them."""
+    """The node table's ids, then those seen only in edges; and the ends as positions among them."""
 
     ids: pl.Series
     sources: np.ndarray
@@ -25,7 +25,7 @@ class Joined:
 
 
 def join(nodes: Nodes, edges: Edges, bipartite: bool) -> Joined:
-    notes = []
+    notes: list[str] = []
     ends = _kept_apart(nodes, edges, notes) if bipartite else edges.ends
     ends = alike(*ends)
     named = pl.concat([end.unique().alias("id") for end in ends]).unique()
@@ -38,8 +38,8 @@ def join(nodes: Nodes, edges: Edges, bipartite: bool) -> Joined:
         if respelled.any():
             first = in_order(named.filter(respelled)).head(1)
             notes.append(
-                f"{respelled.sum():,} ids in the edges match a node but for leading zeros or letter case, such "
-                f"as {first[0]!r} for {nodes.ids[int(found[positions_in(first, named)[0]])]!r}."
+                f"Ids in the edges matched despite leading zeros or letter case: {respelled.sum():,}, "
+                f"such as {first[0]!r} for {nodes.ids[int(found[positions_in(first, named)[0]])]!r}."
             )
     missing = found == NOT_FOUND
     strangers = named.filter(missing)
@@ -49,8 +49,8 @@ def join(nodes: Nodes, edges: Edges, bipartite: bool) -> Joined:
     found[missing] = len(nodes.ids) + positions_in(strangers, added)
     if len(added) and len(nodes.ids):
         notes.append(
-            f"{len(added):,} nodes are in the edges but not in the node table, and were added with no "
-            f"attributes: {few(added)}."
+            f"Added {len(added):,} {'node' if len(added) == 1 else 'nodes'} that the edges name and the node "
+            f"table lacks, with no attributes: {few(added)}."
         )
     sources, targets = (found[positions_in(end, named)] for end in ends)
     return Joined(_extended(nodes.ids, added), sources, targets, tuple(notes))
@@ -60,13 +60,10 @@ def _extended(ids: pl.Series, added: pl.Series) -> pl.Series:
     """Append ids, in the node table's type if that loses nothing."""
     if not len(added) or not len(ids):
         return ids if len(ids) else added.alias(ids.name)
-    typed = (
-        (added if ids.dtype.is_numeric() else as_text(added)).cast(ids.dtype, strict=False)
-        if ids.dtype != pl.Boolean
-        else added
-    )
-    if typed.dtype == ids.dtype and as_text(typed).equals(as_text(added), check_names=False):
-        return pl.concat([ids, typed.alias(ids.name)], rechunk=True)
+    if ids.dtype.is_numeric() or ids.dtype == pl.Categorical:
+        typed = as_text(added).cast(ids.dtype, strict=False)
+        if as_text(typed).equals(as_text(added)):
+            return pl.concat([ids, typed.alias(ids.name)], rechunk=True)
     return pl.concat([part.alias(ids.name) for part in alike(ids, added)], rechunk=True)
 
 
@@ -79,29 +76,27 @@ def _check_overlap(nodes: Nodes, edges: Edges, named: pl.Series, found: np.ndarr
             "Name it with --id, or add one named 'id'."
         )
     if shared < _LEAST_SHARED * min(len(nodes.ids), len(named)):
-        source, target = edges.ends
+        ends = (f"{end.name!r} has {few(end.unique(maintain_order=True))}" for end in edges.ends)
         raise InputError(
-            f"{nodes.name} and {edges.name} share almost no id ({shared:,}). The nodes' {nodes.ids.name!r} has "
-            f"{few(nodes.ids)}; the edges' {source.name!r} has {few(source.unique(maintain_order=True))} and "
-            f"{target.name!r} has {few(target.unique(maintain_order=True))}. Spell the ids alike, or name the "
-            "right columns with --id, --source and --target."
+            f"{nodes.name} and {edges.name} share almost no id ({shared:,}). In the nodes, "
+            f"{nodes.ids.name!r} has {few(nodes.ids)}; in the edges, {' and '.join(ends)}. Spell the ids "
+            "alike, or name the right columns with --id, --source and --target."
         )
 
 
 def _kept_apart(nodes: Nodes, edges: Edges, notes: list[str]) -> list[pl.Series]:
     """Return the ends, with "column:" before the ids of the end that the node table does not describe."""
     distinct = alike(*(end.unique() for end in edges.ends))
-    listed = [
-        np.mean(match_ids(ids, nodes.ids, edges.name) != NOT_FOUND) if len(ids) else 1 for ids in distinct
-    ]
-    if min(listed) > 0.9 and (positions_in(*distinct) == NOT_FOUND).all():
+    shared = np.array([(match_ids(ids, nodes.ids, edges.name) != NOT_FOUND).sum() for ids in distinct])
+    sizes = np.array([max(1, len(ids)) for ids in distinct])
+    listed, likeness = shared / sizes, shared / (sizes + len(nodes.ids) - shared)
+    if listed.min() > 0.9 and (positions_in(*distinct) == NOT_FOUND).all():
         return edges.ends  # the node table lists both kinds, under ids that already differ
     kinds = [headers.kind_of(end.name) for end in edges.ends]
-    own_kind = headers.kind_of(nodes.ids.name)
-    describes_targets = own_kind == kinds[1] or (
-        own_kind != kinds[0] and listed[0] < _LEAST_SHARED < listed[1]
-    )
-    far = 0 if describes_targets and kinds[0] != kinds[1] else 1
+    if (own_kind := headers.kind_of(nodes.ids.name)) in kinds:
+        far = int(own_kind == kinds[0])
+    else:
+        far = int(not (likeness[1] > max(0.8, likeness[0]) or listed[0] < _LEAST_SHARED < listed[1]))
     ends = list(edges.ends)
     ends[far] = (f"{kinds[far]}:" + as_text(ends[far]).str.strip_chars()).alias(ends[far].name)
     notes.append(f"The ids in {ends[far].name!r} are kept apart from the others, as '{kinds[far]}:<id>'.")

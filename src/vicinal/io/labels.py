@@ -79,8 +79,8 @@ def _check_are_classes(spellings: pl.DataFrame, rows: int, where: str) -> None:
         most = min(30, max(2, known / 2)) if (numbers % 1 != 0).any() else max(30, known / 2)
         if distinct > most:
             raise InputError(
-                f"{where} holds continuous numbers ({distinct:,} values, such as {few(values, 3)}), and vicinal "
-                "predicts classes. Cut the numbers into a few ranges, or name another column."
+                f"{where} holds continuous numbers ({distinct:,} values, such as {few(values, 3)}), and "
+                "vicinal predicts classes. Cut the numbers into a few ranges, or name another column."
             )
     if distinct > max(20, 0.9 * known, rows / 2):
         raise InputError(

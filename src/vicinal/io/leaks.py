@@ -49,18 +49,23 @@ def label_copies(attributes: pl.DataFrame, labels: np.ndarray) -> list[str]:
         return []
     known = _some(known, labels, max(200, _SAMPLE_CELLS // attributes.width), np.random.default_rng(0))
     shown, labels = attributes[known].select(_COMPARABLE), labels[known]
-    judged = np.bincount(labels) > 1
+    judged, most_values = np.bincount(labels) > 1, 2 * classes + 1
+    if judged.sum() < 2 or not shown.width:
+        return []
+    ordered = labels[shown.select(pl.all().arg_sort()).to_numpy().T]
+    few_changes = (ordered[:, 1:] != ordered[:, :-1]).sum(axis=1) <= (1 - _COPY_LIFT) * len(
+        labels
+    ) + most_values
     return [
-        column.name
-        for column in shown
-        if judged.sum() <= column.n_unique() <= 2 * classes + 1
-        and judged.sum() > 1
-        and _lifts(labels[column.arg_sort().to_numpy()], labels)[judged].min() >= _COPY_LIFT
+        shown.columns[position]
+        for position in np.flatnonzero(few_changes).tolist()
+        if shown.to_series(position).n_unique() <= most_values
+        and _lifts(ordered[position], labels)[judged].min() >= _COPY_LIFT
     ]
 
 
 def _some(rows: np.ndarray, labels: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
-    """Shuffle rows, since a table sorted by class would pass for a leak, and keep `count` and a few a class."""
+    """Keep `count` rows and a few of each class. Shuffle them, as the table may be sorted by class."""
     rows = rng.permutation(rows)
     rank = pl.DataFrame({"label": labels[rows]}).select(pl.int_range(pl.len()).over("label")).to_series()
     kept = rows[(np.arange(len(rows)) < count) | (rank.to_numpy() < 20)]

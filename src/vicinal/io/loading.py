@@ -15,7 +15,7 @@ from vicinal.graph import Graph
 from vicinal.io import excel, graph_files, headers
 from vicinal.io.adjacency import Links
 from vicinal.io.assembly import assemble
-from vicinal.io.edges import Edges, has_two_id_spaces, read_edges
+from vicinal.io.edges import Edges, end_columns, has_two_id_spaces, read_edges
 from vicinal.io.files import existing_file, format_of
 from vicinal.io.joining import join
 from vicinal.io.nodes import Nodes, no_labels, read_nodes
@@ -49,13 +49,22 @@ def load_graph(
         if edges is not None:
             raise InputError("A Graph has its edges already. Pass it alone.")
         return _adjusted(nodes, ignore, set_aside, text_model)
-    node_table, edge_table, declared_directed = open_tables(nodes, edges, label=label, id=id, source=source)
+    node_table, edge_table, declared_directed = _open_tables(nodes, edges, label=label, id=id, source=source)
     node_ignore, edge_ignore = _ignored_columns(ignore, node_table, edge_table)
     if node_table is None:
         listing = Nodes("The node table", pl.Series("id", [], pl.Int64), no_labels(0))
     else:
+        far_kind = None
+        if bipartite and edge_table:
+            far_kind = headers.kind_of(end_columns(edge_table, source, target, edge_ignore)[0][1])
         listing = read_nodes(
-            node_table, label=label, id=id, unlabelled=unlabelled, ignore=node_ignore, set_aside=set_aside
+            node_table,
+            label=label,
+            id=id,
+            unlabelled=unlabelled,
+            ignore=node_ignore,
+            set_aside=set_aside,
+            far_kind=far_kind,
         )
     if edge_table is None:
         if named := [option for option, column in edge_options.items() if column is not None]:
@@ -68,12 +77,7 @@ def load_graph(
     bipartite = bipartite or has_two_id_spaces(records)
     joined = join(listing, records, bipartite)
     records.ends.clear()  # the largest thing held, and no longer needed
-    notes = list(joined.notes)
-    if records.unused:
-        notes.append(
-            f"Edge columns left unused: {', '.join(map(repr, records.unused))}. "
-            "Name one with --weight or --edge-type to use it."
-        )
+    notes = [*records.notes, *joined.notes]
     if directed is None and records.says_directed and not declared_directed:
         notes.append(
             "The edge table calls its edges directed. Pass --directed to tell incoming from outgoing."
@@ -96,7 +100,7 @@ def load_graph(
     )
 
 
-def open_tables(
+def _open_tables(
     nodes: Any,
     edges: Any = None,
     *,
@@ -104,7 +108,7 @@ def open_tables(
     id: str | None = None,
     source: str | None = None,
 ) -> tuple[Table | None, Table | None, bool]:
-    """Return the node table and the edge table, each if there is one, and whether the input says it is directed."""
+    """Return the node table and the edge table, if any, and whether the input says that it is directed."""
     path = existing_file(nodes) if isinstance(nodes, str | os.PathLike) else None
     networkx = sys.modules.get("networkx")
     is_networkx = networkx is not None and isinstance(nodes, networkx.Graph)
@@ -178,6 +182,6 @@ def _adjusted(graph: Graph, ignore: list[str], set_aside: list[str], text_model:
         set_aside=pl.DataFrame(
             [*graph.set_aside, *(graph.attributes[name].alias(typed) for typed, name in moved.items())]
         ),
-        left_out=graph.left_out | dict.fromkeys(ignored, "ignored as asked"),
+        left_out=graph.left_out | dict.fromkeys(ignored, "--ignore names it"),
         text_model=text_model or graph.text_model,
     )

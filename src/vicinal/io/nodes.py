@@ -11,8 +11,9 @@ import polars.selectors as cs
 from vicinal.errors import InputError
 from vicinal.graph import UNKNOWN
 from vicinal.io import headers
-from vicinal.io.cells import CODE, lossless
-from vicinal.io.ids import as_text, check_ids, few
+from vicinal.io.attributes import mended_numbers, plain_attributes
+from vicinal.io.cells import lossless
+from vicinal.io.ids import as_text, check_ids, few, is_blank
 from vicinal.io.labels import Labels, read_labels
 from vicinal.io.table import Table, filled_rows
 from vicinal.io.tables import open_table
@@ -45,24 +46,25 @@ def read_nodes(
     ignore: Sequence[str] = (),
     set_aside: Sequence[str] = (),
     only_labels: bool = False,
+    far_kind: str | None = None,
 ) -> Nodes:
-    """Read a path, a frame or an open table. `only_labels` skips the attributes."""
+    """Read a path, a frame or an open table.
+
+    `only_labels` skips the attributes. In a bipartite graph, `far_kind` is what the edges' targets are.
+    """
     table = open_table(source)
     label = None if label is None else table.find(label, "--label")
     aside = {typed: table.find(typed, "the column to split by") for typed in set_aside}
-    id = (
-        table.find(id, "--id")
-        if id is not None
-        else headers.usual_column(set(table.columns) - {label}, headers.IDS)
-    )
+    others = [name for name in table.columns if name != label]
+    id = headers.usual_column(others, headers.IDS) if id is None else table.find(id, "--id")
     if label is not None and label in (id, *ignore, *aside.values()):
         raise InputError(
             f"{table.name}: {label!r} is the label, and cannot also be the id, ignored or split by."
         )
-    guesses = [id] if id else _possible_ids([name for name in table.columns if name not in (label, *ignore)])
+    guesses = [id] if id else _possible_ids([name for name in others if name not in ignore])
     keys = [*guesses, *([label] if label else []), *aside.values()]
-    left_out = dict.fromkeys([name for name in ignore if name not in keys], "ignored as asked")
-    left_out |= {name: "marked :IGNORE" for name in table.columns if headers.bare(name) == ":ignore"}
+    left_out = dict.fromkeys([name for name in ignore if name not in keys], "--ignore names it")
+    left_out |= {name: "it is marked :IGNORE" for name in table.columns if headers.bare(name) == ":ignore"}
     wanted = [name for name in table.columns if name in keys or not (only_labels or name in left_out)]
     frame = table.read(wanted, verbatim=[*guesses, label or ""])
     filled = filled_rows(frame)
@@ -70,62 +72,47 @@ def read_nodes(
     if frame.is_empty():
         raise InputError(f"{table.name} has no rows. It needs one for each node.")
 
-    notes = []
+    notes: list[str] = []
     if id is None:
-        id = next((name for name in guesses if _could_be_ids(frame[name])), None)
-        if table.untyped and (others := [name for name in guesses if name != id]):
-            frame = frame.with_columns(table.read(others).filter(filled))
+        id = _likeliest_ids([frame[name] for name in guesses])
+        if table.untyped and (passed_over := [name for name in guesses if name != id]):
+            frame = frame.with_columns(table.read(passed_over).filter(filled))
         if id:
             notes.append(f"The column {id!r} was taken for the ids. Pass --id to name another.")
     if id:
         _check_filled(frame[id], filled, table)
+        if table.untyped and _ends_with_totals(frame, id):
+            notes.append(f"The last row, {frame[id][-1]!r}, holds totals and was left out.")
+            frame = frame.head(-1).with_columns(lossless(frame[id].head(-1)))
+        if far_kind and frame[id].is_duplicated().any():
+            frame = _with_kinds_apart(frame, id, far_kind)
         frame = _merge_repeats(frame, id, table.name, notes)
     ids = frame[id] if id else pl.int_range(frame.height, eager=True).alias("row" if label == "id" else "id")
     labels = read_labels(frame[label], unlabelled, table.name) if label else no_labels(frame.height)
-    if table.untyped:
+    if table.text_only:
         labels = replace(labels, classes=lossless(labels.classes))
-    attributes = frame.drop(cs.by_name({id, label, *aside.values()} - {None}))
+    attributes = frame.drop(cs.by_name(*filter(None, [id, label, *aside.values()])))
     attributes = plain_attributes(attributes, left_out)
     if table.untyped:
-        attributes = _with_mended_numbers(attributes, notes)
+        attributes = mended_numbers(attributes, notes)
     kept_aside = plain_attributes(
         pl.DataFrame([frame[name].alias(typed) for typed, name in aside.items()]), {}
     )
     return Nodes(table.name, ids, labels, attributes, kept_aside, id is None, left_out, tuple(notes))
 
 
-def plain_attributes(attributes: pl.DataFrame, left_out: dict[str, str]) -> pl.DataFrame:
-    """Return columns as numbers, flags, dates, text and lists, with nulls for gaps. Add the rest to `left_out`."""
-    unusable = dict.fromkeys(
-        attributes.select(cs.binary() | cs.object()).columns, "holds raw bytes or objects"
-    )
-    for name in {headers.unnamed(0), "Unnamed: 0", "__index_level_0__"}.intersection(attributes.columns):
-        if attributes[name].dtype.is_integer() and attributes[name].is_unique().all():
-            unusable[name] = "unnamed row numbers"
-    left_out |= unusable
-    attributes = attributes.drop(cs.by_name(unusable)).with_columns(
-        (cs.categorical() | cs.enum() | cs.by_dtype(pl.Null)).cast(pl.String),
-        cs.decimal().cast(pl.Float64),
-        cs.duration().dt.total_microseconds() / 1e6,
-        cs.time().cast(pl.Int64) / 1e9,
-    )
-    text = cs.string().str.strip_chars()
-    not_finite = [column.name for column in attributes.select(cs.float()) if not np.isfinite(column.sum())]
-    return attributes.with_columns(
-        pl.when(text != "").then(text).name.keep(),
-        pl.when(cs.by_name(not_finite).is_finite()).then(cs.by_name(not_finite)).name.keep(),
-    )
-
-
 def _possible_ids(columns: list[str]) -> list[str]:
-    """Without a usual name, the ids may be the first column, one that is named like ids, or pandas' index."""
-    named = [name for name in columns if headers.is_named_like_ids(name)]
+    """Without a usual name, the ids may be the first column, one named like ids, or pandas' index."""
+    named = [name for name in columns if headers.is_named_like_ids(name)][:1]
     index = [name for name in columns if name == headers.PANDAS_INDEX]
-    if columns[:1] == [headers.unnamed(0)] or columns[:1] == ["Unnamed: 0"]:
-        return list(dict.fromkeys([*named[:1], *columns[:1]]))
-    return list(
-        dict.fromkeys([*[name for name in named if name == columns[0]], *index, *columns[:1], *named[:1]])
-    )
+    first = named + columns[:1] if columns and columns[0] in headers.ROW_NUMBERS else columns[:1] + named
+    return list(dict.fromkeys(first + index))
+
+
+def _likeliest_ids(columns: list[pl.Series]) -> str | None:
+    # An index of text was set on purpose. One of integers may be left over from a filter.
+    columns.sort(key=lambda column: not (column.name == headers.PANDAS_INDEX and column.dtype == pl.String))
+    return next((column.name for column in columns if _could_be_ids(column)), None)
 
 
 def _could_be_ids(column: pl.Series) -> bool:
@@ -146,10 +133,21 @@ def _check_filled(ids: pl.Series, filled: pl.Series, table: Table) -> None:
         raise InputError(f"{table.name}: row {row} has no id in {ids.name!r}. Fill it in, or delete the row.")
 
 
-def is_blank(ids: pl.Series) -> pl.Series:
-    if ids.dtype == pl.String:
-        return ~ids.str.contains(r"\S").fill_null(False)
-    return ids.is_nan().fill_null(True) if ids.dtype.is_float() else ids.is_null()
+def _ends_with_totals(frame: pl.DataFrame, id: str) -> bool:
+    if str(frame[id][-1]).strip(" :").casefold() not in ("total", "totals", "grand total", "sum"):
+        return False
+    sums = [(column.head(-1).sum(), column[-1]) for column in frame.select(cs.numeric())]
+    return any(last and np.isclose(float(total), float(last)) for total, last in sums)
+
+
+def _with_kinds_apart(frame: pl.DataFrame, id: str, far_kind: str) -> pl.DataFrame:
+    """If a column says which of two kinds each node is, spell the far kind's ids as the edges' will be."""
+    for column in frame.select(cs.string() | cs.categorical() | cs.enum()):
+        kinds = column.cast(pl.String).str.strip_chars().str.to_lowercase()
+        if kinds.n_unique() == 2 and far_kind in kinds:
+            ids = as_text(frame[id])
+            return frame.with_columns((f"{far_kind}:" + ids).zip_with(kinds == far_kind, ids).alias(id))
+    return frame
 
 
 def _merge_repeats(frame: pl.DataFrame, id: str, name: str, notes: list[str]) -> pl.DataFrame:
@@ -166,21 +164,3 @@ def _merge_repeats(frame: pl.DataFrame, id: str, name: str, notes: list[str]) ->
     merged = frame.filter(frame[id].is_first_distinct())
     notes.append(f"{frame.height - merged.height:,} repeated node rows were merged.")
     return merged
-
-
-def _with_mended_numbers(attributes: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
-    """Do not let a few slips turn a column of measurements into text."""
-    for column in attributes.select(cs.string()):
-        numbers = column.cast(pl.Float64, strict=False)
-        slips = column.filter(numbers.is_null()).drop_nulls()
-        if (
-            0 < len(slips) <= 0.02 * numbers.count()
-            and numbers.n_unique() > 20
-            and not column.str.contains(CODE).any()
-        ):
-            notes.append(
-                f"The column {column.name!r} holds numbers, but for {len(slips):,} cells that were read as "
-                f"empty: {few(slips.unique(maintain_order=True))}."
-            )
-            attributes = attributes.with_columns(numbers.fill_nan(None))
-    return attributes

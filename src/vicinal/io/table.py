@@ -17,12 +17,14 @@ class Table:
     Attributes:
         name: what messages call it.
         untyped: its text may stand for numbers and flags, as in a CSV file.
+        text_only: it has nothing but text, so even an id's type is open.
         first_row: the number that the user sees beside the first row of data.
     """
 
     name: str
     columns: list[str]
     untyped = False
+    text_only = False
     has_header = True
     first_row = 1
 
@@ -36,7 +38,7 @@ class Table:
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
             raise unreadable(self.name, error) from error
         texts = frame.select(cs.string())
-        exact = [lossless(column) for column in texts if column.name in verbatim and self.untyped]
+        exact = [lossless(column) for column in texts if column.name in verbatim and self.text_only]
         free = [with_structure(column, self.name) for column in texts if column.name not in verbatim]
         return frame.with_columns(*exact, *free)
 
@@ -66,8 +68,8 @@ class FrameTable(Table):
             4 * cells, f"Reading {self.name}", "Use fewer rows, or leave columns out with --ignore."
         )
         frame = self._rows.select(cs.by_name(columns)).collect()
-        texts = frame.select(cs.string())
-        return frame.with_columns(parsed(texts.lazy(), verbatim)) if self.untyped and texts.width else frame
+        texts = frame.select(cs.string() - cs.by_name(verbatim, require_all=False))
+        return frame.with_columns(parsed(texts.lazy())) if self.untyped and texts.width else frame
 
 
 def filled_rows(frame: pl.DataFrame) -> pl.Series:

@@ -1,8 +1,10 @@
 """Open a table in any format, or a frame of any library."""
 
+import json
 import os
+import re
 import sys
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +16,7 @@ from vicinal.io import excel, headers
 from vicinal.io.delimited import DelimitedTable
 from vicinal.io.files import as_bytes, content, decoded, existing_file, format_of
 from vicinal.io.table import FrameTable, Table, filled_rows, unreadable
+from vicinal.runtime import require_memory
 
 MAX_DEPTH = 100
 
@@ -45,19 +48,42 @@ def _open_file(path: Path, role: str) -> Table:
     if extension in (".arrow", ".feather"):
         return FrameTable(pl.read_ipc(as_bytes(content(path))), str(path))
     if extension in (".jsonl", ".ndjson", ".json"):
-        return FrameTable(_json_records(path), str(path))
+        return FrameTable(_json_records(path), str(path), untyped=True)
     if extension in (".npz", ".npy", ".pt", ".pkl", ".pickle", ".mat", ".mtx"):
         raise InputError(f"{path} holds arrays, not a table. Load it in Python, and call Graph.from_arrays.")
     return DelimitedTable(path)
 
 
 def _json_records(path: Path) -> pl.DataFrame:
-    text = decoded(as_bytes(content(path)), path).strip()
-    if not text:
+    text = decoded(as_bytes(content(path)), path)
+    if not text.strip():
         raise InputError(f"{path} is empty. It needs a JSON object on each line.")
     _check_depth(text, path)
-    read = pl.read_json if text.startswith("[") else pl.read_ndjson
-    return read(text.encode(), infer_schema_length=None)
+    is_array = text.lstrip().startswith("[")
+    try:
+        return (pl.read_json if is_array else pl.read_ndjson)(text.encode(), infer_schema_length=None)
+    except pl.exceptions.PolarsError:
+        pass  # Python's parser is slower, but takes NaN and mixed types, and can name the line at fault
+    records = []
+    for number, line in enumerate([text] if is_array else re.split(r"\r\n?|\n", text)):
+        try:
+            records += json.loads(line if is_array else f"[{line}]")
+        except json.JSONDecodeError as error:
+            raise InputError(
+                f"{path}: line {number + error.lineno} is not JSON ({error.msg}). Mend it."
+            ) from error
+    if not all(isinstance(record, dict) for record in records):
+        raise InputError(f'{path} holds values that are not objects. Write each row as {{"id": 1, ...}}.')
+    return frame_of(records, str(path))
+
+
+def frame_of(records: Sequence[Mapping[str, Any]], name: str, first: Sequence[str] = ()) -> pl.DataFrame:
+    """Return a column for each of the keys `first`, then for every other key."""
+    keys = list(dict.fromkeys([*first, *(key for record in records for key in record)]))
+    names = headers.column_names([str(key) for key in keys], name)
+    require_memory(24 * len(keys) * len(records), f"Reading {name}", "Remove the attributes you do not need.")
+    columns = ([record.get(key) for record in records] for key in keys)
+    return pl.DataFrame(list(map(series_of, names, columns)))
 
 
 def _check_depth(text: str, path: Path) -> None:
@@ -80,7 +106,7 @@ def _open_object(source: Any, name: str) -> Table:
     if isinstance(source, Mapping) or hasattr(source, "__arrow_c_stream__"):
         return FrameTable(pl.DataFrame(source, strict=False), name)
     if isinstance(source, list | tuple) and source and isinstance(source[0], Mapping):
-        return FrameTable(pl.DataFrame(source, strict=False, infer_schema_length=None), name)
+        return FrameTable(frame_of(source, name), name)
     if isinstance(source, list | tuple) and all(isinstance(row, list | tuple) for row in source):
         names = [headers.unnamed(position) for position in range(len(source[0]) if source else 2)]
         table = FrameTable(
@@ -98,13 +124,14 @@ def _from_pandas(frame: Any, name: str) -> pl.DataFrame:
     """Convert a frame. An index that says more than the row number becomes a column."""
     names = headers.column_names([str(column) for column in frame.columns], name)
     columns = [series_of(title, values) for title, (_, values) in zip(names, frame.items(), strict=True)]
+    has_keys = headers.usual_column(names, (*headers.IDS, headers.PANDAS_INDEX)) or headers.usual_ends(names)
+    is_plain = list(frame.index.names) == [None] and not has_keys
     for level, title in enumerate(frame.index.names):
         index = frame.index.get_level_values(level)
         if title is not None and str(title) not in names:
             columns.insert(level, series_of(str(title), index))
-        elif frame.index.nlevels == 1 and title is None and not np.array_equal(index, np.arange(len(index))):
-            if not (headers.usual_column(names, (*headers.IDS, "index")) or headers.usual_ends(names)):
-                columns.append(series_of(headers.PANDAS_INDEX, index))
+        elif is_plain and not np.array_equal(index, np.arange(len(index))):
+            columns.append(series_of(headers.PANDAS_INDEX, index))
     return pl.DataFrame(columns)
 
 

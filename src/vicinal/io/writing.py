@@ -95,8 +95,8 @@ def _write_excel(frame: pl.DataFrame, stream: IO[bytes]) -> None:
     longest = max((column.str.len_chars().max() or 0 for column in frame.select(cs.string())), default=0)
     if frame.height > _EXCEL_ROWS or frame.width > _EXCEL_COLUMNS or longest > _EXCEL_CHARACTERS:  # type: ignore[operator]
         raise InputError(
-            f"An Excel sheet holds {_EXCEL_ROWS:,} rows, {_EXCEL_COLUMNS:,} columns and {_EXCEL_CHARACTERS:,} "
-            "characters a cell, and this table is larger. Write it as .csv or .parquet."
+            f"An Excel sheet holds {_EXCEL_ROWS:,} rows, {_EXCEL_COLUMNS:,} columns and "
+            f"{_EXCEL_CHARACTERS:,} characters a cell. Write this table as .csv or .parquet."
         )
     too_long = [
         column.name
