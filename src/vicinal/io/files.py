@@ -2,6 +2,7 @@
 
 import importlib
 import os
+import sys
 import zipfile
 from pathlib import Path
 from typing import IO
@@ -10,7 +11,8 @@ from vicinal.errors import InputError, suggest
 
 PathLike = str | os.PathLike[str]
 
-COMPRESSORS = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma", ".zst": "zstandard"}
+_ZSTD = "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"
+COMPRESSORS = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma", ".zst": _ZSTD}
 MAX_EXPANSION = 500
 FREE_EXPANSION_BYTES = 256 * 2**20  # any file may unpack to this much
 _BLOCK_BYTES = 2**24
