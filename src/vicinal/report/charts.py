@@ -1,0 +1,37 @@
+"""The prediction report's charts of confidence."""
+
+import numpy as np
+import polars as pl
+from markupsafe import Markup
+from scipy.stats import beta
+
+from vicinal.report.drawing import ACCENT, GREY, as_percent, chart, svg
+
+
+def reliability_chart(groups: pl.DataFrame) -> Markup:
+    """Draw `scoring.diagnostics.reliability`, with exact 95% intervals (Clopper and Pearson)."""
+    nodes, confidence, accuracy = (groups[name].to_numpy() for name in ("nodes", "confidence", "accuracy"))
+    right = np.round(accuracy * nodes)
+    low = np.nan_to_num(beta.ppf(0.025, right, nodes - right + 1), nan=0)
+    high = np.nan_to_num(beta.ppf(0.975, right + 1, nodes - right), nan=1)
+    start = min(low.min(), confidence.min())
+    with chart() as axes:
+        axes.plot([start, 1], [start, 1], "--", color=GREY, linewidth=1, label="Perfect calibration")
+        axes.vlines(confidence, low, high, color=ACCENT, linewidth=1.2, alpha=0.5)
+        axes.plot(confidence, accuracy, "o-", color=ACCENT, markersize=5, label="This model")
+        axes.set(xlabel="Stated confidence", ylabel="Share that were right")
+        axes.xaxis.set_major_formatter(as_percent)
+        axes.yaxis.set_major_formatter(as_percent)
+        axes.legend(loc="lower right", fontsize=9)
+        return svg(axes)
+
+
+def keeping_chart(curve: pl.DataFrame) -> Markup:
+    """Draw `scoring.diagnostics.accuracy_kept`."""
+    with chart() as axes:
+        axes.plot(curve["kept"], curve["accuracy"], "o-", color=ACCENT, markevery=[0], markersize=5)
+        axes.set(xlabel="Share of nodes kept, surest first", ylabel="Accuracy of those kept", xlim=(0, 1.02))
+        axes.set_ylim(min(axes.get_ylim()[0], 0.9), 1.005)
+        axes.xaxis.set_major_formatter(as_percent)
+        axes.yaxis.set_major_formatter(as_percent)
+        return svg(axes)
