@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from functools import partial
 from itertools import product
 
@@ -191,6 +192,8 @@ def _lists(text: pl.Series) -> pl.Series | None:
         return (
             numbers if inner.str.contains(r"[.eEn]").any() else numbers.cast(pl.List(pl.Int64), strict=False)
         )
+    with suppress(pl.exceptions.PolarsError):
+        return text.str.json_decode(pl.List(pl.String))
     items = inner.str.extract_all(r"""\s*("(\\.|[^"\\])*"|'(\\.|[^'\\])*'|[^,]+)""")
     return items.list.eval(pl.element().str.strip_chars().str.replace(r"""(?s)^["'](.*)["']$""", "${1}"))
 

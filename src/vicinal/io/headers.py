@@ -47,6 +47,7 @@ _ROLE = re.compile(r"(?i).*(:(id|start_id|end_id|type|label|ignore))(\(.*\))?(\{
 _DECLARED_TYPE = re.compile(
     r"(?i):(int|long|short|byte|float|double|bool|boolean|string|char|\w*date\w*)\b.*"
 )
+_POLARS_PATTERN = re.compile(r"\*|\^.*\$")  # such a name would select other columns
 _NUMBER = re.compile(r"[+-]?\d+([.,]\d+)?([eE][+-]?\d+)?")
 
 Row = Sequence[str]
@@ -110,7 +111,7 @@ def column_names(header: Row, name: str) -> list[str]:
     names = [cell.strip().strip("\ufeff") or unnamed(position) for position, cell in enumerate(header)]
     if repeated := [column for column, count in Counter(names).items() if count > 1]:
         raise InputError(f"{name} has two columns named {repeated[0]!r}. Rename or delete one.")
-    return names
+    return [f"{column} " if _POLARS_PATTERN.fullmatch(column) else column for column in names]
 
 
 def first_table_row(rows: Sequence[Row]) -> int:

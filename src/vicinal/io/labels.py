@@ -74,8 +74,10 @@ def _check_are_classes(spellings: pl.DataFrame, rows: int, where: str) -> None:
     """Refuse measurements and names, which are no classes."""
     values = spellings["plain"].unique(maintain_order=True)
     distinct, known = len(values), int(spellings["count"].sum())
-    numbers = values.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False).drop_nulls()
-    if len(numbers) > 0.9 * distinct:
+    numbers = (
+        values.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False).drop_nulls().drop_nans()
+    )
+    if len(numbers) > max(0.9 * distinct, 4 * values.str.contains(",").any()):  # "1,2" may be two labels
         most = min(30, max(2, known / 2)) if (numbers % 1 != 0).any() else max(30, known / 2)
         if distinct > most:
             raise InputError(

@@ -1,0 +1,123 @@
+import numpy as np
+import polars as pl
+import pytest
+from inputs import from_text, labels
+
+from vicinal import Graph, InputError
+from vicinal.io.labels import MAX_CLASSES, read_labels
+from vicinal.models.base import check_learnable
+
+
+def read(values, unlabelled=()):
+    return read_labels(pl.Series("label", values), unlabelled)
+
+
+def csv(values):
+    return "id,label\n" + "".join(f"{number},{value}\n" for number, value in enumerate(values))
+
+
+@pytest.mark.parametrize(
+    "classes",
+    [["-1", "0"], ["FALSE", "TRUE"], ["false", "true"], ["0.0", "1.0"], ["007", "7"], ["2", "10"], ["no", "yes"],
+     ["0.5", "1.5"], ["1.1", "1.10"]],
+)  # fmt: skip
+def test_labels_come_back_in_the_users_spelling(tmp_path, classes):
+    graph = from_text(tmp_path, csv([classes[1], "", classes[0], " "]), label="label")
+    assert graph.classes.cast(pl.String).to_list() == classes
+    assert graph.labels.tolist() == [1, -1, 0, -1]
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        pl.Series([10, None, -1], dtype=pl.Int8),
+        pl.Series([1.0, np.nan, 0.0], dtype=pl.Float32),
+        pl.Series([True, None, False]),
+        pl.Series(["10", "", "9"]),
+        pl.Series(["b", None, "a"], dtype=pl.Categorical),
+        pl.Series(["b", None, "a"], dtype=pl.Enum(["b", "unused", "a"])),
+    ],
+)
+def test_typed_labels_keep_their_type(column):
+    graph = Graph.from_tables({"id": [1, 2, 3], "label": column}, label="label")
+    assert graph.classes.dtype == column.dtype
+    assert labels(graph) == [column[0], None, column[2]]
+    assert graph.labels.tolist() == [1, -1, 0]
+
+
+@pytest.mark.parametrize(
+    ("usual", "stray"),
+    [("fraud", "fraud "), ("fraud", "Fraud"), ("ok", "OK"), ("y", "Y"), ("1", "1.0"), ("a b", "a  b")],
+)
+def test_a_stray_spelling_joins_its_class(usual, stray):
+    read_ = read([stray, *[usual] * 9, "zz"])
+    assert read_.classes.to_list() == [usual, "zz"]
+    assert read_.codes.tolist() == [0] * 10 + [1]
+    assert repr(stray) in read_.notes[0]
+
+
+@pytest.mark.parametrize(
+    "counts",
+    [{"AA": 810, "Aa": 180, "aa": 10}, {"AAA": 50, "Aaa": 1}, {"AaBb": 40, "aabb": 2}, {"A": 9, "a": 8}],
+)
+def test_classes_that_differ_in_case_on_purpose_stay_apart(counts):
+    read_ = read([name for name, count in counts.items() for _ in range(count)])
+    assert (read_.classes.to_list(), read_.notes) == (list(counts), ())
+
+
+@pytest.mark.parametrize("word", ["NA", "?", "unknown", "N/A", "NULL", "nan", "Unknown"])
+def test_a_word_for_no_label_is_asked_about(tmp_path, word):
+    text = csv(["1", word, "0"])
+    with pytest.raises(InputError, match=r'"no label".*--unlabelled'):
+        from_text(tmp_path, text, label="label")
+    assert labels(from_text(tmp_path, text, label="label", unlabelled=[word])) == [1, None, 0]
+    assert labels(from_text(tmp_path, text, label="label", unlabelled=[""])) == ["1", word, "0"]
+
+
+def test_beside_empty_cells_such_a_word_is_a_class_with_a_note():
+    read_ = read(["EU", "NA", None])
+    assert read_.classes.to_list() == ["EU", "NA"]
+    assert "--unlabelled 'NA'" in read_.notes[0]
+
+
+def test_a_number_can_mean_no_label():
+    assert read([-1.0, 0.0, 1.0], unlabelled=[-1]).codes.tolist() == [-1, 0, 1]
+
+
+@pytest.mark.parametrize(
+    "values",
+    [["a;b", "a", "c"], ["a|b", "b"], ["a, b", "a", "b"], ["['a', 'b']", "['c']"], [["a", "b"], ["a"]], ["1,2", "1", "2"],
+     ["[1, 2]", "[1]", "[2]"]],
+)  # fmt: skip
+def test_several_labels_in_a_cell_are_refused(values):
+    with pytest.raises(InputError, match=r"several labels in a cell.*one at a time"):
+        read(values)
+
+
+@pytest.mark.parametrize(
+    "values",
+    [["Food, drink", "Food", "Travel"], ["(0, 10]", "(10, 20]", "(20, 30]", "(30, 40]"], [["a"], ["b"]]],
+)
+def test_a_comma_or_a_list_may_hold_one_label(values):
+    assert len(read(values).classes) == len(values)
+
+
+@pytest.mark.parametrize(
+    ("values", "message"),
+    [
+        ([0.13, 2.5, 3.75, None], "continuous numbers"),
+        ([f"{n / 7:.2f}".replace(".", ",") for n in range(40)], "continuous numbers"),
+        (list(range(0, 900, 7)), "continuous numbers"),
+        ([f"Title {n}" for n in range(40)], "names, not classes"),
+        ([f"c{n}" for n in range(MAX_CLASSES + 1)] * 3, "limit is 1,000"),
+    ],
+)
+def test_what_are_not_classes_is_refused(values, message):
+    with pytest.raises(InputError, match=message):
+        read(values)
+
+
+def test_only_positive_labels_load_but_cannot_be_learnt(tmp_path):
+    graph = from_text(tmp_path, csv(["fraud", "", "fraud"]), label="label")
+    with pytest.raises(InputError, match=r"'fraud'.*positive"):
+        check_learnable(graph)
