@@ -11,7 +11,7 @@ import numpy as np
 from vicinal.graph import Graph
 from vicinal.kernels.products import Matrix
 from vicinal.models.base import Estimator, Task
-from vicinal.models.node2vec import Embedding, embed
+from vicinal.models.node2vec import Embedding, embed, import_gensim
 from vicinal.models.selection import Selector
 from vicinal.models.settings import check_choice, check_number, settings
 from vicinal.models.softmax import Design, Linear, Regression
@@ -130,6 +130,11 @@ class Logistic(Regressor):
         check_number(self, "q", 0.01, 100)
         check_number(self, "walks", 1, whole=True)
         check_number(self, "walk_length", 2, 10_000, whole=True)  # gensim cuts a longer sentence
+        if self.node2vec:
+            import_gensim()
+
+    def reads_labels(self) -> bool:
+        return False
 
     def _fit(self, task: Task) -> Selector | None:
         self.embedding_ = self._embed(task.graph)

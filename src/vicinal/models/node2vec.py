@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass
+from types import ModuleType
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -34,6 +35,10 @@ class Embedding:
         return self.vectors
 
 
+def import_gensim() -> ModuleType:
+    return import_extra("gensim.models", extra="node2vec", needed_for="node2vec")
+
+
 def embed(graph: Graph, *, p: float, q: float, walks: int, walk_length: int) -> Embedding:
     """Return the graph's embedding, computed once. It has a fixed seed, so that all trials share it."""
     return graph.cached(
@@ -59,9 +64,10 @@ def random_walks(graph: Graph, p: float, q: float, walks: int, walk_length: int)
 
 
 def _skip_gram(graph: Graph, p: float, q: float, walks: int, walk_length: int) -> np.ndarray:
-    gensim = import_extra("gensim.models", extra="node2vec", needed_for="node2vec")
     # With more than one worker, the order of the updates and so the result would vary.
-    model = gensim.Word2Vec(vector_size=DIMENSIONS, window=_WINDOW, sg=1, min_count=0, workers=1, seed=0)
+    model = import_gensim().Word2Vec(
+        vector_size=DIMENSIONS, window=_WINDOW, sg=1, min_count=0, workers=1, seed=0
+    )
     visits = np.zeros(graph.n_nodes, np.int64)
     for batch in random_walks(graph, p, q, 1, walk_length):
         np.add.at(visits, batch[batch != END], 1)

@@ -41,6 +41,9 @@ class PLEM(Logistic):
         check_number(self, "rounds", 0, whole=True)
         check_counts(self, "passes")
 
+    def reads_labels(self) -> bool:
+        return True
+
     def _fit(self, task: Task) -> None:
         graph = task.whole
         self.embedding_, self.prior_ = self._embed(graph), class_shares(graph)

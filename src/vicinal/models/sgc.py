@@ -40,6 +40,9 @@ class SGC(Regressor):
         super()._check_settings()
         check_number(self, "hops", 0, 100, whole=True, optional=True)
 
+    def reads_labels(self) -> bool:
+        return self.linear_ is None
+
     def _fit(self, task: Task) -> Selector:
         depths = _HOPS if self.hops is None else (self.hops,)
         labelled = np.union1d(task.graph.known, task.validation)

@@ -1,0 +1,96 @@
+"""Running the jobs of `runtime.run_jobs` on a Ray cluster."""
+
+import logging
+import pickle
+import socket
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from functools import lru_cache
+from types import ModuleType
+from typing import Any
+from urllib.parse import urlsplit
+
+from vicinal import runtime
+from vicinal.errors import InputError, import_extra
+from vicinal.graph import Graph
+
+_RETRIES = 5  # of a job whose worker was lost
+_CONNECT_SECONDS = 10
+
+
+@contextmanager
+def connected(address: str | None) -> Iterator[None]:
+    """Run the block's jobs on the Ray cluster at `address`, or here if it is None.
+
+    A connection that the caller has made already is used as it is, and left open.
+    """
+    with ExitStack() as stack:
+        if address is not None:
+            ray = _import_ray()
+            if not ray.is_initialized():
+                stack.callback(ray.shutdown)
+                _connect(ray, address)
+            stack.enter_context(runtime.using(cluster=RayCluster()))
+        yield
+
+
+class RayCluster:
+    """A `runtime.Cluster` that gives each job one of Ray's CPUs."""
+
+    def run(
+        self, job: Callable[[Any, Any], Any], shared: Any, items: Sequence[Any]
+    ) -> Iterator[tuple[int, Any]]:
+        ray = _import_ray()
+        task, placed = ray.remote(num_cpus=1, max_retries=_RETRIES)(_work), self._place(shared)
+        pending = {task.remote(job, *placed, item): position for position, item in enumerate(items)}
+        try:
+            while pending:
+                for finished in ray.wait(list(pending), timeout=0.5)[0]:
+                    yield pending.pop(finished), pickle.loads(ray.get(finished))
+                runtime.checkpoint()
+        except ray.exceptions.RayTaskError as error:
+            raise error.cause from error
+        finally:
+            for unfinished in pending:
+                ray.cancel(unfinished, force=True)
+
+    def _place(self, shared: Any) -> tuple[Any, list[Any]]:
+        """Put `shared` in the object store. A graph's network goes in once, however its labels change."""
+        ray = _import_ray()
+        if not isinstance(shared, Graph):
+            return ray.put(shared), []
+        network = shared.cached(self, lambda: ray.put(shared.hide(shared.known)))
+        return ray.put((shared.labels, shared.classes)), [network]  # in a list, Ray passes the reference on
+
+
+def _work(job: Callable[[Any, Any], Any], shared: Any, networks: list[Any], item: Any) -> bytes:
+    if networks:
+        shared = _fetch_network(*networks).with_labels(*shared)
+    with runtime.using(jobs=1):
+        return pickle.dumps(job(shared, item))  # Ray's own transport would make the arrays read-only
+
+
+@lru_cache(maxsize=1)
+def _fetch_network(reference: Any) -> Graph:
+    """Keep the graph between a worker's jobs, and with it the features and embeddings that it caches."""
+    return _import_ray().get(reference)
+
+
+def _import_ray() -> ModuleType:
+    return import_extra("ray", extra="cluster", needed_for="--cluster")
+
+
+def _connect(ray: ModuleType, address: str) -> None:
+    try:
+        if address != "auto":
+            # Ray would keep trying a wrong address for minutes, and would start a cluster for "local".
+            parts = urlsplit(address if "://" in address else f"//{address}")
+            if not (parts.hostname and parts.port):
+                raise ValueError("it needs a host and a port")
+            socket.create_connection((parts.hostname, parts.port), _CONNECT_SECONDS).close()
+        ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"No Ray cluster answers at {address!r} ({error}). Start one with `ray start --head`, "
+            "and pass the HOST:PORT that it prints."
+        ) from error

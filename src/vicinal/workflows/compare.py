@@ -1,0 +1,251 @@
+"""Score several models on the same splits of the known labels."""
+
+import time
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from importlib.metadata import version
+from typing import Any
+
+import joblib
+import numpy as np
+import polars as pl
+from scipy.sparse import issparse
+from sklearn.base import clone
+
+from vicinal import runtime
+from vicinal.errors import InputError, suggest
+from vicinal.features.encoder import encoder_for
+from vicinal.graph import Graph
+from vicinal.io.files import PathLike
+from vicinal.io.loading import listed, load_graph
+from vicinal.models.base import Estimator, check_learnable
+from vicinal.models.crossfit import is_large
+from vicinal.models.registry import make_model
+from vicinal.scoring.metrics import METRIC_NAMES, metrics
+from vicinal.workflows.cluster import connected
+from vicinal.workflows.journal import Journal, Row
+from vicinal.workflows.protocols import given_division, random_division
+
+FRACTIONS = (0.2, 0.5, 0.8)
+_SCHEMA = {
+    "model": pl.String,
+    "fraction": pl.Float64,
+    "trial": pl.Int64,
+    **dict.fromkeys(["seconds", *METRIC_NAMES], pl.Float64),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """The scores of every fit, and their summaries.
+
+    Attributes:
+        results: a row a model, fraction and trial, with `seconds` and the five metrics.
+        split: the column that divided the nodes, or None if they were drawn at random.
+    """
+
+    results: pl.DataFrame
+    graph: Graph
+    split: str | None = None
+
+    @property
+    def means(self) -> pl.DataFrame:
+        """A row a model and fraction: each metric's mean over the trials, and in `_se` its standard error."""
+        summaries = [pl.len().alias("trials"), pl.col("seconds").mean()]
+        for name in METRIC_NAMES:
+            scores = pl.col(name)
+            summaries += [scores.mean(), (scores.std() / scores.count().sqrt()).alias(f"{name}_se")]
+        return self.results.group_by("model", "fraction", maintain_order=True).agg(summaries)
+
+    @property
+    def reductions(self) -> pl.DataFrame:
+        """A row a model: 1 - its BAE / another's, under that one's name, and the `average` of those.
+
+        Each is a mean over the fractions. It is null against the model itself, or against a BAE of zero.
+        """
+        bae = self.means.pivot("model", index="fraction", values="bae").drop("fraction")
+        names = bae.columns
+        against = {
+            rival: [
+                None if name == rival or not bae[rival].min() else (1 - bae[name] / bae[rival]).mean()
+                for name in names
+            ]
+            for rival in names
+        }
+        table = pl.DataFrame(against, dict.fromkeys(names, pl.Float64))
+        return table.select(pl.Series("model", names), pl.all(), average=pl.mean_horizontal(pl.all()))
+
+
+@dataclass(frozen=True)
+class _Fit:
+    name: str
+    fraction: float
+    trial: int
+    seed: int
+    model: Estimator
+    split: str | None
+
+
+def compare(
+    nodes: Any,
+    edges: Any = None,
+    *,
+    label: str | None = None,
+    models: str | Iterable[str],
+    fractions: float | Iterable[float] | None = None,
+    split: str | None = None,
+    trials: int = 10,
+    validation: Sequence[float] | None = None,
+    settings: dict[str, Any] | None = None,
+    effort: str = "standard",
+    seed: int = 0,
+    device: str = "auto",
+    jobs: int | None = None,
+    cluster: str | None = None,
+    journal: PathLike | None = None,
+    resume: bool = False,
+    **reading: Any,
+) -> Comparison:
+    """Show each model the same labels, and score its raw probabilities on the others.
+
+    Args:
+        models: their names.
+        fractions: the shares of the labelled nodes to reveal; by default 0.2, 0.5 and 0.8.
+        split: instead, a node column of train, val and test. The val labels only stop, select and blend.
+        trials: how often to repeat each fit, with a new seed and, without `split`, new nodes.
+        validation: DCI's two validation sets, as shares of all labelled nodes; its paper has (0.12, 0.03).
+        settings: each key goes to the models that have it, and "model.key" to that one alone.
+        journal: a file that records each fit as it ends. It is left in place.
+        resume: skip the fits that `journal` holds. The graph and the settings must be the same.
+        The others are those of `predict`.
+    """
+    names = list(dict.fromkeys(models.split(",") if isinstance(models, str) else models))
+    if not names:
+        raise InputError("Name the models to compare, such as --models dci,gcn,lp.")
+    if trials < 1 or seed < 0:
+        raise InputError(f"trials must be at least 1 and seed at least 0, not {trials} and {seed}.")
+    if resume and journal is None:
+        raise InputError("resume continues from a journal. Name the file in `journal`.")
+    if split is not None and (fractions is not None or validation is not None):
+        raise InputError(
+            "--split fixes the nodes to train and validate on. Leave out --fractions and --validation."
+        )
+    shares = _checked_fractions(fractions, validation)
+    chosen = _make_models(names, settings or {}, effort=effort, device=device, estimate=False)
+
+    with runtime.using(jobs=jobs):
+        graph = load_graph(nodes, edges, label=label, set_aside=split, **reading)
+        check_learnable(graph)
+        if split is None:
+            random_division(graph, max(shares), seed)  # fails now if it would fail later
+        else:
+            shares = [len(given_division(graph, split).train) / len(graph.known)]
+        fits = [
+            _Fit(name, share, trial, seed, _with_validation(model, validation, share), split)
+            for name, model in chosen.items()
+            for share in shares
+            for trial in range(trials)
+        ]
+        record = None
+        if journal is not None:
+            description = {
+                "version": version("vicinal"),
+                "graph": _digest(graph, split, chosen.values()),
+                "models": names,
+                "settings": {name: model.get_params() for name, model in chosen.items()},
+                **{"fractions": shares, "trials": trials, "validation": validation, "seed": seed},
+            }
+            record = Journal(journal, description, resume)
+        with connected(cluster):
+            return Comparison(pl.DataFrame(_run(graph, fits, record), _SCHEMA), graph, split)
+
+
+def _checked_fractions(fractions: Any, validation: Sequence[float] | None) -> list[float]:
+    shares = sorted(set(map(float, FRACTIONS if fractions is None else listed(fractions))))
+    if not shares or not all(0 < share < 1 for share in shares):
+        raise InputError(f"fractions are shares between 0 and 1, such as 0.2,0.5, not {fractions}.")
+    if validation is not None:
+        if len(listed(validation)) != 2 or not (validation[0] > 0 and validation[1] >= 0):
+            raise InputError(f"validation takes two shares, such as 0.12,0.03, not {validation}.")
+        if sum(validation) > 0.99 * shares[0]:
+            raise InputError(
+                f"Validation takes {sum(validation):g} of the labels, so a fraction of {shares[0]:g} leaves "
+                "none to train on. Choose larger fractions, or smaller validation sets."
+            )
+    return shares
+
+
+def _make_models(names: list[str], settings: dict[str, Any], **if_taken: Any) -> dict[str, Estimator]:
+    taken = {name: make_model(name).get_params(deep=False) for name in names}
+    own: dict[str, dict[str, Any]] = {name: {} for name in names}
+    for typed in sorted(settings, key=lambda key: "." in key):  # a setting for one model has the last word
+        target, _, key = typed.rpartition(".")
+        if key == "random_state":
+            raise InputError("Each trial has its own random_state. Set --seed instead.")
+        if target and target not in names:
+            raise InputError(
+                f"The setting {typed!r} names no model of this comparison. {suggest(target, names)}"
+            )
+        takers = [target] if target else [name for name in names if key in taken[name]]
+        if not takers:
+            every = sorted(set().union(*taken.values()))
+            raise InputError(f"None of the models has a setting {key!r}. {suggest(key, every)}")
+        for name in takers:
+            own[name][key] = settings[typed]
+    models = {name: make_model(name, own[name], **if_taken) for name in names}
+    for name, model in models.items():
+        try:
+            model._check_settings()
+        except InputError as error:
+            raise InputError(f"For the model {name!r}: {error}") from None
+    return models
+
+
+def _with_validation(model: Estimator, validation: Sequence[float] | None, fraction: float) -> Estimator:
+    """Restate shares of all the labels as shares of those revealed, for the models that take them."""
+    if validation is None:
+        return model
+    shares = {"validation_share": sum(validation) / fraction, "second_share": validation[1] / sum(validation)}
+    return clone(model).set_params(**{key: shares[key] for key in shares if key in model.get_params()})
+
+
+def _digest(graph: Graph, split: str | None, models: Iterable[Estimator]) -> str:
+    """Return a digest of all that the models and the splits depend on."""
+    parts: list[Any] = [graph.labels, graph.adjacency, graph.outgoing, graph.edge_types]
+    if split is not None:
+        parts += vars(given_division(graph, split)).values()
+    if any(model.reads_attributes for model in models):
+        features = encoder_for(graph).transform(graph)
+        parts += [features.dense, features.sparse]
+    return joblib.hash([(part.indptr, part.indices, part.data) if issparse(part) else part for part in parts])
+
+
+def _run(graph: Graph, fits: list[_Fit], journal: Journal | None) -> list[Row]:
+    """Return a row for each fit, in order, from the journal or else by fitting."""
+    done = {(row["model"], row["fraction"], row["trial"]): row for row in (journal.rows if journal else [])}
+    rows = [done.get((fit.name, fit.fraction, fit.trial), {}) for fit in fits]
+    missing = [position for position, row in enumerate(rows) if not row]
+    pending = [fits[position] for position in missing]
+    with runtime.tracking("Comparing", len(pending)) as advance:
+        for at, row in runtime.finished_jobs(_score, graph, pending, at_once=1 if is_large(graph) else None):
+            rows[missing[at]] = row
+            if journal:
+                journal.add(row)
+            advance()
+    return rows
+
+
+def _score(graph: Graph, fit: _Fit) -> Row:
+    nodes_seed, model_seed = np.random.default_rng([fit.seed, fit.trial]).integers(2**30, size=2).tolist()
+    if fit.split is None:
+        division = random_division(graph, fit.fraction, nodes_seed)
+    else:
+        division = given_division(graph, fit.split)
+    given = graph.hide(np.setdiff1d(graph.known, np.union1d(division.train, division.validation)))
+    started = time.perf_counter()
+    model = clone(fit.model).set_params(random_state=model_seed)
+    model.fit(given, validation=division.validation if len(division.validation) else None)
+    proba = model.predict_proba(given.hide(division.validation))
+    seconds = time.perf_counter() - started
+    scores = metrics(graph.labels[division.test], proba[division.test])
+    return {"model": fit.name, "fraction": fit.fraction, "trial": fit.trial, "seconds": seconds, **scores}
