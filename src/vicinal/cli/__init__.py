@@ -1,1 +1,66 @@
-"""The command line."""
+"""The command line. A command imports its workflow when it runs, so that start-up and `--help` stay quick."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from vicinal.cli import interrupt, terminal
+from vicinal.cli.compare import compare
+from vicinal.cli.example import example
+from vicinal.cli.inspect import inspect
+from vicinal.cli.predict import apply, predict
+from vicinal.cli.review import review
+from vicinal.cli.score import score
+from vicinal.errors import InputError
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (predict, apply, inspect, review, compare, score, example):
+    app.command(no_args_is_help=True)(command)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"vicinal {version('vicinal')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _vicinal(
+    version: Annotated[
+        bool,
+        typer.Option(
+            "--version", metavar="", help="Show the version.", callback=_show_version, is_eager=True
+        ),
+    ] = False,
+) -> None:
+    """Fill in the missing labels of a network.
+
+    \b
+    Example:
+      vicinal example demo
+      vicinal predict demo/nodes.csv demo/edges.csv --label label
+      vicinal score predictions.csv demo/truth.csv --label label
+    """
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Run a command and exit: with status 2 for a fault in the input, and 130 after Ctrl-C."""
+    try:
+        with interrupt.ending_promptly():
+            app(arguments, prog_name="vicinal")
+    except InputError as error:
+        terminal.error(str(error))
+        sys.exit(2)
+    except MemoryError:
+        terminal.error(
+            "Out of memory. Try --effort quick, a lighter model such as --model sgc, or fewer --jobs."
+        )
+        sys.exit(1)

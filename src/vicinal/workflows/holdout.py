@@ -18,7 +18,7 @@ _LATEST_SHARE = 0.25
 
 
 def hold_out(model: Blend, graph: Graph, column: str, seed: int) -> tuple[HeldOut, Design]:
-    """Predict known nodes with copies of `model` that saw no label of their group, or of their date or later."""
+    """Predict known nodes with copies of `model` that saw no label of their group or period."""
     folds, design = plan_folds(graph, column)
     nodes = np.concatenate(folds)
     model, baseline = clone(model).set_params(estimate=False), attributes_only(graph, seed)
@@ -35,7 +35,7 @@ def hold_out(model: Blend, graph: Graph, column: str, seed: int) -> tuple[HeldOu
 
 
 def plan_folds(graph: Graph, name: str) -> tuple[list[np.ndarray], Design]:
-    """Divide the labelled nodes by a column that was set aside. The design's groups follow the folds' order."""
+    """Divide the labelled nodes by a set-aside column. The design's groups are in the folds' order."""
     values = graph.set_aside[name].gather(graph.known)
     if values.dtype.is_nested() or values.drop_nulls().n_unique() < 2:
         raise InputError(

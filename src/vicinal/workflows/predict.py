@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import numpy as np
@@ -19,6 +18,7 @@ from vicinal.models.registry import MODELS, make_model
 from vicinal.scoring.conformal import conformal_sets, labels_needed
 from vicinal.scoring.decision import balanced_rule, default_rule
 from vicinal.scoring.shift import Block, unlike_the_rest
+from vicinal.workflows.cluster import connected
 from vicinal.workflows.estimate import FEWEST_SCORED, Design, run_trial
 from vicinal.workflows.result import Predictor, Result
 from vicinal.workflows.text import listed
@@ -72,7 +72,7 @@ def predict(
     if holdout_by is not None:
         reading["set_aside"] = holdout_by
 
-    with runtime.using(jobs=jobs), _on_cluster(cluster):
+    with runtime.using(jobs=jobs), connected(cluster):
         graph = load_graph(nodes, edges, label=label, **reading)
         check_learnable(graph)
         if holdout_by is None:
@@ -120,14 +120,6 @@ def _choose(
         own.set_params(random_state=if_taken["random_state"])
     kind = type(model).__name__
     return next((name for name, (path, _) in MODELS.items() if path.endswith(f".{kind}")), kind), own
-
-
-def _on_cluster(address: str | None) -> AbstractContextManager:
-    if address is None:
-        return nullcontext()
-    from vicinal.workflows.cluster import connected
-
-    return connected(address)
 
 
 def _no_examples(graph: Graph) -> HeldOut:

@@ -1,0 +1,148 @@
+"""`vicinal compare`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from vicinal.cli import interrupt, options, terminal
+from vicinal.cli.running import announce, check_outputs, running
+from vicinal.cli.settings import parse_settings
+from vicinal.errors import InputError
+from vicinal.workflows.text import counted, figure
+
+if TYPE_CHECKING:
+    from vicinal.workflows.compare import Comparison
+
+_STUDY = "The study"
+_SHOWN = ("bae", "balanced_accuracy", "roc_auc", "accuracy")  # BAE rewards overconfidence, so never alone
+
+
+@options.reads_graph
+def compare(
+    nodes: options.Nodes,
+    edges: options.Edges = None,
+    *,
+    label: options.Label,
+    models: Annotated[str, Option(metavar="A,B,...", help="The models to compare.")],
+    output: options.Output = Path("results.csv"),
+    report: options.Report = None,
+    fractions: Annotated[
+        str | None,
+        Option(
+            metavar="F,...",
+            help="The shares of the labels to reveal. By default, 0.2,0.5,0.8.",
+            rich_help_panel=_STUDY,
+        ),
+    ] = None,
+    split: Annotated[
+        str | None,
+        Option(
+            metavar="COL", help="A column of train, val and test, to use instead.", rich_help_panel=_STUDY
+        ),
+    ] = None,
+    trials: Annotated[
+        int, Option(metavar="N", help="How often to repeat each fit.", rich_help_panel=_STUDY)
+    ] = 10,
+    validation: Annotated[
+        str | None,
+        Option(
+            metavar="F,F",
+            help="DCI's two validation sets, as shares of all labels. Its paper has 0.12,0.03.",
+            rich_help_panel=_STUDY,
+        ),
+    ] = None,
+    resume: Annotated[
+        bool,
+        Option("--resume", metavar="", help="Continue an interrupted comparison.", rich_help_panel=_STUDY),
+    ] = False,
+    settings: options.Settings = None,
+    effort: options.Effort = "standard",
+    seed: options.Seed = 0,
+    device: options.Device = "auto",
+    jobs: options.Jobs = None,
+    cluster: options.Cluster = None,
+    quiet: options.Quiet = False,
+    **reading: Any,
+) -> None:
+    """Compare models on the same splits of the known labels.
+
+    \b
+    Example:
+      vicinal compare papers.csv cites.csv --label topic --models dci,gcn,lp --fractions 0.2,0.5
+    """
+    names, journal = options.items(models), output.with_name(f"{output.name}.journal")
+    shares = {
+        option: _shares(text, option)
+        for option, text in {"fractions": fractions, "validation": validation}.items()
+        if text is not None
+    }
+    with running("Comparing", jobs, quiet):
+        *outputs, _ = check_outputs([nodes, edges], output, report, journal)
+        from vicinal.io.writing import write_table, write_text
+        from vicinal.workflows.compare import compare
+
+        comparison = compare(
+            nodes,
+            edges,
+            label=label,
+            models=names,
+            split=split,
+            trials=trials,
+            settings=parse_settings(settings, names),
+            effort=effort,
+            seed=seed,
+            device=device,
+            cluster=cluster,
+            journal=journal,
+            resume=resume,
+            **shares | reading,
+        )
+        with interrupt.writing:
+            write_table(comparison.results, output)
+        if report:
+            from vicinal.report.comparison import comparison_report
+
+            page = comparison_report(comparison)
+            with interrupt.writing:
+                write_text(page, report)
+        journal.unlink(missing_ok=True)
+    if not quiet:
+        _show(comparison)
+        terminal.warn(comparison.graph.notes)
+        announce(outputs)
+
+
+def _shares(text: str, option: str) -> tuple[float, ...]:
+    try:
+        return tuple(map(float, options.items(text)))
+    except ValueError:
+        raise InputError(f"--{option} takes numbers between commas, such as 0.2,0.5, not {text!r}.") from None
+
+
+def _show(comparison: Comparison) -> None:
+    from vicinal.scoring.metrics import METRIC_NAMES
+
+    means, reductions = comparison.means.sort("fraction", "bae", maintain_order=True), comparison.reductions
+    rows = [
+        [row["model"], f"{row['fraction']:.3g}", *(_with_error(row[key], row[f"{key}_se"]) for key in _SHOWN)]
+        for row in means.iter_rows(named=True)
+    ]
+    screen = terminal.console()
+    terminal.say(
+        screen, f"Means of {counted(means['trials'][0], 'trial')}, with standard errors.", "", style="bold"
+    )
+    terminal.show_table(screen, [["model", "fraction", *(METRIC_NAMES[key] for key in _SHOWN)], *rows])
+    if len(reductions) > 1:
+        rows = [
+            [model, *("-" if share is None else f"{share:.1%}" for share in shares)]
+            for model, *shares in reductions.iter_rows()
+        ]
+        terminal.say(screen, "How much less BAE each row's model has than each column's.", "", style="bold")
+        terminal.show_table(screen, [reductions.columns, *rows])
+
+
+def _with_error(mean: float | None, error: float | None) -> str:
+    return figure(mean) if error is None else f"{figure(mean)} ± {figure(error)}"

@@ -1,0 +1,124 @@
+"""`vicinal inspect`."""
+
+from itertools import groupby
+from typing import Annotated, Any
+
+from typer import Option
+
+from vicinal.cli import options, terminal
+from vicinal.cli.running import running
+from vicinal.workflows.text import counted, figure, listed
+
+_LONGEST_RUN = 8  # of columns read alike, before they share a row
+_SHAPE = {
+    "isolated": "isolated nodes",
+    "components": "components",
+    "largest_component": "nodes in the largest component",
+    "out_of_reach": "nodes in components with no label",
+    "max_degree": "most neighbours",
+    "repeats": "repeated edges",
+    "self_loops": "self-loops",
+}
+_SHOWN_IF_ANY = {
+    "listed_both_ways": "edges listed both ways",
+    "zero_weights": "edges of weight zero",
+    "added_nodes": "nodes seen only in edges",
+}
+
+
+@options.reads_graph
+def inspect(
+    nodes: options.Nodes,
+    edges: options.Edges = None,
+    *,
+    label: Annotated[str | None, Option(metavar="COL", help="The column to predict.")] = None,
+    as_json: options.AsJson = False,
+    **reading: Any,
+) -> None:
+    """Show how the files were read, and what the graph is like.
+
+    \b
+    Example:
+      vicinal inspect papers.csv cites.csv --label topic
+    """
+    with running("Reading"):
+        from vicinal.workflows.inspect import inspect
+
+        facts = inspect(nodes, edges, label=label, **reading)
+    if as_json:
+        print(terminal.as_json(facts), end="")
+        return
+    screen = terminal.console()
+    terminal.say(screen, _headline(facts), style="bold")
+    terminal.say(screen, *_roles(facts), "")
+    terminal.show_table(screen, _columns(facts["columns"]), left=(0, 1, 4))
+    terminal.show_table(screen, _shape(facts))
+    terminal.show_table(screen, _classes(facts))
+    if agreement := facts["agreement"]:
+        terminal.say(
+            screen,
+            f"Of {counted(agreement['edges'], 'edge')} between labelled nodes, {agreement['same_label']:.0%} "
+            f"join the same class; chance would give {agreement['by_chance']:.0%}.",
+        )
+    terminal.warn(facts["warnings"])
+
+
+def _headline(facts: dict[str, Any]) -> str:
+    edge = "directed edge" if facts["directed"] else "edge"
+    return (
+        listed(
+            [
+                counted(facts["nodes"], "node"),
+                counted(facts["edges"], edge),
+                counted(facts["known"], "known label"),
+            ]
+        )
+        + "."
+    )
+
+
+def _roles(facts: dict[str, Any]) -> list[str]:
+    roles = [
+        f"--{role.replace('_', '-')} {column!r}"
+        for role in ("id", "label", "source", "target", "weight", "edge_type")
+        if (column := facts["reading"].get(role))
+    ]
+    lines = [f"Read with {' '.join(roles)}."] if roles else []
+    return lines + ([f"Edge types: {listed(facts['edge_types'])}."] if facts["edge_types"] else [])
+
+
+def _columns(columns: list[dict[str, Any]]) -> list[list[str]]:
+    table = [["column", "read as", "features", "empty cells", "left out"]]
+    for (kind, left_out), alike in groupby(columns, lambda column: (column["kind"], column["left_out"])):
+        run = list(alike)
+        for group in [run] if len(run) > _LONGEST_RUN else [[column] for column in run]:
+            name = group[0]["name"]
+            if len(group) > 1:
+                name += f" to {group[-1]['name']} ({len(group):,} columns)"
+            totals = [figure(sum(column[key] or 0 for column in group)) for key in ("features", "empty")]
+            table.append([name, kind, *totals, left_out or ""])
+    return table if any(column["left_out"] for column in columns) else [row[:-1] for row in table]
+
+
+def _shape(facts: dict[str, Any]) -> list[list[str]]:
+    names = _SHAPE | {key: name for key, name in _SHOWN_IF_ANY.items() if facts[key]}
+    return [
+        ["the network", "count"],
+        ["median neighbours", f"{facts['median_degree']:,g}"],
+        *([name, figure(facts[key])] for key, name in names.items()),
+    ]
+
+
+def _classes(facts: dict[str, Any]) -> list[list[str]]:
+    return [
+        ["class", "known", "share", "labelled neighbours that agree"],
+        *(
+            [
+                str(row["class"]),
+                figure(row["known"]),
+                figure(row["known"] / facts["known"]),
+                figure(row["agreement"]),
+            ]
+            for row in facts["classes"]
+        ),
+    ]

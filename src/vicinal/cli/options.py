@@ -1,0 +1,99 @@
+"""The arguments and options that commands share."""
+
+import csv
+import functools
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+_READING, _MODEL, _RUN = "Reading the graph", "The model", "The run"
+
+Nodes = Annotated[
+    Path, Argument(metavar="NODES", help="A table with a row a node, or a GraphML, GML or GEXF file.")
+]
+Edges = Annotated[Path | None, Argument(metavar="EDGES", help="A table with a row an edge.")]
+Label = Annotated[str, Option(metavar="COL", help="The column to predict. An empty cell means no label.")]
+Output = Annotated[
+    Path,
+    Option(
+        "--output", "-o", metavar="FILE", help="The table to write: .csv, .tsv, .parquet, .xlsx or .jsonl."
+    ),
+]
+Summary = Annotated[Path | None, Option(metavar="FILE", help="Write the summary as JSON.")]
+Report = Annotated[Path | None, Option(metavar="FILE", help="Write a report, as one HTML page.")]
+AsJson = Annotated[bool, Option("--json", metavar="", help="Print JSON instead of tables.")]
+
+Model = Annotated[
+    str, Option(metavar="NAME", help="auto, dci, gcn, sgc, lp, lr, plem and others.", rich_help_panel=_MODEL)
+]
+Settings = Annotated[
+    list[str] | None,
+    Option(
+        "--set",
+        metavar="KEY=VALUE",
+        help="A setting of the model. Repeat it for more.",
+        rich_help_panel=_MODEL,
+    ),
+]
+Effort = Annotated[
+    str,
+    Option(metavar="LEVEL", help="How hard auto tries: quick, standard or thorough.", rich_help_panel=_MODEL),
+]
+Seed = Annotated[
+    int, Option(metavar="N", min=0, help="The same seed gives the same result.", rich_help_panel=_RUN)
+]
+Device = Annotated[str, Option(metavar="NAME", help="auto, cpu or cuda.", rich_help_panel=_RUN)]
+Jobs = Annotated[
+    int | None, Option(metavar="N", min=1, help="Use at most N cores. By default, all.", rich_help_panel=_RUN)
+]
+Cluster = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Spread the fits over this Ray cluster.", rich_help_panel=_RUN)
+]
+Quiet = Annotated[
+    bool, Option("--quiet", "-q", metavar="", help="Print nothing but errors.", rich_help_panel=_RUN)
+]
+
+
+def _reading(kind: Any, metavar: str, help: str, *flags: str) -> Any:
+    return Annotated[kind | None, Option(*flags, metavar=metavar, help=help, rich_help_panel=_READING)]
+
+
+_READING_OPTIONS = {
+    "id": _reading(str, "COL", "The nodes' ids. Usual column names need no flag."),
+    "source": _reading(str, "COL", "The node at one end of an edge."),
+    "target": _reading(str, "COL", "The node at the other end."),
+    "weight": _reading(str, "COL", "The edges' weights."),
+    "edge_type": _reading(str, "COL", "The edges' types."),
+    "ignore": _reading(list[str], "COL,...", "Columns not to learn from."),
+    "unlabelled": _reading(list[str], "VALUE,...", "Labels that mean no label, such as NA."),
+    "directed": _reading(bool, "", "Tell incoming edges from outgoing.", "--directed/--undirected"),
+    "bipartite": _reading(bool, "", "Keep the ids of an edge's two ends apart.", "--bipartite"),
+    "text_model": _reading(str, "NAME", "A sentence-transformers model for text columns."),
+}
+
+
+def reads_graph(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the reading options. Those that the user typed reach it as `**reading`."""
+    *own, _ = inspect.signature(command).parameters.values()
+    added = [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+        for name, annotation in _READING_OPTIONS.items()
+    ]
+
+    @functools.wraps(command)
+    def with_reading(**values: Any) -> None:
+        typed = {name: value for name in _READING_OPTIONS if (value := values.pop(name)) is not None}
+        if "unlabelled" in typed:
+            typed["unlabelled"] = items(*typed["unlabelled"])
+        command(**values, **typed)
+
+    with_reading.__signature__ = inspect.Signature([*own, *added])  # type: ignore[attr-defined]
+    return with_reading
+
+
+def items(*texts: str) -> list[str]:
+    """Split at commas, but for those within double quotes."""
+    return [item for row in csv.reader(texts, skipinitialspace=True) for item in row or [""]]

@@ -1,0 +1,76 @@
+"""`vicinal review`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from vicinal.cli import interrupt, options, terminal
+from vicinal.cli.running import announce, check_outputs, running
+from vicinal.cli.settings import parse_settings
+from vicinal.workflows.text import counted, figure
+
+_SHOWN = 5
+
+
+@options.reads_graph
+def review(
+    nodes: options.Nodes,
+    edges: options.Edges = None,
+    *,
+    label: options.Label,
+    output: options.Output = Path("review.csv"),
+    suggest: Annotated[int, Option(metavar="N", min=0, help="How many nodes to suggest for labelling.")] = 50,
+    model: options.Model = "auto",
+    settings: options.Settings = None,
+    effort: options.Effort = "standard",
+    seed: options.Seed = 0,
+    device: options.Device = "auto",
+    jobs: options.Jobs = None,
+    quiet: options.Quiet = False,
+    **reading: Any,
+) -> None:
+    """List labels that look wrong, and nodes worth labelling next.
+
+    \b
+    Example:
+      vicinal review papers.csv cites.csv --label topic --suggest 100
+    """
+    with running("Reviewing", jobs, quiet):
+        outputs = check_outputs([nodes, edges], output)
+        from vicinal.io.writing import write_table
+        from vicinal.workflows.predict import predict
+        from vicinal.workflows.review import CONTRADICTED, review_table
+
+        result = predict(
+            nodes,
+            edges,
+            label=label,
+            model=model,
+            settings=parse_settings(settings, [model]),
+            effort=effort,
+            estimate=model != "auto",  # without it, a single model holds out one fold only
+            seed=seed,
+            device=device,
+            **reading,
+        )
+        table = review_table(result, suggest)
+        with interrupt.writing:
+            write_table(table, output)
+    if quiet:
+        return
+    # By position, since the user's own columns may have taken these names.
+    suspects = table.filter(table.to_series(2) == CONTRADICTED)
+    rows = [
+        [str(node), str(given), str(likeliest), figure(suspicion)]
+        for node, given, _, suspicion, likeliest, *_ in suspects.head(_SHOWN).iter_rows()
+    ]
+    screen = terminal.console(stderr=True)
+    found = (
+        f"Of {counted(result.summary['known'], 'given label')}, the model contradicts {len(suspects):,}. "
+        f"It suggests {counted(len(table) - len(suspects), 'node')} to label next."
+    )
+    terminal.say(screen, found, "", style="bold")
+    terminal.show_table(screen, [["most suspect", "given", "likeliest", "suspicion"], *rows], left=(0, 1, 2))
+    terminal.warn(result.summary["warnings"])
+    announce(outputs)

@@ -1,0 +1,39 @@
+"""What a command does around its workflow: checking outputs, bounding threads, and showing progress."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from vicinal.cli import terminal
+from vicinal.errors import InputError
+
+# The libraries read these once, as they are imported.
+_THREAD_LIMITS = ("POLARS_MAX_THREADS", "NUMBA_NUM_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS")
+
+
+@contextmanager
+def running(activity: str, jobs: int | None = None, quiet: bool = False) -> Iterator[None]:
+    """Run the block on at most `jobs` cores, with progress shown. Import workflows inside it."""
+    if jobs is not None:
+        os.environ.update(dict.fromkeys(_THREAD_LIMITS, str(min(jobs, os.cpu_count() or 1))))
+    from vicinal import runtime
+
+    with terminal.progress_bars(activity, quiet) as bars, runtime.using(jobs=jobs, progress=bars):
+        yield
+
+
+def check_outputs(inputs: Sequence[Path | None], table: Path, *others: Path | None) -> list[Path]:
+    """Refuse, before any work, outputs that cannot all be written. Return those that were asked for."""
+    from vicinal.io.writing import check_output
+
+    outputs = [table, *filter(None, others)]
+    for number, path in enumerate(outputs):
+        check_output(path, inputs, table=path is table)
+        if path.resolve() in [earlier.resolve() for earlier in outputs[:number]]:
+            raise InputError(f"{path} is named for two outputs. Give each its own name.")
+    return outputs
+
+
+def announce(outputs: Sequence[Path]) -> None:
+    terminal.say(terminal.console(stderr=True), f"Wrote {', '.join(map(str, outputs))}.")

@@ -1,0 +1,41 @@
+"""`vicinal score`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from vicinal.cli import options, terminal
+from vicinal.workflows.text import counted, figure
+
+
+def score(
+    predictions: Annotated[Path, Argument(metavar="PREDICTIONS", help="A table from predict or apply.")],
+    truth: Annotated[Path, Argument(metavar="TRUTH", help="A table of ids and true labels.")],
+    *,
+    label: Annotated[str, Option(metavar="COL", help="The column of true labels.")],
+    id: Annotated[str | None, Option(metavar="COL", help="The column of ids in TRUTH.")] = None,
+    unlabelled: Annotated[
+        list[str] | None, Option(metavar="VALUE,...", help="Labels in TRUTH that mean no label.")
+    ] = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Score the predicted rows against their true labels.
+
+    \b
+    Example:
+      vicinal score predictions.csv truth.csv --label topic
+    """
+    from vicinal.scoring.metrics import METRIC_NAMES
+    from vicinal.workflows.score import score
+
+    scores = score(predictions, truth, label=label, id=id, unlabelled=options.items(*unlabelled or ()))
+    if as_json:
+        print(terminal.as_json(scores), end="")
+        return
+    screen = terminal.console()
+    terminal.say(screen, f"Scored {counted(scores['scored'], 'predicted node')}.", "", style="bold")
+    terminal.show_table(
+        screen, [["metric", "score"], *([name, figure(scores[key])] for key, name in METRIC_NAMES.items())]
+    )
+    terminal.warn(scores["warnings"])
