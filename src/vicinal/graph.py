@@ -86,6 +86,7 @@ class Graph:
             bipartite: keep the ids of the two ends apart.
             text_model: a sentence-embedding model for columns of text.
             set_aside: node columns to keep in `set_aside`, away from the models.
+            find_leaks: False keeps even the columns that restate the label, as for a model already trained.
         """
         from vicinal.io.loading import load_graph
 

@@ -39,6 +39,7 @@ def test_every_form_of_edges(edges):
         (np.array([[1], [-1], [0], [-1]]), {"unlabelled": -1}),
         (np.array([1, 7, 0, 7]), {"known": [0, 2]}),
         (np.array([1, 7, 0, 7]), {"known": np.array([True, False, True, False])}),
+        (np.array([1, 7, 0, 7]), {"known": [1, 0, 1, 0]}),
         (np.ma.masked_equal([1, 7, 0, 7], 7), {}),
         (np.array([[0, 1], [0, 0], [1, 0], [0, 0]]), {}),
         (pd.Series([1, None, 0, None], dtype="Int64"), {}),

@@ -26,12 +26,14 @@ def column(folder, cells, separator=","):
         (["1/2/24", "2/13/24"], [date(2024, 1, 2), date(2024, 2, 13)]),
         (["01.02.2024"], [date(2024, 2, 1)]),
         (["Feb 3, 2024"], [date(2024, 2, 3)]),
-        (["2024-01-31T10:00:00+02:00", "2024-01-31T10:00:00.5Z", "2024-02-01"],
-         [datetime(2024, 1, 31, 8), datetime(2024, 1, 31, 10, 0, 0, 500_000), datetime(2024, 2, 1)]),
+        (
+            ["2024-01-31T10:00:00+02:00", "2024-01-31T10:00:00.5Z", "2024-02-01"],
+            [datetime(2024, 1, 31, 8), datetime(2024, 1, 31, 10, 0, 0, 500_000), datetime(2024, 2, 1)],
+        ),
         (["[0.5, 1]", "[ 1e-3  2. ]", ""], [[0.5, 1.0], [0.001, 2.0], None]),
         (["['a, b', 'c']", "[]"], [["a, b", "c"], []]),
     ],
-)  # fmt: skip
+)
 def test_cells_get_their_types(tmp_path, cells, values):
     read = column(tmp_path, cells)
     assert read.to_list() == values
@@ -40,9 +42,17 @@ def test_cells_get_their_types(tmp_path, cells, values):
 
 @pytest.mark.parametrize(
     "cells",
-    [["94110", "02139"], ["4111111111111111", "4111111111111112"], ["+14155550100", "+14155550101"], ["NA", "DE"],
-     ["1.2.3", "1.2.4"], ["10.0.0.1"], ["[draft] a", "[b]"], ["2024-01-31", "soon"]],
-)  # fmt: skip
+    [
+        ["94110", "02139"],
+        ["4111111111111111", "4111111111111112"],
+        ["+14155550100", "+14155550101"],
+        ["NA", "DE"],
+        ["1.2.3", "1.2.4"],
+        ["10.0.0.1"],
+        ["[draft] a", "[b]"],
+        ["2024-01-31", "soon"],
+    ],
+)
 def test_codes_and_words_stay_text(tmp_path, cells):
     assert column(tmp_path, cells).to_list() == cells
 

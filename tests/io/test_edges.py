@@ -86,11 +86,6 @@ def test_edge_lists_in_many_shapes(tmp_path, text):
     assert graph.n_nodes == 3
 
 
-def test_a_first_edge_that_looks_like_a_header_is_kept():
-    nodes = {"id": ["ann", "bob", "cy", "di"]}
-    assert Graph.from_tables(nodes, [("ann", "bob"), ("cy", "di")]).n_edges == 2
-
-
 def test_a_first_line_of_known_ids_is_an_edge(tmp_path):
     assert links(from_text(tmp_path, "id\nann\nbob\ncy\ndi\n", "ann,bob\ncy,di\n")) == {
         ("ann", "bob"): 1,

@@ -32,6 +32,7 @@ VARIANTS = {
     "trailing separators": (CLEAN.replace("\n", ",\n"), "utf-8"),
     "trailing separators below the header": (CLEAN.replace("\n", ",\n").replace("city,", "city"), "utf-8"),
     "short rows": (CLEAN.replace("tea,,", "tea"), "utf-8"),
+    "files joined end to end": (CLEAN.replace("\n3,", "\nid,label,size,city\n3,"), "utf-8"),
 }
 
 
@@ -166,3 +167,8 @@ def test_a_file_that_expands_too_far_is_refused(tmp_path, monkeypatch, name):
 def test_column_names_are_never_patterns(tmp_path):
     graph = from_text(tmp_path, "id,*,^a.*$,misfit,index\n1,5,x,0.5,a\n2,6,y,,a\n", label="^a.*$")
     assert (labels(graph), graph.attributes.rows()) == (["x", "y"], [(5, 0.5, "a"), (6, None, "a")])
+
+
+def test_a_tsv_file_whose_quotes_mean_nothing(tmp_path):
+    table = read_table(saved(tmp_path, 'id\tx\n1\t"Hi" she said\n2\t"so\n3\tz\n', "tsv"))
+    assert table["x"].to_list() == ['"Hi" she said', '"so', "z"]

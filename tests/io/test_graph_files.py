@@ -14,7 +14,8 @@ GRAPHML = """<graphml xmlns="http://graphml.graphdrawing.org/xmlns">
 <node id="007"><data key="k">spy</data><data key="n">Bond &amp; co</data></node>
 <node id="7"><data key="n">Seven</data></node>
 </graph></graphml>"""
-GEXF = """<gexf xmlns="http://gexf.net/1.3" xmlns:viz="http://gexf.net/1.3/viz"><graph defaultedgetype="directed">
+GEXF = """<gexf xmlns="http://gexf.net/1.3" xmlns:viz="http://gexf.net/1.3/viz">
+<graph defaultedgetype="directed">
 <attributes class="node"><attribute id="0" title="kind"><default>plain</default></attribute>
 <attribute id="1" title="name"/></attributes><nodes>
 <node id="007"><viz:size value="3"/><attvalues><attvalue for="0" value="spy"/>

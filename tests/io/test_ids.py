@@ -9,9 +9,16 @@ from vicinal.io.ids import match_ids
 
 @pytest.mark.parametrize(
     "ids",
-    [["007", "7", "07"], ["1.0", "1", "1.00"], ["a", "A", "NA"], ["1e3", "1000", "+1000"], ["-0", "0", "#0"],
-     ["12345678901234567890123", "12345678901234567890124", "5"], ["TRUE", "true", "null"]],
-)  # fmt: skip
+    [
+        ["007", "7", "07"],
+        ["1.0", "1", "1.00"],
+        ["a", "A", "NA"],
+        ["1e3", "1000", "+1000"],
+        ["-0", "0", "#0"],
+        ["12345678901234567890123", "12345678901234567890124", "5"],
+        ["TRUE", "true", "null"],
+    ],
+)
 def test_ids_stay_distinct_and_keep_their_spelling(tmp_path, ids):
     a, b, c = ids
     graph = from_text(tmp_path, f"id,x\n{a},1\n{b},2\n{c},3\n", f"source,target\n{a},{c}\n{c},{b}\n")
@@ -123,3 +130,13 @@ def test_row_numbers_are_ids_only_if_the_edges_count_from_zero():
     assert links(Graph.from_tables(nodes, [(0, 2)])) == {(0, 2): 1}
     with pytest.raises(InputError, match="no column of ids"):
         Graph.from_tables(nodes, [(1, 2)])
+
+
+def test_an_added_node_that_each_column_types_its_own_way_is_added_once(tmp_path):
+    graph = from_text(tmp_path, "id\n1\n3\n", "source,target\n3,4.0\n4,1.0\n")
+    assert links(graph) == {(1, 4): 1, (3, 4): 1}
+
+
+def test_missing_ends_do_not_become_a_hub(tmp_path):
+    with pytest.raises(InputError, match="edges to 'NA'"):
+        from_text(tmp_path, "id\n1\n2\n", "source,target\n1,NA\n2,NA\n")

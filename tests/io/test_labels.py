@@ -18,9 +18,18 @@ def csv(values):
 
 @pytest.mark.parametrize(
     "classes",
-    [["-1", "0"], ["FALSE", "TRUE"], ["false", "true"], ["0.0", "1.0"], ["007", "7"], ["2", "10"], ["no", "yes"],
-     ["0.5", "1.5"], ["1.1", "1.10"]],
-)  # fmt: skip
+    [
+        ["-1", "0"],
+        ["FALSE", "TRUE"],
+        ["false", "true"],
+        ["0.0", "1.0"],
+        ["007", "7"],
+        ["2", "10"],
+        ["no", "yes"],
+        ["0.5", "1.5"],
+        ["1.1", "1.10"],
+    ],
+)
 def test_labels_come_back_in_the_users_spelling(tmp_path, classes):
     graph = from_text(tmp_path, csv([classes[1], "", classes[0], " "]), label="label")
     assert graph.classes.cast(pl.String).to_list() == classes
@@ -86,9 +95,16 @@ def test_a_number_can_mean_no_label():
 
 @pytest.mark.parametrize(
     "values",
-    [["a;b", "a", "c"], ["a|b", "b"], ["a, b", "a", "b"], ["['a', 'b']", "['c']"], [["a", "b"], ["a"]], ["1,2", "1", "2"],
-     ["[1, 2]", "[1]", "[2]"]],
-)  # fmt: skip
+    [
+        ["a;b", "a", "c"],
+        ["a|b", "b"],
+        ["a, b", "a", "b"],
+        ["['a', 'b']", "['c']"],
+        [["a", "b"], ["a"]],
+        ["1,2", "1", "2"],
+        ["[1, 2]", "[1]", "[2]"],
+    ],
+)
 def test_several_labels_in_a_cell_are_refused(values):
     with pytest.raises(InputError, match=r"several labels in a cell.*one at a time"):
         read(values)

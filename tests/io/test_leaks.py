@@ -67,3 +67,8 @@ def test_a_column_that_matches_the_label_on_all_rows_stays_with_a_warning():
 def test_a_leak_is_found_in_a_tiny_table():
     nodes = {"id": range(6), "label": ["a", "b", "a", "b", None, None], "x": [1, 0, 1, 0, None, None]}
     assert list(Graph.from_tables(nodes, label="label").left_out) == ["x"]
+
+
+def test_the_search_can_be_turned_off():
+    nodes = {"id": range(5), "label": ["a", "b", "a", "b", None], "x": [1, 0, 1, 0, None]}
+    assert Graph.from_tables(nodes, label="label", find_leaks=False).attributes.columns == ["x"]

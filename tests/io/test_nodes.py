@@ -134,3 +134,13 @@ def test_one_slip_does_not_turn_measurements_into_text(tmp_path):
     graph = from_text(tmp_path, "id,x\n" + "".join(f"{n},{n}.5\n" for n in range(20)) + "20,about 3\n")
     assert graph.attributes["x"].tail(2).to_list() == [19.5, None]
     assert "'about 3'" in graph.notes[0]
+
+
+def test_whole_numbers_named_like_codes_are_categories():
+    nodes = {"id": [1, 2], "zip": [94110.0, np.nan], "shopId": [3, 4], "paid": [5, 6], "mean_id": [0.5, 1.0]}
+    assert Graph.from_tables(nodes).attributes.rows() == [("94110", "3", 5, 0.5), (None, "4", 6, 1.0)]
+
+
+def test_blank_rows_count_where_row_numbers_are_the_ids(tmp_path):
+    graph = from_text(tmp_path, "x,label\n0.5,a\n,\n0.1,b\n\n", "source,target\n0,2\n", label="label")
+    assert labels(graph) == ["a", None, "b"]

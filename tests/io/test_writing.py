@@ -80,10 +80,15 @@ def test_an_input_is_refused_under_any_name(tmp_path):
 
 @pytest.mark.parametrize(
     ("name", "message"),
-    [("absent/out.csv", "does not exist"), (".", "is a folder"), ("out.doc", "extension"), ("out.xlsx.gz", "extension"),
-     ("x" * 300 + ".csv", "cannot be written")],
+    [
+        ("absent/out.csv", "does not exist"),
+        (".", "is a folder"),
+        ("out.doc", "extension"),
+        ("out.xlsx.gz", "extension"),
+        ("x" * 300 + ".csv", "cannot be written"),
+    ],
     ids=len,
-)  # fmt: skip
+)
 def test_unwritable_paths_are_refused(tmp_path, name, message):
     with pytest.raises(InputError, match=message):
         check_output(tmp_path / name, table=True)

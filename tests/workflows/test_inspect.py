@@ -18,9 +18,20 @@ EDGES = [(0, 1), (0, 1), (1, 0), (1, 2), (2, 3), (3, 3), (4, 5), (3, 9)]
 def test_counts_columns_and_classes():
     found = json.loads(json.dumps(vicinal.inspect(NODES, EDGES, label="label")))
     counts = {
-        "nodes": 8, "edges": 5, "known": 4, "edge_records": 8, "repeats": 1, "listed_both_ways": 1, "self_loops": 1,
-        "added_nodes": 1, "isolated": 1, "components": 3, "largest_component": 5, "out_of_reach": 3, "max_degree": 2,
-    }  # fmt: skip
+        "nodes": 8,
+        "edges": 5,
+        "known": 4,
+        "edge_records": 8,
+        "repeats": 1,
+        "listed_both_ways": 1,
+        "self_loops": 1,
+        "added_nodes": 1,
+        "isolated": 1,
+        "components": 3,
+        "largest_component": 5,
+        "out_of_reach": 3,
+        "max_degree": 2,
+    }
     assert {name: found[name] for name in counts} == counts
     columns = {column["name"]: column for column in found["columns"]}
     assert (columns["size"]["left_out"], columns["size"]["empty"]) == (None, 2)

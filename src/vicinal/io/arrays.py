@@ -148,8 +148,10 @@ def _label_column(labels: Any, known: Any, ids: pl.Series) -> pl.Series:
         labels, shown = np.asarray(labels).ravel(), ~np.ma.getmaskarray(labels).ravel()
     if known is not None:
         chosen = np.zeros(len(ids), bool)
+        known = np.asarray(_array(known))
+        is_mask = not known.size or (len(known) == len(ids) > 2 and np.isin(known, (0, 1)).all())
         try:
-            chosen[np.asarray(_array(known))] = True
+            chosen[np.flatnonzero(known) if is_mask else known] = True
         except IndexError as error:
             raise InputError("known must be a Boolean mask over the nodes, or their positions.") from error
         shown &= chosen

@@ -20,13 +20,15 @@ def assemble(
     directed: bool,
     ids: pl.Series | None = None,
     notes: Sequence[str] = (),
+    find_leaks: bool = True,
     **fields: Any,
 ) -> Graph:
     """Return the graph. `ids` may go on past those of `nodes`; `fields` are passed to `Graph`."""
     ids = nodes.ids if ids is None else ids
     added = len(ids) - len(nodes.ids)
     notes = [*nodes.notes, *nodes.labels.notes, *notes]
-    leaking = leaking_columns(nodes.attributes, nodes.labels.codes) if nodes.attributes.width else []
+    suspects = nodes.attributes if find_leaks else pl.DataFrame()
+    leaking = leaking_columns(suspects, nodes.labels.codes)
     attributes = nodes.attributes.drop(cs.by_name(leaking))
     notes += [
         f"The column {name!r} was left out: it restates the label on labelled rows and is blank elsewhere."
@@ -35,7 +37,7 @@ def assemble(
     notes += [
         f"The column {name!r} matches the label on every labelled row. If it was made from the label, "
         f"the estimate means nothing: pass --ignore {name!r}."
-        for name in label_copies(attributes, nodes.labels.codes)
+        for name in label_copies(suspects.drop(cs.by_name(leaking)), nodes.labels.codes)
     ]
     edge_fields, counts = link_fields(links, len(ids), directed)
     if counts["zero_weights"]:

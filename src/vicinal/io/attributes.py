@@ -10,6 +10,9 @@ from vicinal.io.cells import CODE
 from vicinal.io.ids import few
 
 _SLIP_SHARE = 0.02
+_NAMED_LIKE_CODES = cs.matches(
+    r"(?i:(^|[\W_])(id|zip|zip_?code|post_?code|postal[ _]?code|phone))$|[a-z](Id|ID)$"
+)
 
 
 def plain_attributes(attributes: pl.DataFrame, left_out: dict[str, str]) -> pl.DataFrame:
@@ -24,11 +27,20 @@ def plain_attributes(attributes: pl.DataFrame, left_out: dict[str, str]) -> pl.D
         if not column.count():
             unusable[column.name] = "it is empty"
     left_out |= unusable
-    attributes = attributes.drop(cs.by_name(unusable)).with_columns(
-        (cs.categorical() | cs.enum() | cs.by_dtype(pl.Null)).cast(pl.String),
-        cs.decimal().cast(pl.Float64),
-        cs.duration().dt.total_microseconds() / 1e6,
-        cs.time().cast(pl.Int64) / 1e9,
+    codes = [
+        column.cast(pl.Int128, strict=False).cast(pl.String)
+        for column in attributes.select(cs.numeric() & _NAMED_LIKE_CODES)
+        if not (column.cast(pl.Float64).fill_nan(None) % 1 != 0).any()
+    ]
+    attributes = (
+        attributes.with_columns(codes)
+        .drop(cs.by_name(unusable))
+        .with_columns(
+            (cs.categorical() | cs.enum() | cs.by_dtype(pl.Null)).cast(pl.String),
+            cs.decimal().cast(pl.Float64),
+            cs.duration().dt.total_microseconds() / 1e6,
+            cs.time().cast(pl.Int64) / 1e9,
+        )
     )
     text = cs.string().str.strip_chars()
     not_finite = cs.by_name(
@@ -42,7 +54,7 @@ def plain_attributes(attributes: pl.DataFrame, left_out: dict[str, str]) -> pl.D
 
 def mended_numbers(attributes: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
     """Do not let a few slips turn a column of measurements into text."""
-    for column in attributes.select(cs.string()):
+    for column in attributes.select(cs.string() - _NAMED_LIKE_CODES):
         numbers = column.cast(pl.Float64, strict=False)
         slips = column.count() - numbers.count()
         is_mostly_numbers = 0 < slips <= max(1, _SLIP_SHARE * numbers.count()) and numbers.n_unique() > 10

@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 import polars.selectors as cs
@@ -17,7 +18,7 @@ from vicinal.io import headers
 from vicinal.io.cells import parsed
 from vicinal.io.files import as_bytes, content, decoded, format_of
 from vicinal.io.formulas import unescaped
-from vicinal.io.table import Table
+from vicinal.io.table import Table, check_fits
 
 _SAMPLE_BYTES, _SAMPLE_ROWS = 2**22, 200
 _COMMENT = re.compile(r"\s*[#%]([\s#%]|$)")
@@ -79,6 +80,8 @@ class DelimitedTable(Table):
                 text.select(pl.nth(*map(positions.__getitem__, columns))), verbatim, self._decimal_comma
             )
 
+        size = len(self._data) if isinstance(self._data, bytes) else self._data.stat().st_size
+        check_fits(size / 2 * len(columns) / len(self.columns), self.name)
         try:
             comment = None if self.has_header else "# " if self._comment is _COMMENT else "#"
             frame = (
@@ -86,7 +89,7 @@ class DelimitedTable(Table):
             )
         except pl.exceptions.PolarsError:
             frame = None
-        if frame is None:
+        if frame is None or self._repeats_header(frame):
             frame = read(self._tidied(), ",", 0, None)
         marked = [column.name for column in frame.select(cs.string()) if column.str.starts_with("'").any()]
         return frame.with_columns(unescaped(cs.by_name(marked)))
@@ -133,15 +136,25 @@ class DelimitedTable(Table):
             return bool(re.search(r"^ |  |\t| \r?$|[{#]", line))
         return f'{self._separator} "' in line
 
-    def _tidied(self) -> bytes:
+    def _repeats_header(self, frame: pl.DataFrame) -> bool:
+        """Files that were joined end to end have their headers among the rows."""
+        return frame.width > 1 and all(
+            column.dtype == pl.String and column.name in column for column in frame
+        )
+
+    def _tidied(self, **dialect: Any) -> bytes:
         """Rewrite the rows below the header as plain CSV. This is slower, and names the line at fault."""
         text = io.StringIO(decoded(as_bytes(self._data), self.path), newline="")
         tidy, width = io.StringIO(), len(self.columns)
         writer = csv.writer(tidy, lineterminator="\n")
         line = self._skipped_lines
         try:
-            for read, row in _rows(islice(text, self._skipped_lines, None), self._separator, strict=True):
+            for read, row in _rows(
+                islice(text, self._skipped_lines, None), self._separator, strict=True, **dialect
+            ):
                 if row and self._comment.match(row[0]) and (len(row) != width or not self.has_header):
+                    row = []
+                if width > 1 and row == self.columns:
                     row = []
                 if headers.span(row) > width:
                     raise InputError(
@@ -151,6 +164,8 @@ class DelimitedTable(Table):
                 writer.writerow([*row, *[""] * width][:width])
                 line = self._skipped_lines + read
         except csv.Error as error:
+            if self._separator == "\t" and not dialect:  # many TSV files give quotes no meaning
+                return self._tidied(quoting=csv.QUOTE_NONE)
             raise InputError(
                 f"{self.name}: line {line + 1} has a quote that is not closed properly ({error}). "
                 "Put quotes around the whole cell, and double those inside it."
@@ -158,14 +173,14 @@ class DelimitedTable(Table):
         return tidy.getvalue().encode()
 
 
-def _rows(lines: Iterable[str], separator: str, strict: bool = False) -> Iterator[tuple[int, list[str]]]:
+def _rows(lines: Iterable[str], separator: str, **dialect: Any) -> Iterator[tuple[int, list[str]]]:
     """Yield each row, after the number of lines read so far."""
     csv.field_size_limit(2**31 - 1)
     if separator == " ":
         lines = (
             _NETWORKX_DATA.sub(r"\1", line.replace("\t", " ").partition(" # ")[0]).strip() for line in lines
         )
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, **dialect)
     return ((reader.line_num, row) for row in reader)
 
 
@@ -184,7 +199,7 @@ def _separator(lines: list[str], extension: str) -> str:
     }
     best = max(scores, key=scores.__getitem__, default=",")
     is_numbers = all(re.fullmatch(r"[\d\s.eE+-]+", line) for line in lines)
-    may_be_spaces = is_numbers or extension not in (".csv", ".tsv")
+    may_be_spaces = is_numbers or extension not in (".csv", ".tsv") or headers.usual_ends(lines[0].split())
     return (
         " " if may_be_spaces and scores.get(best, 0) < 0.9 and regularity(" ") > scores.get(best, 0) else best
     )

@@ -57,7 +57,7 @@ def read_edges(
     check_size(frame.height, table.name)
     if third and numbers_in(frame[third]).count() * 2 >= frame[third].count() > 0:
         weight = weight or third
-    elif third:
+    elif third and frame[third].dtype == pl.String:
         edge_type = edge_type or third
 
     filled = filled_rows(frame)

@@ -25,13 +25,17 @@ def sheet_table(path: Path, role: str = "nodes") -> Table:
     try:
         workbook = _workbook(path)
         named = headers.usual_column(workbook.sheet_names, _SHEET_NAMES[role])
-        tables = (_table(workbook, sheet, path) for sheet in ([named] if named else workbook.sheet_names))
-        candidates = [table for table in tables if table]
+        narrow = None
+        for sheet in [named] if named else workbook.sheet_names:
+            table = _table(workbook, sheet, path)
+            if table and len(table.columns) > 1:
+                return table
+            narrow = narrow or table  # a single column may be a cover page
     except fastexcel.FastExcelError as error:
         raise unreadable(str(path), error) from error
-    if not candidates:
+    if narrow is None:
         raise InputError(f"{path} is empty. It needs a header row and a row for each node or edge.")
-    return next((table for table in candidates if len(table.columns) > 1), candidates[0])
+    return narrow
 
 
 def has_edge_sheet(path: Path) -> bool:

@@ -48,7 +48,7 @@ _DECLARED_TYPE = re.compile(
     r"(?i):(int|long|short|byte|float|double|bool|boolean|string|char|\w*date\w*)\b.*"
 )
 _POLARS_PATTERN = re.compile(r"\*|\^.*\$")  # such a name would select other columns
-_NUMBER = re.compile(r"[+-]?\d+([.,]\d+)?([eE][+-]?\d+)?")
+_NUMBER = re.compile(r"[+-]?(\d+|\d*[.,]\d+)([eE][+-]?\d+)?")
 
 Row = Sequence[str]
 

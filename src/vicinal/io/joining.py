@@ -11,6 +11,7 @@ from vicinal.io.edges import Edges
 from vicinal.io.ids import NOT_FOUND, alike, as_text, few, in_order, match_ids, plain, positions_in
 from vicinal.io.nodes import Nodes
 
+_NO_ID = ["NA", "N/A", "#N/A", "NaN", "nan", "NULL", "null", "None", "\\N"]
 _LEAST_SHARED = 0.1  # of the ids of whichever table has fewer
 
 
@@ -25,6 +26,8 @@ class Joined:
 
 
 def join(nodes: Nodes, edges: Edges, bipartite: bool) -> Joined:
+    if not len(nodes.ids) and not len(edges.ends[0]):
+        raise InputError(f"{edges.name} has no rows. It needs one for each edge.")
     notes: list[str] = []
     ends = _kept_apart(nodes, edges, notes) if bipartite else edges.ends
     ends = alike(*ends)
@@ -42,11 +45,8 @@ def join(nodes: Nodes, edges: Edges, bipartite: bool) -> Joined:
                 f"such as {first[0]!r} for {nodes.ids[int(found[positions_in(first, named)[0]])]!r}."
             )
     missing = found == NOT_FOUND
-    strangers = named.filter(missing)
-    if strangers.dtype == pl.String:
-        strangers = strangers.str.strip_chars()
-    added = in_order(strangers.unique())
-    found[missing] = len(nodes.ids) + positions_in(strangers, added)
+    added, places = _new_nodes(named.filter(missing), nodes, edges.name)
+    found[missing] = len(nodes.ids) + places
     if len(added) and len(nodes.ids):
         notes.append(
             f"Added {len(added):,} {'node' if len(added) == 1 else 'nodes'} that the edges name and the node "
@@ -54,6 +54,23 @@ def join(nodes: Nodes, edges: Edges, bipartite: bool) -> Joined:
         )
     sources, targets = (found[positions_in(end, named)] for end in ends)
     return Joined(_extended(nodes.ids, added), sources, targets, tuple(notes))
+
+
+def _new_nodes(strangers: pl.Series, nodes: Nodes, name: str) -> tuple[pl.Series, np.ndarray]:
+    """Return the ids to add, in order, and the place of each stranger among them. 4 and 4.0 are one node."""
+    if strangers.dtype != pl.String:
+        added = strangers.sort()
+        return added, positions_in(strangers, added)
+    if len(nodes.ids) and len(gaps := strangers.filter(strangers.is_in(_NO_ID)).sort()):
+        raise InputError(
+            f"{name} has edges to {gaps[0]!r}, which {nodes.name} lacks. If that means an unknown end, "
+            "delete those rows. If it is an id, add it to the nodes."
+        )
+    spellings = in_order(
+        plain(strangers) if nodes.ids.dtype.is_numeric() and len(nodes.ids) else strangers.str.strip_chars()
+    )
+    added = spellings.filter(plain(spellings).is_first_distinct())
+    return added, positions_in(plain(strangers), plain(added))
 
 
 def _extended(ids: pl.Series, added: pl.Series) -> pl.Series:

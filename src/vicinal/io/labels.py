@@ -14,7 +14,6 @@ from vicinal.io.ids import few, in_order, plain, positions_in
 
 MAX_CLASSES = 1_000
 _MAY_MEAN_NO_LABEL = re.compile(r"None|(?i:#?n/?a|<na>|nan|null|\\n|\?+|unknown|unlabell?ed|missing)")
-_STRAY_SHARE = 0.2
 
 
 @dataclass(frozen=True)
@@ -31,8 +30,14 @@ def read_labels(column: pl.Series, unlabelled: Iterable[Any] = (), name: str = "
     where = f"{name}: the label column {column.name!r}"
     column = _one_a_cell(column, where)
     text = column.cast(pl.String)
-    spellings = text.drop_nulls().rename("text").value_counts().sort("count", "text", descending=True)
-    spellings = spellings.with_columns(plain=plain(spellings["text"]))
+    spellings = (
+        text.drop_nulls()
+        .rename("text")
+        .value_counts()
+        .sort(-pl.col("count").cast(int), pl.col("text").str.len_chars(), "text")
+    )
+    visible = spellings["text"].str.normalize("NFC").str.replace_all(r"[\u{200b}\u{feff}]", "")
+    spellings = spellings.with_columns(plain=plain(visible))
     answers = plain(pl.Series([str(value) for value in unlabelled], dtype=pl.String)).str.to_lowercase()
     spellings = spellings.filter(~pl.col("plain").str.to_lowercase().is_in([*answers, ""]))
     _check_are_classes(spellings, len(column), where)
@@ -102,7 +107,7 @@ def _usual_spellings(spellings: pl.DataFrame) -> tuple[dict[str, str], list[str]
     strays = []
     for text, count, bare in spellings.iter_rows():
         rivals = heads[" ".join(bare.casefold().split())]
-        same = [head for head, spelled, many in rivals if _is_stray(bare, spelled, count / many)]
+        same = [head for head, spelled, many in rivals if _is_stray(bare, spelled, count, many)]
         if same:
             strays.append(f"{text!r} as {same[0]!r} ({count:,})")
         else:
@@ -112,7 +117,7 @@ def _usual_spellings(spellings: pl.DataFrame) -> tuple[dict[str, str], list[str]
     return usual, [f"Stray spellings of a label were merged: {', '.join(strays[:8])}{more}"] if strays else []
 
 
-def _is_stray(spelling: str, commoner: str, share: float) -> bool:
+def _is_stray(spelling: str, commoner: str, count: int, commoner_count: int) -> bool:
     """Say whether two labels that differ at most in case or spacing name one class."""
     if spelling.split() == commoner.split():
         return True
@@ -120,7 +125,7 @@ def _is_stray(spelling: str, commoner: str, share: float) -> bool:
     if re.fullmatch(r"(([^\W\d])\2+[\W\d]*)+", folded):  # genotypes and ratings: AA, Aa, AaBb, Aaa
         return False
     is_word = len({letter for letter in folded if letter.isalpha()}) >= 3 or folded in ("no", "ok", "bad")
-    return is_word or share <= _STRAY_SHARE
+    return is_word or count <= max(min(3, commoner_count / 5), commoner_count / 50)
 
 
 def _check_single(classes: set[str], where: str) -> None:

@@ -24,7 +24,7 @@ def leaking_columns(attributes: pl.DataFrame, labels: np.ndarray) -> list[str]:
     needed. Blank means empty, or one filler such as 0 or "pending".
     """
     known, unknown = np.flatnonzero(labels != UNKNOWN), np.flatnonzero(labels == UNKNOWN)
-    if not len(unknown) or len(np.unique(labels[known])) < 2:
+    if not attributes.width or not len(unknown) or len(np.unique(labels[known])) < 2:
         return []
     rng = np.random.default_rng(0)
     known, unknown = _some(known, labels, 20_000, rng), _some(unknown, labels, 20_000, rng)

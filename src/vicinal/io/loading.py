@@ -41,6 +41,7 @@ def load_graph(
     bipartite: bool = False,
     text_model: str | None = None,
     set_aside: Names = (),
+    find_leaks: bool = True,
 ) -> Graph:
     """See `Graph.from_tables`. A ready `Graph` passes through."""
     ignore, set_aside, unlabelled = listed(ignore), listed(set_aside), listed(unlabelled)
@@ -49,7 +50,7 @@ def load_graph(
         if edges is not None:
             raise InputError("A Graph has its edges already. Pass it alone.")
         return _adjusted(nodes, ignore, set_aside, text_model)
-    node_table, edge_table, declared_directed = _open_tables(nodes, edges, label=label, id=id, source=source)
+    node_table, edge_table, declared_directed = open_tables(nodes, edges, label=label, id=id, source=source)
     node_ignore, edge_ignore = _ignored_columns(ignore, node_table, edge_table)
     if node_table is None:
         listing = Nodes("The node table", pl.Series("id", [], pl.Int64), no_labels(0))
@@ -96,11 +97,18 @@ def load_graph(
     }
     links = Links(joined.sources, joined.targets, records.weights, records.types)
     return assemble(
-        listing, links, directed=directed, ids=joined.ids, notes=notes, text_model=text_model, reading=reading
+        listing,
+        links,
+        directed=directed,
+        ids=joined.ids,
+        notes=notes,
+        find_leaks=find_leaks,
+        text_model=text_model,
+        reading=reading,
     )
 
 
-def _open_tables(
+def open_tables(
     nodes: Any,
     edges: Any = None,
     *,
@@ -147,8 +155,12 @@ def _is_edge_list(table: Table, label: str | None, source: str | None) -> bool:
         return False
     is_bare_list = not table.has_header and len(table.columns) in (2, 3, 4)
     ends = headers.usual_ends(table.columns)
-    has_ids = headers.usual_column(table.columns, headers.IDS) and ends != tuple(table.columns[:2])
-    return bool(source or is_bare_list or (ends and (not has_ids or ends[0].startswith("~"))))
+    roles = (*headers.IDS, *headers.WEIGHTS, *headers.EDGE_TYPES)
+    only_roles = all(name in (ends or ()) or headers.bare(name) in roles for name in table.columns)
+    has_ids = headers.usual_column(table.columns, headers.IDS) is not None
+    return bool(
+        source or is_bare_list or (ends and (not has_ids or only_roles or ends == tuple(table.columns[:2])))
+    )
 
 
 def _ignored_columns(ignore: list[str], *tables: Table | None) -> list[list[str]]:

@@ -68,19 +68,21 @@ def read_nodes(
     wanted = [name for name in table.columns if name in keys or not (only_labels or name in left_out)]
     frame = table.read(wanted, verbatim=[*guesses, label or ""])
     filled = filled_rows(frame)
-    frame = frame if filled.all() else frame.filter(filled)
-    if frame.is_empty():
+    if not filled.any():
         raise InputError(f"{table.name} has no rows. It needs one for each node.")
 
     notes: list[str] = []
     if id is None:
-        id = _likeliest_ids([frame[name] for name in guesses])
+        id = _likeliest_ids([frame[name].filter(filled) for name in guesses])
         if table.untyped and (passed_over := [name for name in guesses if name != id]):
-            frame = frame.with_columns(table.read(passed_over).filter(filled))
+            frame = frame.with_columns(table.read(passed_over))
         if id:
             notes.append(f"The column {id!r} was taken for the ids. Pass --id to name another.")
+        elif table.untyped:  # a blank row is a node like any other where rows are counted, but at the end
+            frame = frame.head(filled.arg_true()[-1] + 1)
     if id:
         _check_filled(frame[id], filled, table)
+        frame = frame if filled.all() else frame.filter(filled)
         if table.untyped and _ends_with_totals(frame, id):
             notes.append(f"The last row, {frame[id][-1]!r}, holds totals and was left out.")
             frame = frame.head(-1).with_columns(lossless(frame[id].head(-1)))
@@ -121,15 +123,15 @@ def _could_be_ids(column: pl.Series) -> bool:
     if not (column.dtype.is_integer() or column.dtype in (pl.String, pl.Categorical)):
         return False
     is_measure_or_prose = (
-        column.head(100).cast(pl.String).str.contains(r"^-?\d+[.,]\d*[1-9]|(\s\S+){6}").any()
+        column.head(100).cast(pl.String).str.contains(r"^-?\d*[.,]\d*[1-9]|(\s\S+){6}").any()
     )
     return not (column.has_nulls() or is_measure_or_prose) and column.n_unique() == len(column)
 
 
 def _check_filled(ids: pl.Series, filled: pl.Series, table: Table) -> None:
     check_ids(ids, table.name)
-    if len(empty := is_blank(ids).arg_true()):
-        row = filled.arg_true()[empty[0]] + table.first_row
+    if len(empty := (is_blank(ids) & filled).arg_true()):
+        row = empty[0] + table.first_row
         raise InputError(f"{table.name}: row {row} has no id in {ids.name!r}. Fill it in, or delete the row.")
 
 

@@ -64,9 +64,7 @@ class FrameTable(Table):
 
     def _read(self, columns: Sequence[str], verbatim: Collection[str]) -> pl.DataFrame:
         cells = self._rows.select(pl.len()).collect().item() * len(columns)
-        require_memory(
-            4 * cells, f"Reading {self.name}", "Use fewer rows, or leave columns out with --ignore."
-        )
+        check_fits(4 * cells, self.name)
         frame = self._rows.select(cs.by_name(columns)).collect()
         texts = frame.select(cs.string() - cs.by_name(verbatim, require_all=False))
         return frame.with_columns(parsed(texts.lazy())) if self.untyped and texts.width else frame
@@ -74,10 +72,21 @@ class FrameTable(Table):
 
 def filled_rows(frame: pl.DataFrame) -> pl.Series:
     """Return a flag for each row: false if all its cells are blank."""
-    if not frame.width or any(column.dtype != pl.String and not column.has_nulls() for column in frame):
+    if not frame.width or any(_is_never_blank(column) for column in frame):
         return pl.repeat(True, frame.height, eager=True)
+    frame = frame.with_columns(cs.float().fill_nan(None))
     filled = pl.any_horizontal((~cs.string()).is_not_null(), cs.string().str.contains(r"\S").fill_null(False))
     return frame.select(filled).to_series()
+
+
+def _is_never_blank(column: pl.Series) -> bool:
+    return not (
+        column.dtype == pl.String or column.has_nulls() or (column.dtype.is_float() and column.is_nan().any())
+    )
+
+
+def check_fits(least_bytes: float, name: str) -> None:
+    require_memory(least_bytes, f"Reading {name}", "Use fewer rows, or leave columns out with --ignore.")
 
 
 def unreadable(name: str, error: BaseException) -> InputError:

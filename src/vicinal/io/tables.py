@@ -51,6 +51,8 @@ def _open_file(path: Path, role: str) -> Table:
         return FrameTable(_json_records(path), str(path), untyped=True)
     if extension in (".npz", ".npy", ".pt", ".pkl", ".pickle", ".mat", ".mtx"):
         raise InputError(f"{path} holds arrays, not a table. Load it in Python, and call Graph.from_arrays.")
+    if extension in (".net", ".dot", ".gv", ".gdf", ".adjlist"):
+        raise InputError(f"{path} is in a format that vicinal does not read. Export it as GraphML or CSV.")
     return DelimitedTable(path)
 
 
@@ -107,8 +109,9 @@ def _open_object(source: Any, name: str) -> Table:
         return FrameTable(pl.DataFrame(source, strict=False), name)
     if isinstance(source, list | tuple) and source and isinstance(source[0], Mapping):
         return FrameTable(frame_of(source, name), name)
-    if isinstance(source, list | tuple) and all(isinstance(row, list | tuple) for row in source):
-        names = [headers.unnamed(position) for position in range(len(source[0]) if source else 2)]
+    is_rows = isinstance(source, list | tuple) and all(isinstance(row, list | tuple) for row in source)
+    if is_rows or (isinstance(source, np.ndarray) and source.ndim == 2 and source.shape[1] <= 3):
+        names = [headers.unnamed(position) for position in range(len(source[0]) if len(source) else 2)]
         table = FrameTable(
             pl.DataFrame(source, names, orient="row", strict=False, infer_schema_length=None), name
         )
@@ -140,8 +143,10 @@ def series_of(name: str, values: Any) -> pl.Series:
     if isinstance(values, pl.Series):
         return values.alias(name)
     dtype = getattr(values, "dtype", None)
-    if isinstance(dtype, np.dtype) and dtype.kind != "O":
+    if isinstance(dtype, np.dtype) and dtype.kind in "biuf":
         return pl.Series(name, np.asarray(values))
+    if isinstance(dtype, np.dtype) and dtype.kind in "Mm":
+        return pl.Series(name, np.asarray(values).astype(f"{dtype.kind}8[us]"))
     if hasattr(values, "isna"):
         values = values.astype(object).where(~values.isna(), None)
     cells = [cell.tolist() if isinstance(cell, np.ndarray | np.generic) else cell for cell in values]
