@@ -15,7 +15,7 @@ _LIKENESS = (0.45, 0.35, 0.2)
 def worth_labelling(graph: Graph, proba: np.ndarray, count: int) -> np.ndarray:
     """Return the positions of up to `count` unlabelled nodes, the most useful first.
 
-    Each choice lowers the worth of the nodes that are like it, so that the batch is varied.
+    A node loses worth by its likeness to the nearest one chosen, so that the batch is varied.
     """
     unlabelled = np.flatnonzero(graph.labels == UNKNOWN)
     worth = _worth(graph, proba)
@@ -24,14 +24,15 @@ def worth_labelling(graph: Graph, proba: np.ndarray, count: int) -> np.ndarray:
         return shortlist
     profiles = _profiles(graph, proba, shortlist)
     transposed = profiles.T.tocsr()
-    log_worth = np.log(np.maximum(worth[shortlist], 1e-30))
+    worth = worth[shortlist]
+    left = worth.copy()
     chosen = []
     for _ in range(min(count, len(shortlist))):
-        best = log_worth.argmax()
+        best = left.argmax()
         chosen.append(best)
         likeness = (profiles[[best]] @ transposed).toarray()[0]
-        log_worth += np.log(np.clip(1 - likeness, 1e-3, 1))
-        log_worth[best] = -np.inf
+        left = np.minimum(left, worth * np.clip(1 - likeness, 1e-3, 1))
+        left[best] = -1
     return shortlist[chosen]
 
 
