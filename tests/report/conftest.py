@@ -44,7 +44,9 @@ def show(browser, tmp_path):
             assert page.evaluate("document.documentElement.scrollWidth") <= width
         for chart in page.locator("svg").all():
             drawn = chart.bounding_box()
-            assert min(drawn["width"], drawn["height"]) > 200
+            assert drawn["width"] > 300
+            assert drawn["height"] > 100
+            assert chart.locator("use").count() > 0  # a marker
         return page
 
     yield show

@@ -39,8 +39,6 @@ def render(template: str, **values: Any) -> str:
         loader=PackageLoader("vicinal.report"),
         autoescape=True,
         undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
     )
     environment.filters.update(
         name=_name, sentence=_sentence, percent=_percent, decimal=_decimal, count=_count
