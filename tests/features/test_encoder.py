@@ -14,6 +14,7 @@ from scipy.sparse import csr_array
 from scipy.stats import norm, rankdata
 from sklearn.feature_extraction.text import TfidfVectorizer
 
+from vicinal import runtime
 from vicinal.errors import InputError
 from vicinal.features import rows, vocabulary
 from vicinal.features.encoder import encoder_for
@@ -233,6 +234,19 @@ def test_word_counts_are_the_same_as_text_as_columns_or_as_a_matrix(rng):
     for graph in columns, with_matrix(counts), with_matrix(csr_array(counts)):
         np.testing.assert_allclose(encoded(graph), from_text, atol=1e-6)
         assert encoder_for(graph).transform(graph).sparse.shape[1] == 120
+
+
+def test_a_sparse_matrix_of_flags_is_a_bag_of_words(rng):
+    flags = rng.random((50, 120)) < 0.1
+    np.testing.assert_array_equal(encoded(with_matrix(csr_array(flags))), encoded(with_matrix(flags * 1.0)))
+
+
+def test_the_thread_count_changes_nothing(rng):
+    columns = {f"x{column}": rng.lognormal(size=40_001) for column in range(10)}
+    with runtime.using(jobs=1):
+        alone = encoded(table(**columns))
+    with runtime.using(jobs=3):
+        np.testing.assert_array_equal(encoded(table(**columns)), alone)
 
 
 def test_other_numbers_stay_out_of_a_bag_of_words(rng):

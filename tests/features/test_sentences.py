@@ -1,9 +1,11 @@
 from dataclasses import replace
 
 import numpy as np
+import polars as pl
 import pytest
 from graphs import graph_of
 
+import vicinal
 from vicinal.errors import InputError
 from vicinal.features import sentences
 from vicinal.features.encoder import encoder_for
@@ -58,3 +60,13 @@ def test_another_text_model_is_refused(encoder):
 def test_a_text_model_with_no_text_is_refused():
     with pytest.raises(InputError, match="no column holds free text"):
         encoder_for(replace(graph_of([], [0, 1], {"x": [1, 2]}), text_model=MODEL))
+
+
+def test_a_saved_model_reads_text_as_it_did(encoder, tmp_path):
+    nodes = pl.DataFrame({"id": range(4), "text": TEXTS, "topic": ["pets", "money", None, None]})
+    result = vicinal.predict(nodes, label="topic", model="lr", text_model=MODEL)
+    vicinal.save(result, tmp_path / "model")
+    applied = vicinal.apply(tmp_path / "model", nodes)
+    assert applied.graph.text_model is None  # the file's word is not taken for the user's
+    assert applied.predictions["topic"][3] == "pets"
+    np.testing.assert_array_equal(applied.proba, result.proba)

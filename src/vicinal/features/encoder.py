@@ -4,6 +4,7 @@ import hashlib
 import pickle
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import accumulate, pairwise
 
 import numpy as np
 import polars as pl
@@ -20,6 +21,7 @@ from vicinal.features.sentences import Sentences
 from vicinal.features.vectors import Vectors, holds_vectors
 from vicinal.features.words import Words, is_text
 from vicinal.graph import Graph
+from vicinal.kernels.threads import spread
 from vicinal.runtime import require_memory
 
 
@@ -56,21 +58,21 @@ class Encoder:
 
     def _check_columns(self, graph: Graph) -> None:
         present = set(graph.attributes.columns)
-        if missing := [name for name in self.needs if name not in present]:
-            if reason := graph.left_out.get(missing[0]):
-                raise InputError(
-                    f"The model learnt from the column {missing[0]!r}, which was left out of this graph "
-                    f"({reason}). Give it that column, or train a new model without it."
-                )
-            named = ", ".join(map(repr, missing[:5])) + (
-                f" and {len(missing) - 5} more" if missing[5:] else ""
-            )
-            spare = sorted(present - {column.name for column in self.columns})
-            hint = f" {suggest(missing[0], spare)}" if spare else ""
+        missing = [name for name in self.needs if name not in present]
+        if not missing:
+            return
+        if reason := graph.left_out.get(missing[0]):
             raise InputError(
-                f"The node table lacks a column that the model learnt from: {named}. Add it, even if "
-                f"empty, or give that name to the column that holds it.{hint}"
+                f"The model learnt from the column {missing[0]!r}, which was left out of this graph "
+                f"({reason}). Give it that column, or train a new model without it."
             )
+        named = ", ".join(map(repr, missing[:5])) + (f" and {len(missing) - 5} more" if missing[5:] else "")
+        spare = sorted(present - {column.name for column in self.columns})
+        hint = f" {suggest(missing[0], spare)}" if spare else ""
+        raise InputError(
+            f"The node table lacks a column that the model learnt from: {named}. Add it, even if "
+            f"empty, or give that name to the column that holds it.{hint}"
+        )
 
 
 def encoder_for(graph: Graph) -> Encoder:
@@ -129,21 +131,22 @@ def _unread(column: pl.Series) -> Column:
 
 
 def _dense_block(coders: list[Coder], graph: Graph) -> np.ndarray:
-    if (
-        len(coders) == 1
-        and isinstance(coders[0], ReadyMade)
-        and (own := coders[0].uncopied(graph)) is not None
-    ):
-        return own
-    edges = np.cumsum([0, *(len(coder.sources) for coder in coders)])
-    require_memory(
-        4 * graph.n_nodes * int(edges[-1]), "The feature matrix", "Leave some columns out with --ignore."
-    )
-    block = np.empty((graph.n_nodes, edges[-1]), np.float32)
-    for coder, start, stop in zip(coders, edges, edges[1:], strict=False):
-        for rows in row_chunks(graph.n_nodes, coder.cells):
-            block[rows, start:stop] = coder.encode(graph, rows)
+    match coders:
+        case [ReadyMade() as only] if (own := only.uncopied(graph)) is not None:
+            return own
+    bounds = [0, *accumulate(len(coder.sources) for coder in coders)]
+    require_memory(4 * graph.n_nodes * bounds[-1], "The feature matrix", "Leave columns out with --ignore.")
+    block = np.empty((graph.n_nodes, bounds[-1]), np.float32)
+    for coder, (left, right) in zip(coders, pairwise(bounds), strict=True):
+        # A text model has threads of its own, and its last digits depend on how texts are batched.
+        work = 0 if isinstance(coder, Sentences) else graph.n_nodes * (right - left)
+        spread(_fill, graph.n_nodes, work, coder, graph, block[:, left:right])
     return block
+
+
+def _fill(start: int, stop: int, coder: Coder, graph: Graph, block: np.ndarray) -> None:
+    for rows in row_chunks(stop, coder.cells, start):
+        block[rows] = coder.encode(graph, rows)
 
 
 def _sparse_block(coders: list[Coder], graph: Graph) -> csr_array:

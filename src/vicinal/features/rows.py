@@ -18,9 +18,9 @@ def sample_rows(n_rows: int, width: int) -> np.ndarray:
     return np.sort(np.random.default_rng(0).choice(n_rows, size, replace=False))
 
 
-def row_chunks(n_rows: int, width: int) -> Iterator[slice]:
-    """Yield slices that cover a table, each small enough to keep the temporaries modest."""
+def row_chunks(n_rows: int, width: int, first: int = 0) -> Iterator[slice]:
+    """Yield slices that cover a table from row `first`, each small enough to keep the temporaries modest."""
     step = max(2_000, _CHUNK_CELLS // max(width, 10))
-    for start in range(0, n_rows, step):
+    for start in range(first, n_rows, step):
         checkpoint()
         yield slice(start, min(start + step, n_rows))

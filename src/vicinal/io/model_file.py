@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import zlib
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -22,8 +23,10 @@ _MANIFEST = "manifest"
 def write_model_file(path: PathLike, manifest: Any, arrays: dict[str, np.ndarray]) -> None:
     """Write a JSON value and C-ordered numeric arrays. The same content gives the same bytes."""
     text = json.dumps(manifest, allow_nan=False, separators=(",", ":"))
-    tensors = {**arrays, _MANIFEST: np.frombuffer(text.encode(), np.uint8)}
-    stamp = {"format": FORMAT, "version": version("vicinal"), "sha256": _checksum(tensors)}
+    packed = zlib.compress(text.encode(), level=3)  # trees are stored as text, and are most of a file
+    tensors = {**arrays, _MANIFEST: np.frombuffer(packed, np.uint8)}
+    stamp = {"format": FORMAT, "version": version("vicinal")}
+    stamp["sha256"] = _checksum(stamp, tensors)
     with atomic_path(path) as temporary:
         temporary.write_bytes(safetensors.numpy.save(tensors, {_STAMP: json.dumps(stamp)}))
 
@@ -42,19 +45,12 @@ def read_model_file(source: PathLike) -> tuple[Any, dict[str, np.ndarray]]:
                     f"format {FORMAT}. Upgrade vicinal, or train the model again."
                 )
             tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (not iterable)
-        if _checksum(tensors) != stamp["sha256"]:
+        if _checksum(stamp, tensors) != stamp["sha256"]:
             raise ValueError("its checksum does not match")
-        return json.loads(tensors.pop(_MANIFEST).tobytes()), tensors
+        return json.loads(zlib.decompress(tensors.pop(_MANIFEST))), tensors
     except InputError:
         raise
-    except (
-        safetensors.SafetensorError,
-        OSError,
-        ValueError,
-        LookupError,
-        TypeError,
-        RecursionError,
-    ) as error:
+    except Exception as error:  # safetensors, zlib and json each have errors of their own
         raise (damaged(path, error) if _is_stamped(path) else _foreign(path)) from error
 
 
@@ -74,9 +70,9 @@ def _is_stamped(path: Path) -> bool:
         return f'"{_STAMP}"'.encode() in stream.read(64)
 
 
-def _checksum(tensors: dict[str, np.ndarray]) -> str:
-    digest = hashlib.sha256()
+def _checksum(stamp: dict[str, Any], tensors: dict[str, np.ndarray]) -> str:
+    digest = hashlib.sha256(json.dumps([stamp["format"], stamp["version"]]).encode())
     for name, tensor in sorted(tensors.items()):
         digest.update(json.dumps([name, tensor.dtype.name, tensor.shape]).encode())
-        digest.update(tensor)
+        digest.update(tensor.data)
     return digest.hexdigest()

@@ -76,7 +76,7 @@ def pack(root: Any, take_apart: Callable[[Any], tuple[str, State]]) -> tuple[Any
     def stored(array: np.ndarray) -> str:
         array = np.asarray(array, order="C")
         digest = hashlib.sha256(f"{array.dtype.name}{array.shape}".encode())
-        digest.update(array)
+        digest.update(array.data)
         arrays[name := digest.hexdigest()[:24]] = array
         return name
 

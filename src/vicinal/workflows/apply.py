@@ -59,6 +59,7 @@ def _predictor_of(model: Estimator, label_name: str) -> Predictor:
 def _read_alike(saved: dict[str, Any], nodes: Any, edges: Any, asked: dict[str, Any]) -> Graph:
     """Read a graph with the options that were `asked` for, and else with those of the training graph."""
     asked = {option: value for option, value in asked.items() if listed(value)}
+    asked["find_leaks"] = False  # nothing is learnt here, and a telling column may be empty on new nodes
     if isinstance(nodes, Graph) or not saved:
         return load_graph(nodes, edges, **asked)
     node_table, edge_table, _ = open_tables(

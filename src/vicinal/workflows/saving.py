@@ -54,7 +54,7 @@ def fitted(model: Any) -> Predictor | Estimator:
         raise InputError(f"This {type(model).__name__} is not fitted. Call its fit method first.")
     if not isinstance(model, Predictor | Estimator):
         raise InputError(
-            f"A {type(model).__name__} is not a model. Pass what vicinal.predict returned, or a fitted estimator."
+            f"A {type(model).__name__} is not a model. Pass the result of predict, or a fitted estimator."
         )
     return model
 
@@ -95,7 +95,7 @@ def _build(name: str, state: State) -> Any:
     return instance
 
 
-def _declared(kind: type) -> list[str]:
+def _declared(kind: Any) -> list[str]:
     """Return the names of an estimator's settings, or of a dataclass's fields."""
     if issubclass(kind, Estimator):
         return kind._get_param_names()
@@ -109,8 +109,9 @@ def _class_named(name: str) -> type | None:
         return Predictor
     for module in _modules():
         kind = vars(module).get(name)
-        is_own = isinstance(kind, type) and kind.__module__ == module.__name__
-        if is_own and (issubclass(kind, Estimator) or dataclasses.is_dataclass(kind)):
+        if not isinstance(kind, type) or kind.__module__ != module.__name__:
+            continue
+        if issubclass(kind, Estimator) or dataclasses.is_dataclass(kind):
             return kind
     return None
 
