@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from vicinal.kernels.products import aligned_empty, dense_rows
+from vicinal.kernels.buffers import aligned_empty
+from vicinal.kernels.products import dense_rows
 from vicinal.kernels.simd import (
     EDGE,
     LANES,

@@ -12,17 +12,15 @@ _PAIRS = 64
 def neighbor_extremes(
     start: int, stop: int, indptr: np.ndarray, indices: np.ndarray, values: np.ndarray, out: np.ndarray
 ) -> None:
-    """Write each column's least and greatest value among a node's neighbours; NaN if it has none."""
+    """Write each column's least and greatest value among a node's neighbours; its own if it has none."""
     columns = values.shape[1]
     for node in range(start, stop):
         for column in range(columns):
-            least = greatest = np.float32(np.nan)
+            first = indices[indptr[node]] if indptr[node + 1] > indptr[node] else node
+            least = greatest = values[first, column]
             for entry in range(indptr[node], indptr[node + 1]):
                 value = values[indices[entry], column]
-                least, greatest = (
-                    (least if least < value else value),
-                    (greatest if greatest > value else value),
-                )
+                least, greatest = min(least, value), max(greatest, value)
             out[node, column], out[node, columns + column] = least, greatest
 
 

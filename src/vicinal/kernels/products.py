@@ -3,13 +3,14 @@
 Each output element is summed in one fixed order, so results do not depend on the thread count.
 """
 
-import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numba.core.registry import cpu_target
 from scipy.sparse import csr_array
 
+from vicinal.kernels.buffers import aligned_empty, aligned_zeros
 from vicinal.kernels.simd import EDGE, LANES, fma, helper, kernel, load, store, zeros
 from vicinal.kernels.threads import spread
 
@@ -17,24 +18,16 @@ Matrix = np.ndarray | csr_array
 
 # Four rows of sums this wide fill half the registers of AVX-512, or else of AVX2.
 _TILE = 2 * LANES if "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2] else LANES
+_STRIP = 2 * LANES  # threads share a scatter by columns
 _DEPTH = 128  # inner terms a pass, so that the right-hand rows stay in the cache
 
 
-def aligned_empty(*shape: int) -> np.ndarray:
-    """Return a float32 array that starts on a cache line: a vector that straddles two costs double."""
-    size = math.prod(shape)
-    spare = np.empty(size + LANES, np.float32)
-    start = -spare.__array_interface__["data"][0] // 4 % LANES
-    return spare[start : start + size].reshape(shape)
-
-
-def aligned_zeros(*shape: int) -> np.ndarray:
-    out = aligned_empty(*shape)
-    out.fill(0)
-    return out
-
-
-def product(matrix: Matrix, dense: np.ndarray, add_to: np.ndarray | None = None) -> np.ndarray:
+def product(
+    matrix: Matrix,
+    dense: np.ndarray,
+    add_to: np.ndarray | None = None,
+    allocate: Callable[..., np.ndarray] = aligned_empty,
+) -> np.ndarray:
     """Return `matrix @ dense` as float32; with `add_to`, add it to that array in place."""
     dense = np.ascontiguousarray(dense, np.float32)
     rows, inner = matrix.shape
@@ -42,7 +35,7 @@ def product(matrix: Matrix, dense: np.ndarray, add_to: np.ndarray | None = None)
         return product(matrix, dense[:, None])[:, 0]
     if inner != len(dense):
         raise ValueError(f"cannot multiply shapes {matrix.shape} and {dense.shape}")
-    out = aligned_empty(rows, dense.shape[1]) if add_to is None else add_to
+    out = allocate(rows, dense.shape[1]) if add_to is None else add_to
     vectors = -(-dense.shape[1] // LANES)
     adding = add_to is not None
     if not isinstance(matrix, np.ndarray):
@@ -64,7 +57,8 @@ def transposed_product(matrix: Matrix, dense: np.ndarray, add_to: np.ndarray | N
         raise ValueError(f"cannot multiply shapes {matrix.shape[::-1]} and {dense.shape}")
     dense = np.ascontiguousarray(dense, np.float32)
     out = aligned_zeros(matrix.shape[1], dense.shape[1]) if add_to is None else add_to
-    _scatter_rows(*_csr_arrays(matrix), dense, out)
+    arrays, strips = _csr_arrays(matrix), -(-dense.shape[1] // _STRIP)
+    spread(_scatter_strips, strips, 4 * len(arrays[1]) * strips, *arrays, dense, out)
     return out
 
 
@@ -112,14 +106,16 @@ def _scatter(
 
 
 @kernel
-def _scatter_rows(indptr: Any, indices: Any, data: Any, dense: Any, out: Any) -> None:
-    columns = dense.shape[1]
+def _scatter_strips(
+    start: int, stop: int, indptr: Any, indices: Any, data: Any, dense: Any, out: Any
+) -> None:
+    end = min(stop * _STRIP, dense.shape[1])
     for row in range(len(dense)):
-        at = 0
-        while at + 32 <= columns:
-            _scatter(indptr, indices, data, dense, out, row, at, 32)
-            at += 32
-        while at < columns:
+        at = start * _STRIP
+        while at + _STRIP <= end:
+            _scatter(indptr, indices, data, dense, out, row, at, _STRIP)
+            at += _STRIP
+        while at < end:
             _scatter(indptr, indices, data, dense, out, row, at, EDGE)
             at += LANES
 

@@ -1,8 +1,9 @@
 """The base class of every model."""
 
+from copy import copy
 from dataclasses import dataclass
 from functools import cache
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import polars as pl
@@ -15,8 +16,10 @@ from vicinal.features.encoder import Encoder, encoder_for
 from vicinal.features.matrix import Features
 from vicinal.graph import Graph
 from vicinal.models.selection import Selector
+from vicinal.models.settings import check_number
 from vicinal.scoring.splits import split_off
 
+_MOST_HIDDEN = 0.06  # the share of the known labels that is hidden at once, to score them
 _thread_pools = cache(ThreadpoolController)
 
 
@@ -54,6 +57,7 @@ class Estimator(BaseEstimator):
 
     reads_attributes: ClassVar[bool] = True
     # True if `_fit` uses the validation labels through one Selector alone, and returns that Selector.
+    # The model then writes `_adopt` too.
     selects_once: ClassVar[bool] = False
     # Fitted attributes that describe the training labels, and stay out of a model file.
     unsaved: ClassVar[tuple[str, ...]] = ()
@@ -73,12 +77,16 @@ class Estimator(BaseEstimator):
 
     def fit_without(self, graph: Graph, held_out: np.ndarray) -> np.ndarray:
         """Fit without these labelled nodes; return probabilities for them, each blind to its own label."""
-        if self.selects_once:
-            selector = self._start(graph, held_out, scored=True)
-            assert selector is not None
-            return selector.unbiased_proba()
-        rest = graph.hide(held_out)
-        return self.fit(rest).predict_proba(rest)[held_out]
+        if not self.selects_once:
+            return self.fit(graph.hide(held_out))._predict_hidden(graph, held_out)
+        selector = self._start(graph, held_out, scored=True)
+        assert selector is not None
+        proba = np.empty((len(held_out), graph.n_classes))
+        for rows, state, sharpness in selector.blind_choices():
+            twin = copy(self)
+            twin._adopt(state, sharpness)
+            proba[rows] = twin._predict_hidden(graph, held_out[rows])
+        return proba
 
     def predict_proba(self, graph: Graph) -> np.ndarray:
         """Return (nodes, classes) probabilities, in the order of `classes_`.
@@ -86,9 +94,14 @@ class Estimator(BaseEstimator):
         The graph's known labels are inputs to the models that read labels, so the rows of labelled
         nodes are no fair test.
         """
+        return self.predict_nodes(graph, slice(None))
+
+    def predict_nodes(self, graph: Graph, nodes: np.ndarray | slice) -> np.ndarray:
+        """Return these rows of `predict_proba`."""
         check_is_fitted(self)
         with _thread_pools().limit(limits=1, user_api="blas"):
-            return _normalized(self._predict_proba(self.in_own_classes(graph)))
+            proba = np.asarray(self._predict_nodes(self.in_own_classes(graph), nodes), np.float64)
+        return proba / proba.sum(axis=1, keepdims=True)
 
     def predict(self, graph: Graph) -> np.ndarray:
         """Return each node's most probable class."""
@@ -104,6 +117,22 @@ class Estimator(BaseEstimator):
     def _predict_proba(self, graph: Graph) -> np.ndarray:
         raise NotImplementedError
 
+    def _predict_nodes(self, graph: Graph, nodes: np.ndarray | slice) -> np.ndarray:
+        """A model writes this instead of `_predict_proba`, if a few nodes cost it less than all."""
+        return self._predict_proba(graph)[nodes]
+
+    def _adopt(self, state: Any, sharpness: float) -> None:
+        """Set the fitted attributes that follow from a Selector's choice."""
+        raise NotImplementedError
+
+    def _predict_hidden(self, graph: Graph, nodes: np.ndarray) -> np.ndarray:
+        """Predict labelled nodes, hiding few at a time, so that they see about what unlabelled nodes do."""
+        parts = int(np.ceil(len(nodes) / len(graph.known) / _MOST_HIDDEN)) if self.reads_labels() else 1
+        proba = np.empty((len(nodes), graph.n_classes))
+        for part in range(min(parts, len(nodes))):
+            proba[part::parts] = self.predict_nodes(graph.hide(nodes[part::parts]), nodes[part::parts])
+        return proba
+
     def _check_settings(self) -> None:
         """Raise `InputError` for a setting that is out of range."""
 
@@ -116,6 +145,7 @@ class Estimator(BaseEstimator):
 
     def _start(self, graph: Graph, validation: np.ndarray | None, *, scored: bool = False) -> Selector | None:
         self._check_settings()
+        check_number(self, "random_state", 0, whole=True, optional=True)
         check_learnable(graph)
         rng = np.random.default_rng(self.random_state)
         drawn = validation is None
@@ -160,8 +190,3 @@ def check_learnable(graph: Graph) -> None:
             f"Every known label is {graph.classes[int(present[0])]!r}: one class only. If these are the "
             "positive cases, also label some nodes that are known to be negative."
         )
-
-
-def _normalized(proba: np.ndarray) -> np.ndarray:
-    proba = np.asarray(proba, np.float64)
-    return proba / proba.sum(axis=1, keepdims=True)

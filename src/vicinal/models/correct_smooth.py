@@ -57,11 +57,13 @@ class CorrectAndSmooth(Regressor):
             smoothed = _diffuse(task.graph, guesses, alphas, self.passes, task.validation)
             for smoothing, scores in zip(alphas, smoothed, strict=True):
                 selector.offer(_as_proba(scores), partial(tuple, (correction, smoothing)))
-        self.correction_, self.smoothing_ = selector.best
-        self.sharpness_ = float(selector.sharpness)
+        self._adopt(selector.best, selector.sharpness)
         if len(task.whole.known) > len(task.graph.known):
             self.base_.fit(task.whole)
         return selector
+
+    def _adopt(self, state: tuple[float, float], sharpness: float) -> None:
+        (self.correction_, self.smoothing_), self.sharpness_ = state, sharpness
 
     def _predict_proba(self, graph: Graph) -> np.ndarray:
         guesses = self._correct(graph, self.base_.predict_proba(graph), self.correction_)

@@ -45,6 +45,7 @@ class Blend(Estimator):
 
     Args:
         estimate: also prepare `held_out_` for scoring, beside a model of the attributes alone.
+        every_label: hold out each label once, however large the graph or small the effort.
 
     Attributes:
         held_out_: a `HeldOut`, or None with too few labels.
@@ -53,6 +54,7 @@ class Blend(Estimator):
     """
 
     estimate: bool = True
+    every_label: bool = False
     random_state: int | None = 0
 
     unsaved = ("held_out_",)
@@ -66,6 +68,7 @@ class Blend(Estimator):
 
     def _check_settings(self) -> None:
         check_choice(self, "estimate", (False, True))
+        check_choice(self, "every_label", (False, True))
 
     def _validation_share(self, graph: Graph) -> float:
         return 0.0
@@ -80,7 +83,9 @@ class Blend(Estimator):
             repeats = [task.validation] * max(1, plan.runs // 2)
             run = CrossFit(graph.with_labels(labels), repeats, seed, scoring=False, at_once=plan.at_once)
         else:
-            run = CrossFit(graph, _draw_folds(graph, plan, task.rng), seed, at_once=plan.at_once)
+            run = CrossFit(
+                graph, _draw_folds(graph, plan, task.rng, self.every_label), seed, at_once=plan.at_once
+            )
         if run.folds:
             self._fit_folds(run, plan)
         else:
@@ -151,11 +156,20 @@ class OnAttributesAlone(Blend):
         return Plan(_attribute_models(graph))
 
 
-def calibrated(model: Estimator, name: str, *, estimate: bool = True, random_state: int | None = 0) -> Blend:
+def calibrated(
+    model: Estimator,
+    name: str,
+    *,
+    estimate: bool = True,
+    every_label: bool = False,
+    random_state: int | None = 0,
+) -> Blend:
     """Return an unfitted model that gives calibrated probabilities and held-out predictions."""
     if isinstance(model, Blend):
-        return clone(model).set_params(estimate=estimate)
-    return CrossFitted(model=model, name=name, estimate=estimate, random_state=random_state)
+        return clone(model).set_params(estimate=estimate, every_label=every_label)
+    return CrossFitted(
+        model=model, name=name, estimate=estimate, every_label=every_label, random_state=random_state
+    )
 
 
 def attributes_only(graph: Graph, random_state: int | None) -> Blend | None:
@@ -182,15 +196,15 @@ def _on_attributes_alone(run: CrossFit) -> np.ndarray | None:
     return cross_pooled(evidences, run.graph.labels[nodes])
 
 
-def _draw_folds(graph: Graph, plan: Plan, rng: np.random.Generator) -> list[np.ndarray]:
+def _draw_folds(graph: Graph, plan: Plan, rng: np.random.Generator, every_label: bool) -> list[np.ndarray]:
     known, labels = graph.known, graph.labels[graph.known]
     folds = [
         fold for _ in range(0, plan.runs, plan.folds) for fold in splits.folds(known, labels, plan.folds, rng)
     ]
-    folds = folds[: plan.runs]
+    folds = folds[: max(plan.runs, plan.folds * every_label)]
     if np.count_nonzero(np.bincount(labels)[labels] > 1) < FEWEST_LABELS:
         return []
-    return folds[: -(-_AMPLE_LABELS // len(folds[0]))] if is_large(graph) else folds
+    return folds[: -(-_AMPLE_LABELS // len(folds[0]))] if is_large(graph) and not every_label else folds
 
 
 def _describe(run: CrossFit, name: str, share: float) -> Member:

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from vicinal import runtime
-from vicinal.graph import UNKNOWN, Graph
+from vicinal.graph import Graph
 from vicinal.kernels.lstm import Inputs
 from vicinal.models.base import Task
-from vicinal.models.recurrent.reader import Reader, Recurrent, Trainer, cross_entropy, even_weights
+from vicinal.models.recurrent.reader import Reader, Recurrent, Trainer, cross_entropy, even_weights, hardened
 from vicinal.models.recurrent.weights import LstmWeights
 from vicinal.models.selection import Selector
 from vicinal.models.settings import check_choice, check_counts, check_number, settings
@@ -58,6 +58,9 @@ class DRI(Recurrent):
         check_choice(self, "balance", ("best", "swap", "loss", "none"))
         check_counts(self, "final_orders")
         check_number(self, "second_share", 0, 0.99)
+
+    def reads_labels(self) -> bool:
+        return False
 
     def _fit(self, task: Task) -> None:
         """The paper's Algorithm 4."""
@@ -115,6 +118,9 @@ class DCI(DRI):
         check_choice(self, "start", ("dri", "prior"))
         check_counts(self, "max_rounds")
 
+    def reads_labels(self) -> bool:
+        return True
+
     def _fit_passes(self, trainer: Trainer, validation: _Validation) -> tuple[list[Pass], np.ndarray]:
         """The paper's Algorithm 3. The reader's graph shows no validation label, so no slot can."""
         reader = trainer.reader
@@ -143,13 +149,8 @@ class DCI(DRI):
 
     def _collective_inputs(self, reader: Reader, proba: np.ndarray) -> Inputs:
         """A node's own slot holds its prediction; its neighbours see its label, if it has one."""
-        graph = reader.graph
-        own = (
-            proba
-            if self.feedback == "probability"
-            else np.eye(graph.n_classes, dtype=np.float32)[proba.argmax(axis=1)]
-        )
-        return reader.inputs(np.where((graph.labels != UNKNOWN)[:, None], graph.one_hot_labels(), own), own)
+        own = proba if self.feedback == "probability" else hardened(proba)
+        return reader.inputs(reader.with_known_labels(own), own)
 
     def _drawn_from_prior(self, graph: Graph, seed: int) -> np.ndarray:
         return np.random.default_rng(seed).multinomial(1, self.prior_, graph.n_nodes).astype(np.float32)

@@ -80,8 +80,8 @@ def _fit_fold(graph: Graph, job: tuple[Estimator, np.ndarray, bool, int]) -> Fol
     if scoring:
         proba = model.fit_without(graph, fold)
     else:
-        proba = model.fit(graph, validation=fold).predict_proba(graph.hide(fold))[fold]
+        proba = model.fit(graph, validation=fold).predict_nodes(graph.hide(fold), fold)
     unlabelled = proba
     if model.reads_labels() and number < _FOLDS_WITHOUT_LABELS:
-        unlabelled = model.predict_proba(graph.hide(graph.known))[fold]
+        unlabelled = model.predict_nodes(graph.hide(graph.known), fold)
     return FoldFit(model, evidence(proba), evidence(unlabelled))

@@ -24,12 +24,11 @@ _UNVALIDATED_STRENGTH = 10
 
 @dataclass(frozen=True)
 class Choice:
-    """A regression, the inputs and the C that it won with, and the factor that its logits were given."""
+    """A regression, and the inputs and the C that it won with."""
 
     variant: int
     C: float
     linear: Linear
-    sharpness: float = 1.0
 
 
 @settings
@@ -93,10 +92,10 @@ class Regressor(Estimator):
                 break
 
         best: Choice = selector.best
-        linear, sharpness = best.linear, float(selector.sharpness)
+        linear = best.linear
         if len(task.whole.known) > len(task.graph.known):
             linear = self._regression(task.whole, variants[best.variant]).solve(best.C, linear)
-        return replace(best, linear=linear.scaled(sharpness), sharpness=sharpness), selector
+        return replace(best, linear=linear), selector
 
 
 def _in_turn(streams: list[Iterator[tuple[np.ndarray, Choice]]]) -> Iterator[tuple[np.ndarray, Choice]]:
@@ -139,8 +138,11 @@ class Logistic(Regressor):
     def _fit(self, task: Task) -> Selector | None:
         self.embedding_ = self._embed(task.graph)
         choice, selector = self._choose(task, {0: lambda rows: Design(*self._blocks(task.graph, rows))})
-        self.C_, self.linear_ = choice.C, choice.linear
+        self._adopt(choice, selector.sharpness)
         return selector
+
+    def _adopt(self, state: Choice, sharpness: float) -> None:
+        self.C_, self.linear_ = state.C, state.linear.scaled(sharpness)
 
     def _predict_proba(self, graph: Graph) -> np.ndarray:
         return self.linear_.proba(Design(*self._blocks(graph)))

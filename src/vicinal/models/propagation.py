@@ -51,8 +51,11 @@ class LabelPropagation(Estimator):
             proba = self._vote(task.graph, prior, weight)[task.validation]
             if not selector.offer(proba, partial(float, weight)):
                 break
-        self.prior_weight_ = selector.best
+        self._adopt(selector.best, selector.sharpness)
         return selector
+
+    def _adopt(self, state: float, sharpness: float) -> None:
+        self.prior_weight_ = state
 
     def _predict_proba(self, graph: Graph) -> np.ndarray:
         return self._vote(graph, self.prior_, self.prior_weight_)

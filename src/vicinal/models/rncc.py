@@ -2,13 +2,14 @@
 
 import numpy as np
 
-from vicinal.graph import UNKNOWN, Graph
+from vicinal.graph import Graph
 from vicinal.kernels.lstm import Inputs
 from vicinal.models.base import Task
-from vicinal.models.recurrent.reader import Reader, Recurrent, Trainer
+from vicinal.models.recurrent.reader import Reader, Recurrent, Trainer, hardened
+from vicinal.models.recurrent.weights import LstmWeights
 from vicinal.models.selection import Selector, train
 
-_MOST_PASSES = 10  # at inference, where the weights no longer change
+_SPACING = 1.4  # the ratio between the epochs whose weights are kept
 
 
 class RNCC(Recurrent):
@@ -32,37 +33,43 @@ class RNCC(Recurrent):
         )
         lstm = reader.lstm(reader.draw_weights(_collective_inputs(reader, outputs), task.rng, separate=True))
 
+        # The states build up over the epochs, and the last weights alone may never reach them again.
+        # So inference retraces the path, through the weights of ever more widely spaced epochs.
+        milestones: list[tuple[int, LstmWeights]] = []
+        epoch = 0
+
         def learn() -> None:
-            nonlocal outputs
-            inputs = _collective_inputs(reader, outputs)
+            nonlocal outputs, epoch
+            inputs, epoch = _collective_inputs(reader, outputs), epoch + 1
             trainer.new_order()
             trainer.epoch(lstm, inputs)
-            outputs = reader.read_all(lstm, inputs, trainer.seed, states=True)
+            outputs = reader.read_all(lstm, inputs, self.seed_ + epoch, states=True)
+            if not milestones or epoch >= _SPACING * milestones[-1][0]:
+                milestones.append((epoch, lstm.weights()))
 
-        selector = Selector(task.validation_labels, self.patience, trainer.loss)
-        self.weights_, self.n_iter_ = train(
+        self.milestones_ = train(
             learn,
             lambda: outputs[task.validation, : task.graph.n_classes],
-            lambda: (lstm.weights(), selector.offers),
-            selector,
+            lambda: [*milestones, (epoch, lstm.weights())],
+            Selector(task.validation_labels, self.patience, trainer.loss),
             self.max_epochs,
         )
 
     def _predict_proba(self, graph: Graph) -> np.ndarray:
-        reader = self._reader(graph)
+        reader, done = self._reader(graph), 0
         outputs = reader.read_all(reader.lstm(self.first_weights_), reader.inputs(), self.seed_, states=True)
-        lstm = reader.lstm(self.weights_)
-        for count in range(min(self.n_iter_, _MOST_PASSES)):
-            outputs = reader.read_all(
-                lstm, _collective_inputs(reader, outputs), self.seed_ + count, states=True
-            )
+        for last, weights in self.milestones_:
+            lstm = reader.lstm(weights)
+            for epoch in range(done + 1, last + 1):
+                outputs = reader.read_all(
+                    lstm, _collective_inputs(reader, outputs), self.seed_ + epoch, states=True
+                )
+            done = last
         return outputs[:, : graph.n_classes]
 
 
 def _collective_inputs(reader: Reader, outputs: np.ndarray) -> Inputs:
-    """Give each neighbour's step its label, known or predicted, and its state. The target's gets neither."""
-    graph = reader.graph
-    proba, states = np.hsplit(outputs, [graph.n_classes])
-    labels = np.where(graph.labels != UNKNOWN, graph.labels, proba.argmax(axis=1))
-    shown = np.hstack([np.eye(graph.n_classes, dtype=np.float32)[labels], states])
-    return reader.inputs(shown, np.zeros_like(shown))
+    """Fill the label slots as DCI does, and add each neighbour's state. The target's step gets none."""
+    proba, states = np.hsplit(outputs, [reader.graph.n_classes])
+    own = hardened(proba)
+    return reader.inputs(np.hstack([reader.with_known_labels(own), states]), np.hstack([own, 0 * states]))

@@ -18,6 +18,7 @@ class ResidualSAGE(Network):
 
     hidden: int = 32
     layers: int = 4
+    tied: bool = False
     dropout: float = 0.2
     show_labels: float | None = 0.5
     weight_decay: float = 0.0
@@ -27,40 +28,46 @@ class ResidualSAGE(Network):
     def _shapes(self, graph: Graph) -> tuple[int, Shapes]:
         square, row = (self.hidden, self.hidden), (1, self.hidden)
         shapes = {"bias in": row, "out": (self.hidden, graph.n_classes), "bias out": (1, graph.n_classes)}
-        for layer in range(self.layers):
+        for layer in range(1 if self.tied else self.layers):
             shapes[f"bias {layer}"] = row
-            shapes |= {f"block {layer} {part}": square for part in range(1 + len(self._operators(graph)))}
+            shapes |= {f"block {layer} {part}": square for part in range(1 + len(self.links_.means(graph)))}
         return self.hidden, shapes
 
     def _operators(self, graph: Graph) -> list[csr_array]:
-        return self.links_.means(graph)
+        """Return the means, and then their transposes."""
+        means = self.links_.means(graph)
+        return means + graph.cached(
+            ("transposed means", self.links_), lambda: [mean.T.tocsr() for mean in means]
+        )
 
     def _forward(self, flow: Flow, weights: Weights) -> tuple[Array, Backward]:
-        steps, tape = flow.steps, []
+        steps, tape, kinds = flow.steps, [], len(flow.operators) // 2
+        means, transposes = flow.operators[:kinds], flow.operators[kinds:]
         state = first = flow.activate(flow.read(weights), weights["bias in"], self.layers)
         for layer in range(self.layers):
+            block = 0 if self.tied else layer
             own, scales = steps.normalize(state)
-            parts, change = [own, *(steps.product(mean, own) for mean in flow.operators)], None
+            parts, change = [own, *(steps.product(mean, own) for mean in means)], None
             for index, part in enumerate(parts):
-                change = steps.product(part, weights[f"block {layer} {index}"], change)
-            change = flow.activate(change, weights[f"bias {layer}"], layer)
-            state = state + change
-            tape.append((parts, scales, change))
+                change = steps.product(part, weights[f"block {block} {index}"], change)
+            change = flow.activate(change, weights[f"bias {block}"], layer)
+            state = steps.sum(state, change)
+            tape.append((block, parts, scales, change))
         last, last_scales = steps.normalize(state)
 
         def backward(errors: Array, gradients: Weights) -> None:
             errors = flow.linear_backward(errors, last, weights["out"], gradients["out"])
             errors = steps.normalize_backward(errors, last, last_scales, steps.zeros(*last.shape))
-            for layer in reversed(range(self.layers)):
-                parts, scales, change = tape.pop()
-                inner = steps.activate_backward(errors, change, flow.dropout, gradients[f"bias {layer}"])
-                names = [f"block {layer} {index}" for index in range(len(parts))]
+            while tape:
+                block, parts, scales, change = tape.pop()
+                inner = steps.activate_backward(errors, change, flow.dropout, gradients[f"bias {block}"])
+                names = [f"block {block} {index}" for index in range(len(parts))]
                 own, *others = (
                     flow.linear_backward(inner, part, weights[name], gradients[name])
                     for part, name in zip(parts, names, strict=True)
                 )
-                for mean, other in zip(flow.operators, others, strict=True):
-                    steps.transposed_product(mean, other, own)
+                for transpose, other in zip(transposes, others, strict=True):
+                    steps.product(transpose, other, own)
                 steps.normalize_backward(own, parts[0], scales, errors)
             flow.read_backward(
                 steps.activate_backward(errors, first, flow.dropout, gradients["bias in"]), gradients

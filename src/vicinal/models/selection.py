@@ -1,15 +1,15 @@
 """Choosing among a model's candidate states (epochs, rounds, settings), and the one training loop."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cache
+from itertools import permutations
 from typing import Any
 
 import numpy as np
-from scipy.special import softmax
 
 from vicinal import runtime
 from vicinal.kernels.temperature import fit_sharpness
-from vicinal.scoring.splits import deal
 
 Loss = Callable[[np.ndarray, np.ndarray], float]  # of (probabilities, labels)
 
@@ -30,8 +30,9 @@ def tempered_loss(proba: np.ndarray, labels: np.ndarray) -> float:
 class _Judge:
     """The choice that some of the validation nodes make."""
 
-    rows: np.ndarray | slice
+    rows: np.ndarray
     loss: float = np.inf
+    state: Any = None
     proba: np.ndarray | None = None
     mark: float = np.inf  # the loss when patience was last renewed
     waited: int = 0
@@ -40,9 +41,8 @@ class _Judge:
 class Selector:
     """Keeps the best candidate offered, and says when to stop offering.
 
-    With `halves`, each half of the validation nodes also makes a choice of its own. `unbiased_proba` gives
-    each half the predictions that the other chose, so one set of labels can both stop a model and score it.
-    With `sharpen`, the model is to multiply its logits by `sharpness`, and those predictions do likewise.
+    With `halves`, each half of the validation nodes also makes a choice of its own, on which the other half
+    can then be scored. So one set of labels both stops a model and scores it, and no label flatters itself.
     With no validation labels, the last candidate wins.
     """
 
@@ -57,50 +57,48 @@ class Selector:
     ) -> None:
         self.labels, self.patience, self.loss, self.sharpen = labels, patience, loss, sharpen
         self.offers = 0
-        self.best: Any = None
-        self._judges = [_Judge(slice(None))]
+        self._judges = [_Judge(np.arange(len(labels)))]
         if halves:
-            sides = deal(labels, 2, np.random.default_rng(0))
-            self._judges += [_Judge(sides == side) for side in (0, 1)]
+            self._judges += map(_Judge, np.array_split(np.random.default_rng(0).permutation(len(labels)), 2))
 
     def offer(self, proba: np.ndarray, state: Callable[[], Any]) -> bool:
         """Weigh a candidate by its probabilities on the validation nodes; return whether to go on.
 
-        `state` is called, and its value kept as `best`, only if the candidate is the best so far.
+        `state` is called only if the candidate is to be kept.
         """
         runtime.checkpoint()
         self.offers += 1
+        state = cache(state)
         for judge in filter(self._is_patient, self._judges):
-            labels = self.labels[judge.rows]
-            loss = self.loss(proba[judge.rows], labels) if len(labels) else -self.offers
+            own = proba[judge.rows]
+            loss = self.loss(own, self.labels[judge.rows]) if len(own) else -self.offers
             judge.waited += 1
             if loss < judge.mark * (1 - _PROGRESS):
                 judge.mark, judge.waited = loss, 0
             if loss < judge.loss or judge.proba is None:
-                judge.loss, judge.proba = loss, proba
-                if judge is self._judges[0]:
-                    self.best = state()
+                judge.loss, judge.proba, judge.state = loss, own, state()
         return any(map(self._is_patient, self._judges))
 
     @property
+    def best(self) -> Any:
+        """The state of the best candidate."""
+        return self._judges[0].state
+
+    @property
     def sharpness(self) -> float:
-        """The factor on the best candidate's logits that suits the validation nodes."""
+        """With `sharpen`, the factor on the best candidate's logits that suits the validation nodes."""
         return self._sharpness(self._judges[0])
 
-    def unbiased_proba(self) -> np.ndarray:
-        """Return probabilities for the validation nodes, none of them chosen by its own node's label."""
-        first, second = self._judges[1:]
-        assert first.proba is not None
-        assert second.proba is not None
-        logits = safe_log(first.proba) * self._sharpness(first)
-        logits[first.rows] = safe_log(second.proba[first.rows]) * self._sharpness(second)
-        return softmax(logits, axis=1)
+    def blind_choices(self) -> Iterator[tuple[np.ndarray, Any, float]]:
+        """Yield each half's rows, with the state and the sharpness that the other half chose."""
+        for half, other in permutations(self._judges[1:]):
+            yield half.rows, other.state, self._sharpness(other)
 
     def _sharpness(self, judge: _Judge) -> float:
         labels = self.labels[judge.rows].astype(np.int64)
         if not self.sharpen or judge.proba is None or not len(labels):
             return 1.0
-        return fit_sharpness(safe_log(judge.proba[judge.rows]), labels, 0.5 / len(labels))[0]
+        return fit_sharpness(safe_log(judge.proba), labels, 0.5 / len(labels))[0]
 
     def _is_patient(self, judge: _Judge) -> bool:
         return self.patience is None or judge.waited < self.patience

@@ -10,7 +10,7 @@ from scipy.sparse import csr_array, eye_array
 from vicinal.graph import Graph
 from vicinal.kernels.simd import LANES
 from vicinal.models.base import Task
-from vicinal.models.logistic import Inputs, Regressor
+from vicinal.models.logistic import Choice, Inputs, Regressor
 from vicinal.models.operators import normalized_adjacency
 from vicinal.models.selection import Selector
 from vicinal.models.settings import check_number, settings
@@ -47,9 +47,12 @@ class SGC(Regressor):
         depths = _HOPS if self.hops is None else (self.hops,)
         labelled = np.union1d(task.graph.known, task.validation)
         choice, selector = self._choose(task, self._variants(task.graph, depths, labelled))
-        self.hops_, self.C_, self.sharpness_ = choice.variant, choice.C, choice.sharpness
-        self.linear_ = choice.linear if self._features(task.graph).width else None
+        self._adopt(choice, selector.sharpness)
         return selector
+
+    def _adopt(self, state: Choice, sharpness: float) -> None:
+        self.hops_, self.C_, self.sharpness_ = state.variant, state.C, sharpness
+        self.linear_ = state.linear.scaled(sharpness) if self.encoder_.coders else None
 
     def _predict_proba(self, graph: Graph) -> np.ndarray:
         linear = self.linear_

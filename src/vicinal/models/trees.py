@@ -1,22 +1,21 @@
 """Gradient-boosted trees on a node's columns and on summaries of its neighbourhood."""
 
-from collections.abc import Iterator
-from types import ModuleType
 from typing import Any
 
 import numpy as np
 
 from vicinal import runtime
 from vicinal.features.reduction import reduction_for
+from vicinal.features.rows import row_chunks
 from vicinal.graph import Graph
 from vicinal.models.base import Estimator, Task
+from vicinal.models.forest import Forest
 from vicinal.models.links import Links
 from vicinal.models.neighborhoods import attribute_summaries, label_summaries, structure
 from vicinal.models.selection import Selector, train
 from vicinal.models.settings import check_choice, check_counts, check_number, settings
 from vicinal.models.softmax import softmax
 
-_ROWS_PER_CHUNK = 100_000
 _VALIDATE_EVERY = 10
 _ROUNDS_WITHOUT_VALIDATION = 50
 
@@ -57,7 +56,9 @@ class Trees(Estimator):
         check_choice(self, "randomized", (False, True))
 
     def _fit(self, task: Task) -> Selector:
-        graph, known, lightgbm = task.graph, task.graph.known, _lightgbm()
+        import lightgbm  # slow to import, and a fitted model does without
+
+        graph, known = task.graph, task.graph.known
         self.links_ = Links.of(graph)
         self.reduction_ = reduction_for(graph, self._features(graph), self.components)
         self.prior_ = np.bincount(graph.labels[known], minlength=graph.n_classes) / len(known)
@@ -67,25 +68,29 @@ class Trees(Estimator):
         examples = lightgbm.Dataset(_rows(blocks, known), graph.labels[known], params=parameters)
         booster, validation = lightgbm.Booster(parameters, examples), _rows(blocks, task.validation)
         scores, scored = np.zeros((len(validation), graph.n_classes)), 0
+        forests = []
 
         def validate() -> np.ndarray:
             nonlocal scores, scored
-            if len(validation) and booster.current_iteration() > scored:
-                scores, scored = scores + _scores(booster, validation, scored), booster.current_iteration()
+            if booster.current_iteration() > scored:
+                forests.append(Forest.of(booster, graph.n_classes, scored))
+                scores, scored = scores + forests[-1].scores(validation), booster.current_iteration()
             return softmax(scores)
 
         selector = task.selector(-(-self.patience // _VALIDATE_EVERY), sharpen=True)
         most = self.max_rounds if len(validation) else min(self.max_rounds, _ROUNDS_WITHOUT_VALIDATION)
-        rounds = train(
-            booster.update, validate, booster.current_iteration, selector, most, every=_VALIDATE_EVERY
-        )
-        self.booster_ = booster.model_to_string(num_iteration=rounds)
-        self.sharpness_ = selector.sharpness
+        train(booster.update, validate, forests.copy, selector, most, every=_VALIDATE_EVERY)
+        self._adopt(selector.best, selector.sharpness)
         return selector
 
-    def _predict_proba(self, graph: Graph) -> np.ndarray:
-        booster, blocks = _lightgbm().Booster(model_str=self.booster_), self._blocks(graph)
-        scores = np.concatenate([_scores(booster, _rows(blocks, rows)) for rows in _chunks(graph.n_nodes)])
+    def _adopt(self, state: list[Forest], sharpness: float) -> None:
+        self.forest_, self.sharpness_ = Forest.joined(state), sharpness
+
+    def _predict_nodes(self, graph: Graph, nodes: np.ndarray | slice) -> np.ndarray:
+        blocks, nodes = self._blocks(graph), np.arange(graph.n_nodes)[nodes]
+        scores = np.empty((len(nodes), graph.n_classes))
+        for rows in row_chunks(len(nodes), sum(block.shape[1] for block in blocks)):
+            scores[rows] = self.forest_.scores(_rows(blocks, nodes[rows]))
         return softmax(scores * self.sharpness_)
 
     def _parameters(self, classes: int, examples: int) -> dict[str, Any]:
@@ -101,6 +106,7 @@ class Trees(Estimator):
             "min_data_in_bin": 1,
             "lambda_l2": 1.0,
             "max_bin": 63,
+            "use_missing": False,
             "feature_pre_filter": False,
             "seed": self.seed_,
             # By columns, no sum depends on the thread count.
@@ -130,24 +136,5 @@ class Trees(Estimator):
         ]
 
 
-def _lightgbm() -> ModuleType:
-    import lightgbm  # slow to import, and many runs grow no tree
-
-    return lightgbm
-
-
 def _rows(blocks: list[np.ndarray], rows: np.ndarray | slice) -> np.ndarray:
     return np.hstack([block[rows] for block in blocks], dtype=np.float32)
-
-
-def _chunks(count: int) -> Iterator[slice]:
-    for first in range(0, count, _ROWS_PER_CHUNK):
-        runtime.checkpoint()
-        yield slice(first, first + _ROWS_PER_CHUNK)
-
-
-def _scores(booster: Any, inputs: np.ndarray, first_round: int = 0) -> np.ndarray:
-    scores = booster.predict(
-        inputs, start_iteration=first_round, raw_score=True, num_threads=runtime.threads()
-    )
-    return scores if scores.ndim == 2 else np.column_stack([np.zeros_like(scores), scores])

@@ -6,7 +6,8 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from vicinal.kernels import layers
-from vicinal.kernels.products import aligned_empty, aligned_zeros, product, transposed_product
+from vicinal.kernels.buffers import Recycler
+from vicinal.kernels.products import product, transposed_product
 from vicinal.kernels.simd import LANES
 from vicinal.kernels.threads import spread
 from vicinal.models.operators import with_values
@@ -15,9 +16,22 @@ Array = Any  # of NumPy or PyTorch, dense or sparse, as the steps in use have it
 
 
 class CompiledSteps:
-    zeros = staticmethod(aligned_zeros)
-    product = staticmethod(product)
-    transposed_product = staticmethod(transposed_product)
+    def __init__(self) -> None:
+        self._empty = Recycler().empty
+
+    def zeros(self, *shape: int) -> Array:
+        out = self._empty(*shape)
+        out.fill(0)
+        return out
+
+    def sum(self, first: Array, second: Array) -> Array:
+        return np.add(first, second, out=self._empty(*first.shape))
+
+    def product(self, matrix: Array, dense: Array, add_to: Array = None) -> Array:
+        return product(matrix, dense, add_to, self._empty)
+
+    def transposed_product(self, matrix: Array, dense: Array, add_to: Array) -> Array:
+        return transposed_product(matrix, dense, add_to)
 
     def send(self, array: np.ndarray | csr_array) -> Array:
         """Put an array where the steps run."""
@@ -43,7 +57,7 @@ class CompiledSteps:
 
     def normalize(self, values: Array) -> tuple[Array, Array]:
         """Return rows with a root mean square of one, and the factors that made them so."""
-        out, scales = aligned_empty(*values.shape), np.empty(len(values), np.float32)
+        out, scales = self._empty(*values.shape), np.empty(len(values), np.float32)
         spread(layers.normalize, len(values), values.size / 4, values, out, scales)
         return out, scales
 
@@ -55,7 +69,7 @@ class CompiledSteps:
         self, logits: Array, rows: Array, labels: Array, bias_gradient: Array
     ) -> Array:
         """Return the gradient of the mean cross-entropy of `rows`, and add its column sums to the bias's."""
-        errors = aligned_zeros(*logits.shape)
+        errors = self.zeros(*logits.shape)
         layers.cross_entropy_backward(logits, rows, labels, errors, bias_gradient)
         return errors
 

@@ -129,7 +129,7 @@ class Network(Estimator):
         )
         session = Session(self, graph, task.rng)
         selector = task.selector(-(-self.patience // self._validate_every), sharpen=True)
-        self.weights_ = train(
+        train(
             session.learn,
             lambda: session.predict(task.validation),
             session.snapshot,
@@ -137,8 +137,11 @@ class Network(Estimator):
             self.max_epochs if len(task.validation) else min(self.max_epochs, _EPOCHS_WITHOUT_VALIDATION),
             every=self._validate_every,
         )
-        self.sharpness_ = selector.sharpness
+        self._adopt(selector.best, selector.sharpness)
         return selector
+
+    def _adopt(self, state: dict[str, np.ndarray], sharpness: float) -> None:
+        self.weights_, self.sharpness_ = state, sharpness
 
     def _predict_proba(self, graph: Graph) -> np.ndarray:
         flow = self._flow(graph)

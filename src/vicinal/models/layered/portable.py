@@ -14,10 +14,13 @@ class PortableSteps(CompiledSteps):
     def zeros(self, *shape: int) -> Array:
         return torch.zeros(shape, device=self._device)
 
+    def sum(self, first: Array, second: Array) -> Array:
+        return first + second
+
     def product(self, matrix: Array, dense: Array, add_to: Array = None) -> Array:
         return matrix @ dense if add_to is None else add_to.add_(matrix @ dense)
 
-    def transposed_product(self, matrix: Array, dense: Array, add_to: Array = None) -> Array:
+    def transposed_product(self, matrix: Array, dense: Array, add_to: Array) -> Array:
         return self.product(matrix.t(), dense, add_to)
 
     def send(self, array: np.ndarray | csr_array) -> Array:

@@ -9,8 +9,8 @@ import numpy as np
 
 from vicinal import runtime
 from vicinal.kernels import lstm, lstm_epoch
+from vicinal.kernels.buffers import aligned_zeros
 from vicinal.kernels.lstm import BLOCK, Inputs, Layout, Lesson, Sequences
-from vicinal.kernels.products import aligned_zeros
 from vicinal.kernels.sequences import shard_batches
 from vicinal.kernels.simd import LANES
 from vicinal.kernels.threads import spread

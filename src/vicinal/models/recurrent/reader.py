@@ -83,6 +83,12 @@ class Reader:
             graph.adjacency.indices, links.edge_inputs(graph),
         )  # fmt: skip
 
+    def with_known_labels(self, predictions: np.ndarray) -> np.ndarray:
+        """Return what each node shows its neighbours: its label if the graph has it, else its prediction."""
+        known, shown = self.graph.known, predictions.copy()
+        shown[known] = self.graph.labels[known, None] == np.arange(self.graph.n_classes)
+        return shown
+
     def sequences(self, nodes: np.ndarray, seed: int) -> Sequences:
         return neighbor_sequences(self.graph, nodes, self.model.order, self.model.max_neighbors, seed)
 
@@ -163,6 +169,11 @@ class Trainer:
     @property
     def loss(self) -> Loss:
         return partial(cross_entropy, balanced=self.correction != "none")
+
+
+def hardened(proba: np.ndarray) -> np.ndarray:
+    """Return each row's most probable class, one-hot."""
+    return np.eye(proba.shape[1], dtype=np.float32)[proba.argmax(axis=1)]
 
 
 def even_weights(labels: np.ndarray) -> np.ndarray:
