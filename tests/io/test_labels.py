@@ -56,7 +56,15 @@ def test_typed_labels_keep_their_type(column):
 
 @pytest.mark.parametrize(
     ("usual", "stray"),
-    [("fraud", "fraud "), ("fraud", "Fraud"), ("ok", "OK"), ("y", "Y"), ("1", "1.0"), ("a b", "a  b")],
+    [
+        ("fraud", "fraud "),
+        ("fraud", "Fraud"),
+        ("ok", "OK"),
+        ("fraud", "fraud."),
+        ("y", "Y"),
+        ("1", "1.0"),
+        ("a b", "a  b"),
+    ],
 )
 def test_a_stray_spelling_joins_its_class(usual, stray):
     read_ = read([stray, *[usual] * 9, "zz"])

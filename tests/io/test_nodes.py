@@ -144,3 +144,8 @@ def test_whole_numbers_named_like_codes_are_categories():
 def test_blank_rows_count_where_row_numbers_are_the_ids(tmp_path):
     graph = from_text(tmp_path, "x,label\n0.5,a\n,\n0.1,b\n\n", "source,target\n0,2\n", label="label")
     assert labels(graph) == ["a", None, "b"]
+
+
+def test_a_ready_graph_cannot_be_given_a_direction():
+    with pytest.raises(InputError, match="direction already"):
+        load_graph(Graph.from_tables(NODES, EDGES), directed=True)

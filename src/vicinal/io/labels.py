@@ -36,7 +36,7 @@ def read_labels(column: pl.Series, unlabelled: Iterable[Any] = (), name: str = "
         .value_counts()
         .sort(-pl.col("count").cast(int), pl.col("text").str.len_chars(), "text")
     )
-    visible = spellings["text"].str.normalize("NFC").str.replace_all(r"[\u{200b}\u{feff}]", "")
+    visible = spellings["text"].str.normalize("NFKC").str.replace_all(r"[\u{200b}\u{feff}]", "")
     spellings = spellings.with_columns(plain=plain(visible))
     answers = plain(pl.Series([str(value) for value in unlabelled], dtype=pl.String)).str.to_lowercase()
     spellings = spellings.filter(~pl.col("plain").str.to_lowercase().is_in([*answers, ""]))
@@ -106,7 +106,7 @@ def _usual_spellings(spellings: pl.DataFrame) -> tuple[dict[str, str], list[str]
     heads: dict[str, list[tuple[str, str, int]]] = defaultdict(list)
     strays = []
     for text, count, bare in spellings.iter_rows():
-        rivals = heads[" ".join(bare.casefold().split())]
+        rivals = heads[" ".join(bare.casefold().split()).removesuffix(".")]
         same = [head for head, spelled, many in rivals if _is_stray(bare, spelled, count, many)]
         if same:
             strays.append(f"{text!r} as {same[0]!r} ({count:,})")
@@ -118,7 +118,7 @@ def _usual_spellings(spellings: pl.DataFrame) -> tuple[dict[str, str], list[str]
 
 
 def _is_stray(spelling: str, commoner: str, count: int, commoner_count: int) -> bool:
-    """Say whether two labels that differ at most in case or spacing name one class."""
+    """Say whether two labels that differ at most in case, spacing or a full stop name one class."""
     if spelling.split() == commoner.split():
         return True
     folded = spelling.casefold()

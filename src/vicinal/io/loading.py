@@ -47,8 +47,10 @@ def load_graph(
     ignore, set_aside, unlabelled = listed(ignore), listed(set_aside), listed(unlabelled)
     edge_options = {"source": source, "target": target, "weight": weight, "edge_type": edge_type}
     if isinstance(nodes, Graph):
-        if edges is not None:
-            raise InputError("A Graph has its edges already. Pass it alone.")
+        if edges is not None or directed not in (None, nodes.outgoing is not None):
+            raise InputError(
+                "A Graph has its edges and their direction already. Set those when you build it."
+            )
         return _adjusted(nodes, ignore, set_aside, text_model)
     node_table, edge_table, declared_directed = open_tables(nodes, edges, label=label, id=id, source=source)
     node_ignore, edge_ignore = _ignored_columns(ignore, node_table, edge_table)
