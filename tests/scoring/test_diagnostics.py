@@ -27,6 +27,11 @@ def test_reliability_makes_few_groups_of_few_nodes():
     assert groups["nodes"].to_list() == [30, 30]
 
 
+def test_reliability_merges_groups_that_crowd_together():
+    confidence = np.concatenate([np.linspace(0.5, 0.9, 100), np.linspace(0.99, 0.999, 900)])
+    assert reliability(confidence, np.ones(1000, bool))["nodes"].to_list() == [100, 900]
+
+
 def test_accuracy_kept_counts_a_confidence_at_the_threshold():
     confidence, right = np.array([0.9, 0.5, 0.7, 0.7]), np.array([True, False, True, False])
     curve = accuracy_kept(confidence, right, np.array([0, 0.7, 0.8, 0.95]))

@@ -27,10 +27,11 @@ def class_scores(counts: csr_array) -> pl.DataFrame:
 def reliability(confidence: np.ndarray, right: np.ndarray, groups: int = 10) -> pl.DataFrame:
     """Group nodes of like confidence; return each group's `nodes`, mean `confidence` and `accuracy`.
 
-    The groups are of about equal size, and of about 25 nodes at least. Equal confidences stay together.
+    The groups start at equal size, about 25 nodes at least, and those too close to tell apart are merged.
     """
     groups = int(np.clip(len(confidence) // 25, 1, groups))
     edges = np.quantile(confidence, np.arange(1, groups) / groups)
+    edges = edges[np.unique(edges // 0.04, return_index=True)[1]]
     return (
         pl.DataFrame({"group": np.searchsorted(edges, confidence), "confidence": confidence, "right": right})
         .group_by("group")
