@@ -91,3 +91,8 @@ def test_it_labels_another_graph_from_that_graphs_labels():
     other, truth = planted(300, signal=0, seed=1)
     proba = PLEM().fit(planted(signal=0)[0]).predict_proba(other)
     assert hidden_accuracy(proba, other, truth) > 0.85
+
+
+def test_two_triangles_with_one_label_each():
+    graph = graph_of([[0, 1], [1, 2], [0, 2], [3, 4], [4, 5], [3, 5]], [0, -1, -1, 1, -1, -1])
+    assert (PLEM().fit(graph).predict_proba(graph)[range(6), [0, 0, 0, 1, 1, 1]] > 0.55).all()

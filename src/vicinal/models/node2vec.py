@@ -15,7 +15,7 @@ from vicinal.kernels.walks import END, fill_walks
 
 DIMENSIONS = 128
 _WINDOW = 5
-_RATES = (0.05, 0.0001)  # skip-gram's first and last learning rate
+_RATES = (0.025, 0.0001)  # skip-gram's first and last learning rate
 _STEPS_AT_ONCE = 100_000  # about a second of skip-gram, between chances to stop
 
 

@@ -16,7 +16,8 @@ from vicinal.models.settings import check_counts, check_number, settings
 from vicinal.models.softmax import Design, Linear, Regression, softmax
 
 _RELATIONAL_C = 3.0  # apart from the attributes' C, or useless attributes would silence the links
-_FEWEST_CORRECTED = 30  # unlabelled nodes; among fewer, the classes need not keep their shares
+_SUPPOSED_PULL = 3.0
+_FEWEST_UNLABELLED = 30  # fewer need not keep the known class shares: they get no correction, and no EM
 _MOST_RANKED = 4096  # the unlabelled nodes, evenly spaced, on which the correction is measured
 _SWEEPS = 3  # for three classes or more; each pass goes on from the last one's offsets
 
@@ -49,7 +50,10 @@ class PLEM(Logistic):
         self.embedding_, self.prior_ = self._embed(graph), class_shares(graph)
         self.C_, linear = self._choose_penalty(task)
         linear = self._solve(self._on_known(graph), self.C_, linear)
-        for _ in range(self.rounds):
+        if not product(graph.adjacency, graph.labels != UNKNOWN)[graph.known].any():
+            # No two known nodes are neighbours, so nothing has taught these weights. Suppose agreement.
+            linear.weights[-graph.n_classes :] = _SUPPOSED_PULL * np.eye(graph.n_classes)
+        for _ in range(self.rounds if graph.n_nodes - len(graph.known) >= _FEWEST_UNLABELLED else 0):
             beliefs, logits = self._infer(graph, linear)
             shares = self._neighbor_shares(graph, beliefs)
             shares[graph.known] = self._shares_without_echo(graph, linear, logits)
@@ -92,7 +96,7 @@ class PLEM(Logistic):
         for _ in range(self.passes):
             runtime.checkpoint()
             logits = own + self._neighbor_shares(graph, beliefs) @ linear.weights[-graph.n_classes :]
-            if len(free) >= _FEWEST_CORRECTED:
+            if len(free) >= _FEWEST_UNLABELLED:
                 offsets = matching_offsets(logits[ranked], self.prior_, offsets)
             logits = np.add(logits, offsets, order="F")
             beliefs = softmax(logits)
