@@ -39,7 +39,7 @@ with running("", jobs=1):
 @pytest.mark.parametrize(
     "work",
     [
-        "with atomic_path('predictions.csv') as path, interrupt.writing: path.touch(); ready(); time.sleep(600)",
+        "with atomic_path('out.csv') as path, interrupt.writing: path.touch(); ready(); time.sleep(600)",
         "threading.Timer(0.2, ready).start(); hashlib.pbkdf2_hmac('sha512', b'', b'', 2**31 - 1)",
     ],
     ids=["while writing", "within one long compiled call"],

@@ -59,6 +59,13 @@ def test_a_rule_matched_to_flatter_probabilities_flags_as_many():
     assert rule.decide(flatter).sum() == pytest.approx(200, abs=5)
 
 
+def test_a_balanced_rule_matched_to_shifted_probabilities_decides_alike():
+    prior, _, proba = sample([0.9, 0.1], 0.2)
+    shifted = proba * [1, 2] / (proba @ [1, 2])[:, None]
+    rule = balanced_rule(prior)
+    assert np.mean(rule.matched_to(shifted, prior).decide(shifted) == rule.decide(proba)) > 0.97
+
+
 def test_the_balanced_rule_divides_by_the_prior():
     prior, labels, proba = sample([0.9, 0.1], 1)
     decided = balanced_rule(prior).decide(proba)

@@ -3,7 +3,7 @@ import pytest
 from probabilities import calibrated_sample
 from scipy.stats import binomtest
 
-from vicinal.scoring.intervals import difference, interval
+from vicinal.scoring.intervals import difference, interval, with_headroom
 from vicinal.scoring.metrics import METRIC_NAMES, measures, metrics
 
 
@@ -58,6 +58,20 @@ def test_groups_that_err_together_widen_the_interval():
     measure = accuracy_of([1] * 800 + [0] * 200)
     assert interval(measure)["low"] > 0.77
     assert interval(measure, groups=np.arange(1000) // 100)["low"] < 0.55
+
+
+@pytest.mark.parametrize(
+    ("span", "perfect", "expected"),
+    [
+        ((0.8, 0.7, 0.9), 1, (0.8, 0.7, 0.921)),
+        ((0.2, 0.1, 0.3), 0, (0.2, 0.079, 0.3)),
+        ((0.6, 0.59, 0.61), 1, (0.6, 0.59, 0.62)),
+        ((0.9, 0.8, 0.999), 1, (0.9, 0.8, 1)),
+    ],
+)
+def test_headroom_extends_only_the_better_end(span, perfect, expected):
+    widened = with_headroom(dict(zip(("value", "low", "high"), span, strict=True)), perfect)
+    assert tuple(widened.values()) == pytest.approx(expected, abs=5e-4)
 
 
 def test_pairing_finds_a_gain_that_separate_intervals_would_miss():

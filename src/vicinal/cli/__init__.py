@@ -1,5 +1,6 @@
 """The command line. A command imports its workflow when it runs, so that start-up and `--help` stay quick."""
 
+import io
 import sys
 from typing import Annotated
 
@@ -53,6 +54,8 @@ def _vicinal(
 
 def main(arguments: list[str] | None = None) -> None:
     """Run a command and exit: with status 2 for a fault in the input, and 130 after Ctrl-C."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a class's name may not fit its encoding
     try:
         with interrupt.ending_promptly():
             app(arguments, prog_name="vicinal")

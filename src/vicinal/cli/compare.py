@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from vicinal.workflows.compare import Comparison
 
 _STUDY = "The study"
+_RIVALS_ABREAST = 6  # as many as fit a narrow terminal
 _SHOWN = ("bae", "balanced_accuracy", "roc_auc", "accuracy")  # BAE rewards overconfidence, so never alone
 
 
@@ -74,11 +75,6 @@ def compare(
       vicinal compare papers.csv cites.csv --label topic --models dci,gcn,lp --fractions 0.2,0.5
     """
     names, journal = options.items(models), output.with_name(f"{output.name}.journal")
-    shares = {
-        option: _shares(text, option)
-        for option, text in {"fractions": fractions, "validation": validation}.items()
-        if text is not None
-    }
     with running("Comparing", jobs, quiet):
         *outputs, _ = check_outputs([nodes, edges], output, report, journal)
         from vicinal.io.writing import write_table, write_text
@@ -89,7 +85,9 @@ def compare(
             edges,
             label=label,
             models=names,
+            fractions=_shares(fractions, "--fractions"),
             split=split,
+            validation=_shares(validation, "--validation"),
             trials=trials,
             settings=parse_settings(settings, names),
             effort=effort,
@@ -98,7 +96,7 @@ def compare(
             cluster=cluster,
             journal=journal,
             resume=resume,
-            **shares | reading,
+            **reading,
         )
         with interrupt.writing:
             write_table(comparison.results, output)
@@ -115,33 +113,37 @@ def compare(
         announce(outputs)
 
 
-def _shares(text: str, option: str) -> tuple[float, ...]:
+def _shares(text: str | None, option: str) -> tuple[float, ...] | None:
     try:
-        return tuple(map(float, options.items(text)))
+        return None if text is None else tuple(map(float, options.items(text)))
     except ValueError:
-        raise InputError(f"--{option} takes numbers between commas, such as 0.2,0.5, not {text!r}.") from None
+        raise InputError(f"{option} takes numbers between commas, such as 0.2,0.5, not {text!r}.") from None
 
 
 def _show(comparison: Comparison) -> None:
     from vicinal.scoring.metrics import METRIC_NAMES
 
-    means, reductions = comparison.means.sort("fraction", "bae", maintain_order=True), comparison.reductions
-    rows = [
-        [row["model"], f"{row['fraction']:.3g}", *(_with_error(row[key], row[f"{key}_se"]) for key in _SHOWN)]
-        for row in means.iter_rows(named=True)
-    ]
-    screen = terminal.console()
+    screen, means = terminal.console(), comparison.means.sort("fraction", "bae", maintain_order=True)
     terminal.say(
         screen, f"Means of {counted(means['trials'][0], 'trial')}, with standard errors.", "", style="bold"
     )
-    terminal.show_table(screen, [["model", "fraction", *(METRIC_NAMES[key] for key in _SHOWN)], *rows])
-    if len(reductions) > 1:
+    for (fraction,), part in means.group_by("fraction", maintain_order=True):
         rows = [
-            [model, *("-" if share is None else f"{share:.1%}" for share in shares)]
-            for model, *shares in reductions.iter_rows()
+            [row["model"], *(_with_error(row[key], row[f"{key}_se"]) for key in _SHOWN)]
+            for row in part.iter_rows(named=True)
         ]
+        terminal.show_table(
+            screen, [[f"{100 * fraction:.3g}% known", *(METRIC_NAMES[key] for key in _SHOWN)], *rows]
+        )
+    if len(reductions := comparison.reductions) > 1:
         terminal.say(screen, "How much less BAE each row's model has than each column's.", "", style="bold")
-        terminal.show_table(screen, [reductions.columns, *rows])
+        for start in range(1, reductions.width, _RIVALS_ABREAST):
+            part = reductions.select("model", *reductions.columns[start : start + _RIVALS_ABREAST])
+            rows = [
+                [model, *("-" if share is None else f"{share:z.1%}" for share in shares)]
+                for model, *shares in part.iter_rows()
+            ]
+            terminal.show_table(screen, [part.columns, *rows])
 
 
 def _with_error(mean: float | None, error: float | None) -> str:

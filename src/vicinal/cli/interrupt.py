@@ -4,6 +4,7 @@ import os
 import signal
 import socket
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -17,28 +18,27 @@ writing = threading.Lock()  # held while a temporary file exists: only Python's 
 
 @contextmanager
 def ending_promptly() -> Iterator[None]:
-    """End the process soon after an interrupt, if the block has not ended by itself.
+    """End the process soon after an interrupt in the block, if it has not ended by itself.
 
     Python raises KeyboardInterrupt only between calls into compiled code, and one such call can take
     minutes. The wake-up socket hears of the signal at once.
     """
     listener, waker = socket.socketpair()
     waker.setblocking(False)
-    finished = threading.Event()
-    threading.Thread(target=_watch, args=(listener, finished), daemon=True).start()
+    threading.Thread(target=_watch, args=(listener,), daemon=True).start()
     previous = signal.set_wakeup_fd(waker.fileno())
     try:
         yield
     finally:
-        finished.set()
         signal.set_wakeup_fd(previous)
         waker.close()
 
 
-def _watch(listener: socket.socket, finished: threading.Event) -> None:
+def _watch(listener: socket.socket) -> None:
     with listener:
         interrupted = bytes([signal.SIGINT]) in iter(lambda: listener.recv(1), b"")
-    if interrupted and not finished.wait(_PATIENCE_SECONDS):
+    if interrupted:
+        time.sleep(_PATIENCE_SECONDS)
         with writing:
             terminal.console(stderr=True).show_cursor()
             os._exit(STATUS)

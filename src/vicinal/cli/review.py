@@ -39,17 +39,15 @@ def review(
     with running("Reviewing", jobs, quiet):
         outputs = check_outputs([nodes, edges], output)
         from vicinal.io.writing import write_table
-        from vicinal.workflows.predict import predict
-        from vicinal.workflows.review import CONTRADICTED, review_table
+        from vicinal.workflows.review import CONTRADICTED, cross_checked, review_table
 
-        result = predict(
+        result = cross_checked(
             nodes,
             edges,
             label=label,
             model=model,
             settings=parse_settings(settings, [model]),
             effort=effort,
-            estimate=model != "auto",  # without it, a single model holds out one fold only
             seed=seed,
             device=device,
             **reading,

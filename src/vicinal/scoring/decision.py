@@ -32,12 +32,14 @@ class Rule:
 
     def matched_to(self, proba: np.ndarray, prior: np.ndarray) -> "Rule":
         """Return the same policy for another model's probabilities. It reads no node's label."""
-        return _lift(self.lifted, proba, prior) if self.lifted else self
+        if self.name == "balanced":
+            return balanced_rule(proba.mean(axis=0))
+        return _lift(self.lifted, proba, prior)
 
 
-def balanced_rule(prior: np.ndarray) -> Rule:
-    """Return the rule that gives the best balanced accuracy, for probabilities calibrated to `prior`."""
-    return Rule("balanced", np.divide(1, prior, out=np.zeros(len(prior)), where=prior > 0))
+def balanced_rule(shares: np.ndarray) -> Rule:
+    """Return the rule with the best balanced accuracy, where the classes' mean probabilities are `shares`."""
+    return Rule("balanced", np.divide(1, shares, out=np.zeros(len(shares)), where=shares > 0))
 
 
 def default_rule(prior: np.ndarray, unlabelled: np.ndarray, held_out: np.ndarray) -> Rule:
@@ -48,7 +50,7 @@ def default_rule(prior: np.ndarray, unlabelled: np.ndarray, held_out: np.ndarray
     """
     rare = np.flatnonzero((prior > 0) & (prior < (0.5 if len(prior) == 2 else RARE_SHARE)))
     proba = unlabelled
-    if (prior[rare] * len(unlabelled) < _ENOUGH_TO_CUT).any():
+    if len(held_out) > len(unlabelled) and (prior[rare] * len(unlabelled) < _ENOUGH_TO_CUT).any():
         proba = np.vstack([unlabelled, held_out])
     counts = np.bincount(proba.argmax(axis=1), minlength=len(prior))
     dropped = counts < DROPPED_BELOW * _due(proba, prior)

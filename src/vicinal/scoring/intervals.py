@@ -8,6 +8,8 @@ from scipy.special import stdtrit
 from vicinal.scoring.metrics import Measure
 
 _Z = 1.96
+# Errors fall at best as one over the root of the labels, and a fold lacks a fifth of those.
+_MOST_GAIN = 1 - 0.8**0.5
 
 
 class Interval(TypedDict):
@@ -40,6 +42,18 @@ def interval(measure: Measure, hidden: int = 0, groups: np.ndarray | None = None
         low=float(max(measure.value - below, 0)),
         high=float(min(measure.value + above, measure.ceiling)),
     )
+
+
+def with_headroom(span: Interval, perfect: float) -> Interval:
+    """Extend a cross-validated interval toward the `perfect` score.
+
+    The final model has more labels than the folds that were scored, and averages them, so it tends to do
+    better. That gain vanishes with many labels, as the interval does, and is held to half its width.
+    """
+    gain = min(_MOST_GAIN * abs(perfect - span["value"]), (span["high"] - span["low"]) / 2)
+    if perfect > span["low"]:
+        return Interval(value=span["value"], low=span["low"], high=min(span["high"] + gain, perfect))
+    return Interval(value=span["value"], low=max(span["low"] - gain, perfect), high=span["high"])
 
 
 def difference(first: Measure, second: Measure, groups: np.ndarray | None = None) -> Interval:

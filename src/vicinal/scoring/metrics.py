@@ -11,6 +11,7 @@ METRIC_NAMES = {
     "log_loss": "log loss",
     "roc_auc": "ROC AUC",
 }
+PERFECT = {"accuracy": 1.0, "balanced_accuracy": 1.0, "bae": 0.0, "log_loss": 0.0, "roc_auc": 1.0}
 SMALLEST_PROBABILITY = 1e-15  # keeps the log loss of a certain, wrong answer finite
 
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from vicinal.models.held_out import HeldOut
 from vicinal.scoring.decision import Rule
-from vicinal.scoring.intervals import difference, interval
-from vicinal.scoring.metrics import METRIC_NAMES, calibration_error, measures
+from vicinal.scoring.intervals import difference, interval, with_headroom
+from vicinal.scoring.metrics import METRIC_NAMES, PERFECT, calibration_error, measures
 
 FEWEST_SCORED = 20  # with fewer labels, an interval would span most of its metric's range
 
@@ -74,7 +74,10 @@ def estimates(trial: Trial | None, hidden: int) -> dict[str, Any]:
     proba = held_out.proba[held_out.scorable]
     whole = measures(labels, proba, trial.predicted)
     entries |= {
-        "estimate": {name: interval(whole[name], hidden, design.groups) for name in METRIC_NAMES},
+        "estimate": {
+            name: with_headroom(interval(whole[name], hidden, design.groups), PERFECT[name])
+            for name in METRIC_NAMES
+        },
         "estimated_from": {"nodes": len(labels), "method": design.method, "column": design.column},
         "calibration_error": calibration_error(labels, proba),
         "beats_guessing": bool(

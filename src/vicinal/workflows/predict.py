@@ -36,6 +36,7 @@ def predict(
     coverage: float | None = None,
     holdout_by: str | None = None,
     estimate: bool = True,
+    every_label: bool = False,
     seed: int = 0,
     device: str = "auto",
     jobs: int | None = None,
@@ -54,6 +55,7 @@ def predict(
         coverage: add sets of candidates that hold each class at this rate, such as 0.9.
         holdout_by: estimate on whole groups of this node column, or on its latest dates.
         estimate: whether to estimate the quality of the predictions.
+        every_label: hold out each known label, even where a sample would do for the estimate.
         seed: the same seed gives the same result.
         device: "auto", "cpu" or "cuda".
         jobs: the most cores to use; by default, all.
@@ -68,7 +70,7 @@ def predict(
     if holdout_by is not None and not estimate:
         raise InputError("--holdout-by chooses how to estimate, and --no-estimate skips that. Leave one out.")
     name, chosen = _choose(model, settings, effort=effort, random_state=seed, device=device)
-    fitted = calibrated(chosen, name, estimate=estimate, random_state=seed)
+    fitted = calibrated(chosen, name, estimate=estimate, every_label=every_label, random_state=seed)
     if holdout_by is not None:
         reading["set_aside"] = holdout_by
 
@@ -84,13 +86,13 @@ def predict(
             fitted.fit(graph)
         proba = fitted.predict_proba(graph)
 
-    prior = np.bincount(graph.labels[graph.known], minlength=graph.n_classes) / len(graph.known)
-    examples = held_out or _no_examples(graph)
-    rule = (
-        balanced_rule(prior)
-        if balance
-        else default_rule(prior, proba[graph.labels == UNKNOWN], examples.proba)
-    )
+    counts = np.bincount(graph.labels[graph.known], minlength=graph.n_classes)
+    unlabelled = proba[graph.labels == UNKNOWN]
+    prior, examples = counts / counts.sum(), held_out or _no_examples(graph)
+    if balance:
+        rule = balanced_rule((counts + unlabelled.sum(axis=0)) / graph.n_nodes)
+    else:
+        rule = default_rule(prior, unlabelled, examples.proba)
     sets = None if coverage is None else conformal_sets(examples.labels, examples.proba, coverage)
     predictor = Predictor(
         model=fitted, name=name, label_name=graph.classes.name, reading=graph.reading, rule=rule, sets=sets

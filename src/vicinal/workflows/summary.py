@@ -76,6 +76,6 @@ def _doubts(summary: dict[str, Any]) -> Iterator[str]:
         yield "Every node has a label, so nothing was left to predict."
     if summary["beats_guessing"] is False:
         yield (
-            "Nothing beats guessing: on held-out labels the model does no better than chance. "
+            "Nothing beats guessing: on held-out labels the model is not clearly better than chance. "
             "Do not rely on these predictions; more labels or other attributes may help."
         )

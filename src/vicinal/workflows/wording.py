@@ -79,8 +79,9 @@ def _rule(summary: Summary) -> Iterator[str]:
     if summary["rule"]["name"] == "balanced":
         yield "Labels were chosen as if every class mattered equally, which favours the small ones."
     if lifted := [row for row in summary["per_class"] if row["class"] in summary["rule"]["lifted"]]:
+        names = listed([*map(_with_rates, lifted)])
         yield (
-            f"Taking the most probable class would all but drop {listed([*map(_with_rates, lifted)])}, "
+            f"Taking the most probable class would all but drop {names}, "
             f"so {'it' if len(lifted) == 1 else 'each'} is predicted about as often as it occurs, "
             "on its likeliest nodes."
         )
@@ -88,13 +89,13 @@ def _rule(summary: Summary) -> Iterator[str]:
 
 def _with_rates(row: dict[str, Any]) -> str:
     if row["recall"] is None:
-        return repr(row["class"])
-    return f"{row['class']!r} (precision {figure(row['precision'])}, recall {figure(row['recall'])})"
+        return f"class {row['class']!r}"
+    return f"class {row['class']!r} (precision {figure(row['precision'])}, recall {figure(row['recall'])})"
 
 
 def _sets(summary: Summary) -> Iterator[str]:
     if (sets := summary["coverage"]) and sets["mean_size"]:
         yield (
-            f"The candidates hold the true class for at least {100 * sets['rate']:g}% of each class's nodes, "
+            f"The candidates should hold the true class for {100 * sets['rate']:g}% of each class's nodes, "
             f"with {sets['mean_size']:.2f} classes a node on average."
         )
