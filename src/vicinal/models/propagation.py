@@ -3,7 +3,6 @@
 from functools import partial
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from vicinal import runtime
 from vicinal.graph import UNKNOWN, Graph
@@ -61,15 +60,28 @@ class LabelPropagation(Estimator):
         return self._vote(graph, self.prior_, self.prior_weight_)
 
     def _vote(self, graph: Graph, prior: np.ndarray, prior_weight: float) -> np.ndarray:
-        """Solve for the departures from the prior by conjugate gradients, all classes side by side."""
-        free = np.flatnonzero((graph.labels == UNKNOWN) & (graph.degrees > 0))
-        departures = np.zeros((graph.n_nodes, graph.n_classes), np.float32)
-        departures[graph.known] = graph.one_hot_labels()[graph.known] - prior
-        if len(free):
-            links = graph.adjacency[free]
-            totals = links.sum(axis=1) + np.float32(prior_weight * graph.adjacency.data.mean())
-            votes = product(links, departures)
-            departures[free] = _solve(links[:, free], totals, votes, self.tolerance, self.max_iter)
+        """Solve for the departures from the prior by conjugate gradients.
+
+        The classes form one long vector and share each step's length, so every row keeps its sum.
+        """
+        links, is_known = graph.adjacency, graph.labels[:, None] != UNKNOWN
+        departures = graph.one_hot_labels() - is_known * prior
+        extra = prior_weight * links.data.sum() / max(links.nnz, 1)
+        totals = product(links, np.ones_like(departures)) + np.float32(extra)
+        divisors = np.where(is_known | (totals == 0), np.inf, totals)  # infinity holds a node still
+        residual, direction, last_size = product(links, departures), np.zeros_like(departures), 1.0
+        for _ in range(self.max_iter):
+            runtime.checkpoint()
+            gaps = residual / divisors
+            if np.abs(gaps).max() <= self.tolerance:
+                break
+            size = np.vdot(residual, gaps)
+            direction = gaps + size / last_size * direction
+            change = totals * direction - product(links, direction)
+            if (curvature := np.vdot(direction, change)) <= 0:
+                break
+            departures += size / curvature * direction
+            residual, last_size = residual - size / curvature * change, size
         return np.maximum(departures + prior, 0)
 
 
@@ -77,28 +89,3 @@ def class_shares(graph: Graph) -> np.ndarray:
     """Return each class's share of the known labels."""
     counts = np.bincount(graph.labels[graph.known], minlength=graph.n_classes)
     return (counts / counts.sum()).astype(np.float32)
-
-
-def _solve(
-    links: csr_array, totals: np.ndarray, right: np.ndarray, tolerance: float, max_iter: int
-) -> np.ndarray:
-    """Return x with (diag(totals) - links) x = right.
-
-    The columns are solved as one long vector, so that each row of x sums to zero if those of `right` do.
-    """
-    totals = np.repeat(totals[:, None], right.shape[1], axis=1)
-    solution, residual = np.zeros_like(right), right
-    direction, last_size = np.zeros_like(right), 1.0
-    for _ in range(max_iter):
-        runtime.checkpoint()
-        gaps = residual / totals
-        if np.abs(gaps).max() <= tolerance:
-            break
-        size = np.vdot(residual, gaps)
-        direction = gaps + size / last_size * direction
-        change = totals * direction - product(links, direction)
-        if (curvature := np.vdot(direction, change)) <= 0:
-            break
-        solution += size / curvature * direction
-        residual, last_size = residual - size / curvature * change, size
-    return solution
