@@ -73,19 +73,29 @@ def test_a_graph_is_placed_once_and_its_cache_outlives_a_job(cluster):
     def visit(graph, _):
         return os.getpid(), graph.cached("first visit", time.time_ns), len(graph.known)
 
-    def refuse(*_):
-        raise InputError("Mend this.")
-
     graph, _ = planted()
     with connected(cluster.address):
         first = runtime.run_jobs(visit, graph, range(6), "")
         second = runtime.run_jobs(visit, graph.hide(graph.known[5:]), range(6), "")
-        with pytest.raises(InputError, match=r"^Mend this\.$"):
-            runtime.run_jobs(refuse, "anything", [0], "")
     visits = {(process, first_visit) for process, first_visit, _ in first + second}
     assert len(visits) == len(dict(visits)) < 12
     assert os.getpid() not in dict(visits)
     assert [known for *_, known in first + second] == [len(graph.known)] * 6 + [5] * 6
+
+
+def test_a_fault_comes_back_as_it_is_and_cancels_the_other_jobs(ray, cluster):
+    def refuse(message, seconds):
+        time.sleep(seconds)
+        raise InputError(message)
+
+    with connected(cluster.address):
+        with pytest.raises(InputError, match=r"^Mend this\.$"):
+            runtime.run_jobs(refuse, "Mend this.", [0.5, 1000], "")
+        for _ in range(600):
+            if is_idle := ray.available_resources().get("CPU") == 2:
+                break
+            time.sleep(0.1)
+    assert is_idle
 
 
 def test_a_comparison_outlives_a_worker(cluster, tmp_path, monkeypatch):

@@ -50,6 +50,11 @@ class RayCluster:
                 runtime.checkpoint()
         except ray.exceptions.RayTaskError as error:
             raise error.cause from error
+        except ray.exceptions.RayError as error:
+            raise InputError(
+                f"The cluster could not finish a fit ({error}). Check that every machine has vicinal "
+                "installed, and memory for a fit on each of its CPUs."
+            ) from error
         finally:
             for unfinished in pending:
                 ray.cancel(unfinished, force=True)
@@ -89,7 +94,7 @@ def _connect(ray: ModuleType, address: str) -> None:
                 raise ValueError("it needs a host and a port")
             socket.create_connection((parts.hostname, parts.port), _CONNECT_SECONDS).close()
         ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
-    except (OSError, ValueError) as error:
+    except (OSError, RuntimeError, ValueError, ray.exceptions.RayError) as error:
         raise InputError(
             f"No Ray cluster answers at {address!r} ({error}). Start one with `ray start --head`, "
             "and pass the HOST:PORT that it prints."
