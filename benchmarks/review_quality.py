@@ -13,7 +13,6 @@ import polars as pl
 from scipy.stats import sem
 from sklearn.metrics import roc_auc_score
 
-import vicinal
 from vicinal.graph import UNKNOWN, Graph
 from vicinal.workflows.review import cross_checked, suspicion
 from vicinal.workflows.suggestions import worth_labelling
@@ -52,7 +51,7 @@ def batch_gain(graph: Graph, truth: np.ndarray, size: int, known: float, seed: i
     accuracies = []
     for batch in batches:
         grown = graph.with_labels(truth).hide(np.setdiff1d(hidden, batch))
-        predicted = vicinal.predict(grown, seed=seed, **options).predicted
+        predicted = cross_checked(grown, seed=seed, **options).predicted
         accuracies.append(np.mean(predicted[judged] == truth[judged]))
     return 100 * (accuracies[0] - accuracies[1])
 
@@ -61,7 +60,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folders", nargs="+", type=Path)
     parser.add_argument("--only", choices=["flips", "batch"])
-    parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--seeds", type=int, default=10)
     parser.add_argument("--batch", type=int, default=50, help="how many nodes to label")
     parser.add_argument("--known", type=float, default=0.2, help="the share labelled before the batch")
     parser.add_argument("--model", default="auto")

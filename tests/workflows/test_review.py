@@ -28,7 +28,7 @@ def test_every_known_label_is_scored_and_flipped_ones_rank_first(result):
 
 
 def test_the_table_lists_contradicted_labels_and_then_the_batch(result):
-    table, held_out = review_table(result, 20), result.held_out
+    table, held_out = review_table(result, 20), result.predictor.model.held_out_
     suspects, batch = table[:-20], table[-20:]
     assert set(suspects["id"]) == set(held_out.nodes[held_out.proba.argmax(axis=1) != held_out.labels])
     assert set(suspects["reason"]) == {"contradicted"}

@@ -31,11 +31,11 @@ def review(nodes: Any, edges: Any = None, *, suggest: int = 50, **options: Any) 
 
 def cross_checked(nodes: Any, edges: Any = None, **options: Any) -> Result:
     """Return the result of a `predict` that holds every label out once."""
-    return predict(nodes, edges, estimate=True, **options)
+    return predict(nodes, edges, estimate=False, every_label=True, **options)
 
 
 def review_table(result: Result, suggest: int = 50) -> pl.DataFrame:
-    """Return the table of `review` for a result that `predict` has given, without training again."""
+    """Return the table of `review` for a result of `cross_checked`, without training again."""
     graph, held_out = result.graph, _out_of_fold(result)
     scores = _suspicion(held_out)
     rows = np.argsort(-scores, kind="stable")
