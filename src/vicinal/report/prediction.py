@@ -43,13 +43,12 @@ def prediction_report(result: Result) -> str:
     classes = [
         _Class(row["class"], marks.get(code, OTHER), row) for code, row in enumerate(summary["per_class"])
     ]
+    listed = range(len(classes)) if len(classes) <= _MOST_IN_MATRIX else largest[:_MOST_CLASSES]
     return render(
         "prediction.html",
         summary=summary,
         estimate_table=wording.estimate_table(summary),
-        classes=classes
-        if len(classes) <= _MOST_IN_MATRIX
-        else [classes[code] for code in largest[:_MOST_CLASSES]],
+        classes=[classes[code] for code in listed],
         columns=encoder.columns if encoder else (),
         tested=_tested(result, classes),
         importance=_importance(result),
