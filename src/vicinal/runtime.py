@@ -6,7 +6,7 @@ estimators need no parameters for them.
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
+from concurrent.futures import FIRST_COMPLETED, CancelledError, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
@@ -114,8 +114,10 @@ def finished_jobs(
     pool = ThreadPoolExecutor(workers, initializer=_settings.set, initargs=(inner,))
     try:
         positions = {pool.submit(job, shared, item): position for position, item in enumerate(items)}
-        for future in as_completed(positions):
-            yield positions[future], future.result()
+        while positions:
+            # Polars' signal handler restarts a wait that has no timeout, and Ctrl-C would go unheard.
+            for future in wait(positions, timeout=0.2, return_when=FIRST_COMPLETED).done:
+                yield positions.pop(future), future.result()
     finally:
         stop.set()
         pool.shutdown(cancel_futures=True)

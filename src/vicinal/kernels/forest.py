@@ -12,9 +12,9 @@ def add_leaves(
     start: int, stop: int, inputs: np.ndarray, splits: np.ndarray, thresholds: np.ndarray, values: np.ndarray,
     trees: np.ndarray, scores: np.ndarray,
 ) -> None:  # fmt: skip
-    """Add each tree's leaf value to the scores of rows [start, stop).
+    """Add each tree's leaf values to the scores of rows [start, stop).
 
-    `trees` has a row of (root, depth, column of `scores`) for each. `splits` has a row of (input column,
+    `trees` has a row of (root, depth, first column of `scores`) for each. `splits` has a row of (input column,
     child at or below the threshold, child above it) for each node; a leaf is its own child.
     """
     places = np.empty(_ROWS, np.uint32)
@@ -29,4 +29,5 @@ def add_leaves(
                     above = block[row, splits[node, 0]] > thresholds[node]
                     places[row] = splits[node, np.uint64(1 + above)]
             for row in range(len(block)):
-                scores[first + row, trees[tree, 2]] += values[places[row]]
+                for column in range(values.shape[1]):
+                    scores[first + row, trees[tree, 2] + column] += values[places[row], column]

@@ -6,8 +6,10 @@ from vicinal.kernels.simd import kernel
 
 
 @kernel
-def fit_sharpness(log_proba: np.ndarray, labels: np.ndarray, penalty: float) -> tuple[float, float]:
-    """Return the s that minimises the mean log loss of softmax(s * log_proba), and that minimum.
+def fit_sharpness(
+    lifts: np.ndarray, base: np.ndarray, labels: np.ndarray, penalty: float
+) -> tuple[float, float]:
+    """Return the s that minimises the mean log loss of softmax(base + s * lifts), and that minimum.
 
     The loss includes `penalty` * log(s)^2, which keeps s finite when every prediction is right.
     """
@@ -17,16 +19,16 @@ def fit_sharpness(log_proba: np.ndarray, labels: np.ndarray, penalty: float) -> 
         sharpness = np.exp(power)
         loss = slope = curvature = 0.0
         for row, label in enumerate(labels):
-            top = log_proba[row, 0]
-            for value in log_proba[row]:
-                top = max(top, value)
+            top = lifts[row, 0]
+            for lift in lifts[row]:
+                top = max(top, lift)
             mass = first = second = 0.0
-            for value in log_proba[row]:
-                logit = sharpness * (value - top)
-                weight = np.exp(logit)
+            for code, lift in enumerate(lifts[row]):
+                logit = sharpness * (lift - top)
+                weight = np.exp(base[code] + logit)
                 mass, first, second = mass + weight, first + weight * logit, second + weight * logit * logit
-            true = sharpness * (log_proba[row, label] - top)
-            loss += np.log(mass) - true
+            true = sharpness * (lifts[row, label] - top)
+            loss += np.log(mass) - base[label] - true
             slope += first / mass - true
             curvature += second / mass - (first / mass) ** 2
         count = max(len(labels), 1)

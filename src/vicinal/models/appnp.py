@@ -13,8 +13,9 @@ class APPNP(GCN):
     See `Network` for the other settings.
     """
 
-    hops: int = 8
-    restart: float = 0.1
+    hops: int = 5
+    restart: float = 0.2
+    show_labels: float | None = 0.5
 
     def _check_settings(self) -> None:
         super()._check_settings()

@@ -15,7 +15,7 @@ from vicinal.errors import InputError
 from vicinal.features.encoder import Encoder, encoder_for
 from vicinal.features.matrix import Features
 from vicinal.graph import Graph
-from vicinal.models.selection import Selector
+from vicinal.models.selection import Selector, Tempering
 from vicinal.models.settings import check_number
 from vicinal.scoring.splits import split_off
 
@@ -44,7 +44,14 @@ class Task:
     scored: bool = False
 
     def selector(self, patience: int | None = None, *, sharpen: bool = False) -> Selector:
-        return Selector(self.validation_labels, patience, halves=self.scored, sharpen=sharpen)
+        """With `sharpen`, the validation nodes also set how confident the chosen model is."""
+        return Selector(
+            self.validation_labels,
+            patience,
+            _neutral_tempering(self.graph).least_loss,
+            halves=self.scored,
+            sharpen=sharpen,
+        )
 
 
 class Estimator(BaseEstimator):
@@ -65,6 +72,7 @@ class Estimator(BaseEstimator):
     random_state: int | None
     classes_: np.ndarray
     encoder_: Encoder
+    tempering_: Tempering
 
     def fit(self, graph: Graph, *, validation: np.ndarray | None = None) -> Self:
         """Learn from the known labels of `graph`.
@@ -82,9 +90,11 @@ class Estimator(BaseEstimator):
         selector = self._start(graph, held_out, scored=True)
         assert selector is not None
         proba = np.empty((len(held_out), graph.n_classes))
-        for rows, state, sharpness in selector.blind_choices():
+        _, *halves = selector.choices(_neutral_tempering(graph.hide(held_out)))
+        for rows, state, tempering in halves:
             twin = copy(self)
-            twin._adopt(state, sharpness)
+            twin._adopt(state)
+            twin.tempering_ = tempering
             proba[rows] = twin._predict_hidden(graph, held_out[rows])
         return proba
 
@@ -100,7 +110,8 @@ class Estimator(BaseEstimator):
         """Return these rows of `predict_proba`."""
         check_is_fitted(self)
         with _thread_pools().limit(limits=1, user_api="blas"):
-            proba = np.asarray(self._predict_nodes(self.in_own_classes(graph), nodes), np.float64)
+            proba = self._predict_nodes(self.in_own_classes(graph), nodes)
+        proba = np.asarray(self.tempering_(proba), np.float64)
         return proba / proba.sum(axis=1, keepdims=True)
 
     def predict(self, graph: Graph) -> np.ndarray:
@@ -121,7 +132,7 @@ class Estimator(BaseEstimator):
         """A model writes this instead of `_predict_proba`, if a few nodes cost it less than all."""
         return self._predict_proba(graph)[nodes]
 
-    def _adopt(self, state: Any, sharpness: float) -> None:
+    def _adopt(self, state: Any) -> None:
         """Set the fitted attributes that follow from a Selector's choice."""
         raise NotImplementedError
 
@@ -163,7 +174,11 @@ class Estimator(BaseEstimator):
         task = Task(shown, validation, graph.labels[validation], graph if drawn else shown, rng, scored)
         # BLAS sums in an order that depends on its thread count, and a seed must repeat a result.
         with _thread_pools().limit(limits=1, user_api="blas"):
-            return self._fit(task)
+            selector = self._fit(task)
+        self.tempering_ = _neutral_tempering(shown)
+        if selector is not None:
+            self.tempering_ = next(selector.choices(self.tempering_))[2]
+        return selector
 
     def in_own_classes(self, graph: Graph) -> Graph:
         """Return `graph` with its label codes in the order of `classes_`."""
@@ -178,6 +193,11 @@ class Estimator(BaseEstimator):
             )
         recode = np.array([*(codes[str(name)] for name in given), -1])
         return graph.with_labels(recode[graph.labels], pl.Series(graph.classes.name, own))
+
+
+def _neutral_tempering(graph: Graph) -> Tempering:
+    counts = np.bincount(graph.labels[graph.known], minlength=graph.n_classes) + 0.5
+    return Tempering(np.log(counts / counts.sum()))
 
 
 def check_learnable(graph: Graph) -> None:

@@ -12,7 +12,6 @@ from vicinal.models.logistic import Logistic, Regressor
 from vicinal.models.selection import Selector
 from vicinal.models.settings import check_number, settings
 from vicinal.models.smoothing import smoothings
-from vicinal.models.softmax import softmax
 
 # With no validation nodes, the last of each is taken.
 _CORRECTIONS = (0.0, 0.8)
@@ -57,18 +56,18 @@ class CorrectAndSmooth(Regressor):
             smoothed = _diffuse(task.graph, guesses, alphas, self.passes, task.validation)
             for smoothing, scores in zip(alphas, smoothed, strict=True):
                 selector.offer(_as_proba(scores), partial(tuple, (correction, smoothing)))
-        self._adopt(selector.best, selector.sharpness)
+        self._adopt(selector.best)
         if len(task.whole.known) > len(task.graph.known):
             self.base_.fit(task.whole)
         return selector
 
-    def _adopt(self, state: tuple[float, float], sharpness: float) -> None:
-        (self.correction_, self.smoothing_), self.sharpness_ = state, sharpness
+    def _adopt(self, state: tuple[float, float]) -> None:
+        self.correction_, self.smoothing_ = state
 
     def _predict_proba(self, graph: Graph) -> np.ndarray:
         guesses = self._correct(graph, self.base_.predict_proba(graph), self.correction_)
         [scores] = _diffuse(graph, guesses, [self.smoothing_], self.passes)
-        return softmax(self.sharpness_ * np.log(_as_proba(scores)))
+        return _as_proba(scores)
 
     def _correct(self, graph: Graph, base: np.ndarray, alpha: float) -> np.ndarray:
         """Return the corrected predictions, with each known label in place of its node's."""

@@ -18,7 +18,7 @@ from vicinal.models.trees import Trees
 from vicinal.scoring import splits
 from vicinal.scoring.pooling import Pool, cross_pooled, even_pool, evidence, fit_pool
 
-FEWEST_LABELS = 16  # with fewer, none can be spared
+_FEWEST_LABELS = 16  # with fewer, none can be spared
 _AMPLE_LABELS = 10_000  # held-out labels past this many would barely change a weight or an interval
 _LARGE = 3_000_000  # nodes plus entries of the adjacency, from which only enough folds are run
 
@@ -29,7 +29,7 @@ class Plan:
 
     Attributes:
         members: the candidates by name, the slowest first.
-        runs: how many of the folds to run at most, counting on into a second dealing.
+        runs: how many of the folds to run at most.
     """
 
     members: dict[str, Estimator]
@@ -59,7 +59,8 @@ class Blend(Estimator):
 
     unsaved = ("held_out_",)
 
-    def _plan(self, graph: Graph) -> Plan:
+    def _plan(self, graph: Graph, *, validated: bool) -> Plan:
+        """`validated` says that the caller has named validation nodes, which stand in for the folds."""
         raise NotImplementedError
 
     def _choose(self, run: CrossFit, plan: Plan) -> tuple[dict[str, Estimator], np.ndarray]:
@@ -74,7 +75,7 @@ class Blend(Estimator):
         return 0.0
 
     def _fit(self, task: Task) -> None:
-        graph, plan = task.graph, self._plan(task.graph)
+        graph, plan = task.graph, self._plan(task.graph, validated=bool(len(task.validation)))
         self.notes_, self.labelled_share_ = list(plan.notes), len(graph.known) / graph.n_nodes
         seed = int(task.rng.integers(2**31))
         if len(task.validation):
@@ -112,7 +113,7 @@ class Blend(Estimator):
         self.pool_ = fit_pool(evidences, labels[nodes])
         self.bags_ = [[fit.model for fit in run.fits[name]] for name in names]
         shares = dict(zip(names, self.pool_.shares.tolist(), strict=True))
-        self.members_ = [_describe(run, name, shares.get(name, 0.0)) for name in run.fits]
+        self.members_ = [describe(run, name, shares.get(name, 0.0)) for name in run.fits]
         scorable = ~np.isin(nodes, choosers) & (self.estimate and run.scoring)
         alone = _on_attributes_alone(run) if scorable.any() else None
         self.held_out_ = HeldOut(
@@ -143,7 +144,7 @@ class CrossFitted(Blend):
         super()._check_settings()
         self.model._check_settings()
 
-    def _plan(self, graph: Graph) -> Plan:
+    def _plan(self, graph: Graph, *, validated: bool) -> Plan:
         return Plan(
             {self.name: self.model}, runs=5 if self.estimate else 1, at_once=1 if is_large(graph) else None
         )
@@ -152,7 +153,7 @@ class CrossFitted(Blend):
 class OnAttributesAlone(Blend):
     """What can be had without the edges."""
 
-    def _plan(self, graph: Graph) -> Plan:
+    def _plan(self, graph: Graph, *, validated: bool) -> Plan:
         return Plan(_attribute_models(graph))
 
 
@@ -177,6 +178,11 @@ def attributes_only(graph: Graph, random_state: int | None) -> Blend | None:
     return OnAttributesAlone(estimate=False, random_state=random_state) if _attribute_models(graph) else None
 
 
+def can_hold_out(graph: Graph) -> bool:
+    labels = graph.labels[graph.known]
+    return bool(np.count_nonzero(np.bincount(labels)[labels] > 1) >= _FEWEST_LABELS)
+
+
 def is_large(graph: Graph) -> bool:
     return graph.n_nodes + graph.adjacency.nnz >= _LARGE
 
@@ -197,17 +203,15 @@ def _on_attributes_alone(run: CrossFit) -> np.ndarray | None:
 
 
 def _draw_folds(graph: Graph, plan: Plan, rng: np.random.Generator, every_label: bool) -> list[np.ndarray]:
-    known, labels = graph.known, graph.labels[graph.known]
-    folds = [
-        fold for _ in range(0, plan.runs, plan.folds) for fold in splits.folds(known, labels, plan.folds, rng)
-    ]
-    folds = folds[: max(plan.runs, plan.folds * every_label)]
-    if np.count_nonzero(np.bincount(labels)[labels] > 1) < FEWEST_LABELS:
+    if not can_hold_out(graph):
         return []
-    return folds[: -(-_AMPLE_LABELS // len(folds[0]))] if is_large(graph) and not every_label else folds
+    folds = splits.folds(graph.known, graph.labels[graph.known], plan.folds, rng)
+    if every_label:
+        return folds
+    return folds[: min(plan.runs, -(-_AMPLE_LABELS // len(folds[0]))) if is_large(graph) else plan.runs]
 
 
-def _describe(run: CrossFit, name: str, share: float) -> Member:
+def describe(run: CrossFit, name: str, share: float) -> Member:
     nodes, evidences = run.held_out([name], len(run.fits[name]))
     labels = run.graph.labels[nodes]
     proba = fit_pool(evidences, labels).proba(evidences)

@@ -1,4 +1,4 @@
-"""LightGBM's trees as plain arrays, which a model file can hold and a kernel scores several times faster."""
+"""Trees as plain arrays, which a model file can hold and a kernel scores quickly."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -12,17 +12,16 @@ from vicinal.kernels.threads import spread
 
 @dataclass(frozen=True)
 class Forest:
-    """See `add_leaves` for the arrays. With two classes, every tree adds to the second one's score."""
+    """See `add_leaves` for the arrays."""
 
     splits: np.ndarray
     thresholds: np.ndarray
     values: np.ndarray
     trees: np.ndarray
-    classes: int
 
     @classmethod
-    def of(cls, booster: Any, classes: int, first_round: int = 0) -> "Forest":
-        """Return the trees that a booster has grown from `first_round` on. Its inputs have no gaps."""
+    def of_booster(cls, booster: Any, classes: int, first_round: int) -> "Forest":
+        """Return the trees that LightGBM has grown from `first_round` on. Its inputs have no gaps."""
         nodes: list[Any] = []
 
         def add(node: dict[str, Any]) -> tuple[int, int]:
@@ -34,44 +33,57 @@ class Forest:
             nodes[place] = (node["split_feature"], left, right, node["threshold"], 0.0)
             return place, 1 + max(left_depth, right_depth)
 
-        grown = booster.dump_model(start_iteration=first_round)["tree_info"]
+        # With two classes, every tree adds to the second one's score.
         trees = [
             (*add(tree["tree_structure"]), 1 if classes == 2 else at % classes)
-            for at, tree in enumerate(grown)
+            for at, tree in enumerate(booster.dump_model(start_iteration=first_round)["tree_info"])
         ]
-        table = np.array(nodes).reshape(-1, 5)
-        thresholds, values = table[:, 3].copy(), table[:, 4].copy()
+        table = np.array(nodes)
         return cls(
             table[:, :3].astype(np.uint32),
-            thresholds,
-            values,
-            np.array(trees, np.uint32).reshape(-1, 3),
-            classes,
+            table[:, 3].copy(),
+            table[:, 4:].astype(np.float32),
+            np.array(trees, np.uint32),
         )
+
+    @classmethod
+    def of_classifier(cls, classifier: Any, classes: int) -> "Forest":
+        """Return a scikit-learn tree, whose leaves hold the classes' shares."""
+        tree = classifier.tree_
+        places, is_leaf = np.arange(tree.node_count), tree.children_left < 0
+        children = [np.where(is_leaf, places, side) for side in (tree.children_left, tree.children_right)]
+        splits = np.column_stack([np.maximum(tree.feature, 0), *children]).astype(np.uint32)
+        values = np.zeros((tree.node_count, classes), np.float32)
+        values[:, classifier.classes_] = tree.value[:, 0]
+        return cls(splits, tree.threshold.copy(), values, np.array([[0, tree.max_depth, 0]], np.uint32))
 
     @classmethod
     def joined(cls, forests: list["Forest"]) -> "Forest":
         starts = np.cumsum([0, *(len(forest.values) for forest in forests)]).tolist()
         shifted = [
             (
-                part.splits + np.uint32([0, at, at]),
+                part.splits + np.array([0, at, at], np.uint32),
                 part.thresholds,
                 part.values,
-                part.trees + np.uint32([at, 0, 0]),
+                part.trees + np.array([at, 0, 0], np.uint32),
             )
             for part, at in zip(forests, starts, strict=False)
         ]
-        splits, thresholds, values, trees = map(np.concatenate, zip(*shifted, strict=True))
-        return cls(splits, thresholds, values, trees, forests[0].classes)
+        return cls(*map(np.concatenate, zip(*shifted, strict=True)))
 
-    def scores(self, inputs: np.ndarray) -> np.ndarray:
-        """Return (rows, classes) logits."""
-        nodes = min(len(self.splits), len(self.thresholds), len(self.values))
+    def sums(self, inputs: np.ndarray, classes: int) -> np.ndarray:
+        """Return (rows, classes): the sum of the leaves that each row reaches."""
+        nodes, last_column = (
+            min(map(len, (self.splits, self.thresholds, self.values))),
+            classes - self.values.shape[1],
+        )
         if (self.splits >= (inputs.shape[1], nodes, nodes)).any() or (
-            self.trees >= (nodes, nodes, self.classes)
+            self.trees >= (nodes, nodes, last_column + 1)
         ).any():
             raise InputError("The model's trees do not fit its own columns. Train and save it again.")
-        scores = np.zeros((len(inputs), self.classes))
-        arrays = (self.splits, self.thresholds, self.values, self.trees)
-        spread(add_leaves, len(inputs), len(inputs) * int(self.trees[:, 1].sum()), inputs, *arrays, scores)
-        return scores
+        sums, arrays = (
+            np.zeros((len(inputs), classes)),
+            (self.splits, self.thresholds, self.values, self.trees),
+        )
+        spread(add_leaves, len(inputs), len(inputs) * int(self.trees[:, 1].sum()), inputs, *arrays, sums)
+        return sums

@@ -138,11 +138,11 @@ class Logistic(Regressor):
     def _fit(self, task: Task) -> Selector | None:
         self.embedding_ = self._embed(task.graph)
         choice, selector = self._choose(task, {0: lambda rows: Design(*self._blocks(task.graph, rows))})
-        self._adopt(choice, selector.sharpness)
+        self._adopt(choice)
         return selector
 
-    def _adopt(self, state: Choice, sharpness: float) -> None:
-        self.C_, self.linear_ = state.C, state.linear.scaled(sharpness)
+    def _adopt(self, state: Choice) -> None:
+        self.C_, self.linear_ = state.C, state.linear
 
     def _predict_proba(self, graph: Graph) -> np.ndarray:
         return self.linear_.proba(Design(*self._blocks(graph)))

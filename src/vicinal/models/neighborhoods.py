@@ -59,11 +59,13 @@ def structure(graph: Graph, links: Links) -> np.ndarray:
     return graph.cached(("structure", links), build)
 
 
-def label_summaries(graph: Graph, links: Links, prior: np.ndarray, seed: int) -> np.ndarray:
+def label_summaries(
+    graph: Graph, links: Links, prior: np.ndarray, seed: int, nodes: np.ndarray | slice = slice(None)
+) -> np.ndarray:
     """Return how far the labels near each node depart from `prior`. No row depends on its own node's label.
 
     Past one hop a label could return to its node, so the labelled nodes are dealt into groups, and each
-    group's rows are computed with that group hidden.
+    group's rows are computed with that group hidden. Only the rows of `nodes` are sure to be.
     """
     known = graph.known
     # The last column marks the labelled nodes. With two classes, one says it all.
@@ -79,7 +81,7 @@ def label_summaries(graph: Graph, links: Links, prior: np.ndarray, seed: int) ->
     ]
     far = _diffused(graph, signal)
     groups = deal(np.zeros(len(known)), _GROUPS, np.random.default_rng(seed))
-    for group in np.unique(groups):
+    for group in np.unique(groups[np.isin(known, np.arange(graph.n_nodes)[nodes], kind="table")]):
         runtime.checkpoint()
         hidden, others = known[groups == group], signal * np.float32(_GROUPS / (_GROUPS - 1))
         others[hidden] = 0

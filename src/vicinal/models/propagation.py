@@ -50,10 +50,10 @@ class LabelPropagation(Estimator):
             proba = self._vote(task.graph, prior, weight)[task.validation]
             if not selector.offer(proba, partial(float, weight)):
                 break
-        self._adopt(selector.best, selector.sharpness)
+        self._adopt(selector.best)
         return selector
 
-    def _adopt(self, state: float, sharpness: float) -> None:
+    def _adopt(self, state: float) -> None:
         self.prior_weight_ = state
 
     def _predict_proba(self, graph: Graph) -> np.ndarray:

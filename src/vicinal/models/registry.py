@@ -11,6 +11,20 @@ if TYPE_CHECKING:
     from vicinal.models.base import Estimator
 
 _TOP_TEN = {"balance": "none", "max_neighbors": 10}
+_DEEP = {
+    "layers": 8,
+    "tied": True,
+    "dropout": 0.15,
+    "show_labels": 0.7,
+    "averaging": 20,
+    "max_epochs": 600,
+    "patience": 80,
+}
+_WIDE = {
+    "hidden": 16, "dropout": 0.5, "fresh_orders": True, "balance": "none", "feedback": "probability",
+    "max_neighbors": 32, "final_orders": 2, "batch_size": 50, "max_rounds": 2, "max_epochs": 60, "patience": 5,
+    "validation_share": 0.15,
+}  # fmt: skip
 
 # name: ("module.Class" under vicinal.models, the settings that make the preset)
 MODELS: dict[str, tuple[str, dict[str, Any]]] = {
@@ -24,12 +38,16 @@ MODELS: dict[str, tuple[str, dict[str, Any]]] = {
     "sage": ("sage.ResidualSAGE", {}),
     "appnp": ("appnp.APPNP", {}),
     "trees": ("trees.Trees", {}),
+    "extra-trees": ("extra_trees.ExtraTrees", {}),
+    "wide": ("wide.WideLinear", {}),
     "cs": ("correct_smooth.CorrectAndSmooth", {}),
     "lp": ("propagation.LabelPropagation", {}),
     "lr": ("logistic.Logistic", {}),
     "lr+n2v": ("logistic.Logistic", {"node2vec": True}),
     "plem": ("plem.PLEM", {}),
     "plem+n2v": ("plem.PLEM", {"node2vec": True}),
+    "sage-deep": ("sage.ResidualSAGE", _DEEP),
+    "dci-wide": ("dci.DCI", _WIDE),
     "dci-s": ("dci.DCI", {"balance": "swap"}),
     "dci-b": ("dci.DCI", {"balance": "loss"}),
     "dci-wsb": ("dci.DCI", {"balance": "none"}),

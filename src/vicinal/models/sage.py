@@ -5,7 +5,7 @@ from scipy.sparse import csr_array
 from vicinal.graph import Graph
 from vicinal.models.layered.compiled import Array
 from vicinal.models.layered.network import Backward, Flow, Network, Shapes, Weights
-from vicinal.models.settings import settings
+from vicinal.models.settings import check_choice, settings
 
 
 @settings
@@ -13,17 +13,21 @@ class ResidualSAGE(Network):
     """Each block adds ReLU(N W + M N V + b) to the state, where N is the state with its rows normalised.
 
     M averages over neighbours. Each direction and type of edge has an M and a V of its own.
-    See `Network` for the settings.
+    With `tied`, all blocks share one set of weights. See `Network` for the other settings.
     """
 
     hidden: int = 32
     layers: int = 4
     tied: bool = False
-    dropout: float = 0.2
+    dropout: float = 0.3
     show_labels: float | None = 0.5
-    weight_decay: float = 0.0
-    averaging: int = 10
-    max_epochs: int = 600
+    weight_decay: float = 5e-4
+    max_epochs: int = 400
+    patience: int = 48
+
+    def _check_settings(self) -> None:
+        super()._check_settings()
+        check_choice(self, "tied", (False, True))
 
     def _shapes(self, graph: Graph) -> tuple[int, Shapes]:
         square, row = (self.hidden, self.hidden), (1, self.hidden)

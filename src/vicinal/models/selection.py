@@ -1,7 +1,7 @@
 """Choosing among a model's candidate states (epochs, rounds, settings), and the one training loop."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import permutations
 from typing import Any
@@ -10,6 +10,7 @@ import numpy as np
 
 from vicinal import runtime
 from vicinal.kernels.temperature import fit_sharpness
+from vicinal.models.softmax import softmax
 
 Loss = Callable[[np.ndarray, np.ndarray], float]  # of (probabilities, labels)
 
@@ -21,9 +22,28 @@ def safe_log(proba: np.ndarray) -> np.ndarray:
     return np.log(np.maximum(proba, 1e-7, dtype=np.float64))
 
 
-def tempered_loss(proba: np.ndarray, labels: np.ndarray) -> float:
-    """Return the log loss at the best temperature, since calibration will mend mere overconfidence."""
-    return fit_sharpness(safe_log(proba), labels.astype(np.int64), _MODERATION)[1]
+@dataclass(frozen=True)
+class Tempering:
+    """Scales the logits' departure from the classes' base rates, so that a rare class keeps its share."""
+
+    log_rates: np.ndarray
+    sharpness: float = 1.0
+
+    def __call__(self, proba: np.ndarray) -> np.ndarray:
+        if self.sharpness == 1:
+            return proba
+        return softmax(self.log_rates + self.sharpness * (safe_log(proba) - self.log_rates))
+
+    def fitted(self, proba: np.ndarray, labels: np.ndarray) -> "Tempering":
+        return replace(self, sharpness=self._best(proba, labels, 0.5 / len(labels))[0])
+
+    def least_loss(self, proba: np.ndarray, labels: np.ndarray) -> float:
+        """Return the log loss at the best sharpness: calibration will mend mere overconfidence."""
+        return self._best(proba, labels, _MODERATION)[1]
+
+    def _best(self, proba: np.ndarray, labels: np.ndarray, penalty: float) -> tuple[float, float]:
+        lifts = np.ascontiguousarray(safe_log(proba) - self.log_rates)
+        return fit_sharpness(lifts, self.log_rates, labels.astype(np.int64), penalty)
 
 
 @dataclass
@@ -49,8 +69,8 @@ class Selector:
     def __init__(
         self,
         labels: np.ndarray,
-        patience: int | None = None,
-        loss: Loss = tempered_loss,
+        patience: int | None,
+        loss: Loss,
         *,
         halves: bool = False,
         sharpen: bool = False,
@@ -84,21 +104,17 @@ class Selector:
         """The state of the best candidate."""
         return self._judges[0].state
 
-    @property
-    def sharpness(self) -> float:
-        """With `sharpen`, the factor on the best candidate's logits that suits the validation nodes."""
-        return self._sharpness(self._judges[0])
+    def choices(self, neutral: Tempering) -> Iterator[tuple[np.ndarray, Any, Tempering]]:
+        """Yield (rows, state, tempering): the choice of all the nodes, then for each half that of the other.
 
-    def blind_choices(self) -> Iterator[tuple[np.ndarray, Any, float]]:
-        """Yield each half's rows, with the state and the sharpness that the other half chose."""
-        for half, other in permutations(self._judges[1:]):
-            yield half.rows, other.state, self._sharpness(other)
-
-    def _sharpness(self, judge: _Judge) -> float:
-        labels = self.labels[judge.rows].astype(np.int64)
-        if not self.sharpen or judge.proba is None or not len(labels):
-            return 1.0
-        return fit_sharpness(safe_log(judge.proba), labels, 0.5 / len(labels))[0]
+        With `sharpen`, the tempering is fitted by the nodes that chose.
+        """
+        whole, *halves = self._judges
+        for scored, judge in [(whole, whole), *permutations(halves)]:
+            tempering = neutral
+            if self.sharpen and judge.proba is not None and len(judge.rows):
+                tempering = neutral.fitted(judge.proba, self.labels[judge.rows])
+            yield scored.rows, judge.state, tempering
 
     def _is_patient(self, judge: _Judge) -> bool:
         return self.patience is None or judge.waited < self.patience

@@ -47,12 +47,12 @@ class SGC(Regressor):
         depths = _HOPS if self.hops is None else (self.hops,)
         labelled = np.union1d(task.graph.known, task.validation)
         choice, selector = self._choose(task, self._variants(task.graph, depths, labelled))
-        self._adopt(choice, selector.sharpness)
+        self._adopt(choice)
         return selector
 
-    def _adopt(self, state: Choice, sharpness: float) -> None:
-        self.hops_, self.C_, self.sharpness_ = state.variant, state.C, sharpness
-        self.linear_ = state.linear.scaled(sharpness) if self.encoder_.coders else None
+    def _adopt(self, state: Choice) -> None:
+        self.hops_, self.C_ = state.variant, state.C
+        self.linear_ = state.linear if self.encoder_.coders else None
 
     def _predict_proba(self, graph: Graph) -> np.ndarray:
         linear = self.linear_
@@ -60,7 +60,7 @@ class SGC(Regressor):
             if not len(graph.known):
                 return np.ones((graph.n_nodes, graph.n_classes))
             inputs = self._variants(graph, [self.hops_], graph.known)[self.hops_]
-            linear = self._regression(graph, inputs).solve(self.C_).scaled(self.sharpness_)
+            linear = self._regression(graph, inputs).solve(self.C_)
         # S^K (X W) moves a column for each class, where (S^K X) W would move one for each feature.
         scores = Design(*([block] for block in self._attributes(graph))).times(linear.weights)
         return softmax(next(islice(smoothings(graph, scores), self.hops_, None)) + linear.intercepts)

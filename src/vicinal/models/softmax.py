@@ -88,9 +88,6 @@ class Linear:
     def proba(self, design: Design) -> np.ndarray:
         return softmax(self.logits(design))
 
-    def scaled(self, factor: float) -> "Linear":
-        return Linear(self.weights * np.float32(factor), self.intercepts * np.float32(factor))
-
 
 class Regression:
     """Minimises the cross-entropy plus |weights|² / 2C, with C as in scikit-learn's LogisticRegression.

@@ -10,7 +10,7 @@ from vicinal.scoring.splits import deal
 _FLOOR = 1e-4  # no single model may rule a class out
 _MOST_ROWS = 50_000  # a handful of weights needs no more
 # Gaussian priors, as precisions.
-_TEMPERATURE_PRIOR, _OFFSET_PRIOR, _WEIGHT_PRIOR = 1.0, 1.0, 20.0
+_TEMPERATURE_PRIOR, _OFFSET_PRIOR, _WEIGHT_PRIOR = 1.0, 1.0, 30.0
 
 
 def evidence(proba: np.ndarray) -> np.ndarray:

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.sparse import csr_array
-from scipy.special import softmax
 
 from vicinal import runtime
 from vicinal.graph import Graph
@@ -20,6 +19,7 @@ from vicinal.models.layered.compiled import Array, CompiledSteps
 from vicinal.models.links import Links
 from vicinal.models.selection import Selector, train
 from vicinal.models.settings import check_counts, check_number, settings
+from vicinal.models.softmax import softmax
 
 Shapes = dict[str, tuple[int, int]]
 Weights = dict[str, Array]
@@ -82,11 +82,11 @@ class Network(Estimator):
     dropout: float = 0.5
     input_dropout: float = 0.5
     show_labels: float | None = None
-    learning_rate: float = 0.01
-    weight_decay: float = 5e-4
-    averaging: int = 1
-    max_epochs: int = 400
-    patience: int = 40
+    learning_rate: float = 0.02
+    weight_decay: float = 2e-4
+    averaging: int = 10
+    max_epochs: int = 150
+    patience: int = 24
     device: str = "auto"
     random_state: int | None = 0
 
@@ -137,16 +137,16 @@ class Network(Estimator):
             self.max_epochs if len(task.validation) else min(self.max_epochs, _EPOCHS_WITHOUT_VALIDATION),
             every=self._validate_every,
         )
-        self._adopt(selector.best, selector.sharpness)
+        self._adopt(selector.best)
         return selector
 
-    def _adopt(self, state: dict[str, np.ndarray], sharpness: float) -> None:
-        self.weights_, self.sharpness_ = state, sharpness
+    def _adopt(self, state: dict[str, np.ndarray]) -> None:
+        self.weights_ = state
 
     def _predict_proba(self, graph: Graph) -> np.ndarray:
         flow = self._flow(graph)
         weights = {name: flow.steps.send(weight) for name, weight in self.weights_.items()}
-        return softmax(flow.steps.fetch(self._logits(flow, weights)[0]) * self.sharpness_, axis=1)
+        return softmax(flow.steps.fetch(self._logits(flow, weights)[0]))
 
     def _logits(self, flow: Flow, weights: Weights) -> tuple[Array, Backward]:
         logits, backward = self._forward(flow, weights)
@@ -192,10 +192,9 @@ class Session:
             }
             for part in (0, 1, 4)
         )
-        inputs = sum(block.shape[1] for block in flow.blocks.values())
         for name, (rows, columns) in shapes.items():
             if not name.startswith("bias"):
-                bound = np.sqrt(6 / (columns + (inputs if name in flow.blocks else rows)))  # Glorot's
+                bound = np.sqrt(6 / (rows + columns))  # Glorot's
                 drawn = rng.uniform(-bound, bound, (rows, columns)).astype(np.float32)
                 self.weights[name][:] = flow.steps.send(drawn)
 
@@ -227,7 +226,7 @@ class Session:
 
     def predict(self, nodes: np.ndarray) -> np.ndarray:
         steps = self.flow.steps
-        return softmax(steps.fetch(self.model._logits(self.flow, self.average)[0][steps.send(nodes)]), axis=1)
+        return softmax(steps.fetch(self.model._logits(self.flow, self.average)[0][steps.send(nodes)]))
 
     def snapshot(self) -> dict[str, np.ndarray]:
         return {name: self.flow.steps.fetch(weight) for name, weight in self.average.items()}
