@@ -15,13 +15,16 @@ LABEL_SLOT = slice(2, 4)  # after the constant and the degree
 def readings(monkeypatch):
     """Every (inputs, sequences) that the LSTM is given."""
     seen = []
-    for method in ("learn", "predict"):
 
-        def spy(self, inputs, sequences, *rest, real=getattr(FusedLstm, method)):
+    def spying(real):
+        def spy(self, inputs, sequences, *rest):
             seen.append((inputs, sequences))
             return real(self, inputs, sequences, *rest)
 
-        monkeypatch.setattr(FusedLstm, method, spy)
+        return spy
+
+    for method in ("learn", "predict"):
+        monkeypatch.setattr(FusedLstm, method, spying(getattr(FusedLstm, method)))
     return seen
 
 

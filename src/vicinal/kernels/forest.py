@@ -14,8 +14,8 @@ def add_leaves(
 ) -> None:  # fmt: skip
     """Add each tree's leaf values to the scores of rows [start, stop).
 
-    `trees` has a row of (root, depth, first column of `scores`) for each. `splits` has a row of (input column,
-    child at or below the threshold, child above it) for each node; a leaf is its own child.
+    `trees` has a row of (root, depth, first column of `scores`) for each. `splits` has a row for each node:
+    (input column, child at or below the threshold, child above it). A leaf is its own child.
     """
     places = np.empty(_ROWS, np.uint32)
     for first in range(start, stop, _ROWS):

@@ -8,7 +8,7 @@ from vicinal.kernels.simd import helper
 
 
 @helper
-def mix(seed: Any, counter: Any) -> Any:
+def mix(seed: int, counter: int) -> Any:
     """Return 32 well-mixed bits."""
     bits = np.uint32(np.uint32(counter) * np.uint32(0x9E3779B1) + np.uint32(seed))
     bits = np.uint32(np.uint32(bits ^ (bits >> np.uint32(16))) * np.uint32(0x85EBCA6B))
@@ -17,12 +17,12 @@ def mix(seed: Any, counter: Any) -> Any:
 
 
 @helper
-def below(seed: Any, counter: Any, bound: Any) -> Any:
+def below(seed: int, counter: int, bound: int) -> Any:
     """Return an integer in [0, bound)."""
     return np.int64(mix(seed, counter)) * np.int64(bound) >> 32
 
 
 @helper
-def uniform(seed: Any, counter: Any) -> Any:
+def uniform(seed: int, counter: int) -> Any:
     """Return a number in [0, 1)."""
     return mix(seed, counter) / 2.0**32

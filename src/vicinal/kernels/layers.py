@@ -78,7 +78,7 @@ def normalize_backward(
 def cross_entropy_backward(
     logits: np.ndarray, rows: np.ndarray, labels: np.ndarray, out: np.ndarray, bias: np.ndarray
 ) -> None:
-    """Write the gradient of the mean cross-entropy of `rows` into `out`, and add its column sums to `bias`."""
+    """Write the gradient of the mean cross-entropy of `rows` into `out`; add its column sums to `bias`."""
     for at, row in enumerate(rows):
         top, mass = logits[row, 0], np.float32(0)
         for logit in logits[row]:

@@ -7,7 +7,7 @@ All weights are rows of one matrix. Its columns come in blocks of 64: the input,
 gates of 16 units. Units past the hidden size have zero weights, and so keep zero states and gradients.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -97,8 +97,14 @@ def new_tape(layout: Layout, columns: int, longest: int, copies: int) -> Tape:
 
 @helper
 def _schedule(
-    inputs: Any, sequences: Any, group: Any, links: Any, sources: Any, recent: Any, ends: Any
-) -> Any:
+    inputs: Inputs,
+    sequences: Sequences,
+    group: np.ndarray,
+    links: np.ndarray,
+    sources: np.ndarray,
+    recent: np.ndarray,
+    ends: np.ndarray,
+) -> int:
     """Interleave the steps of `group`, longest first. Return the count of distinct inputs."""
     targets, offsets, entries = sequences
     ends[:] = 0
@@ -111,7 +117,7 @@ def _schedule(
                 entry = np.int64(entries[at])
                 source = np.int64(inputs.neighbors[entry])
             else:
-                entry, source = -1, ~np.int64(targets[sequence])
+                entry, source = np.int64(-1), ~np.int64(targets[sequence])
                 active = min(active, member)
             row = recent[source & (_RECENT - 1)]
             if row >= distinct or sources[row] != source:
@@ -126,13 +132,20 @@ def _schedule(
 
 
 @helper
-def _copy_row(source: Any, source_row: Any, target: Any, target_row: Any, column: Any) -> None:
+def _copy_row(source: np.ndarray, source_row: int, target: np.ndarray, target_row: int, column: int) -> None:
     for at in range(0, source.shape[1], LANES):
         store(target, target_row, column + at, EDGE, load(source, source_row, at, EDGE))
 
 
 @helper
-def _project(weights: Any, layout: Any, inputs: Any, sources: Any, gathered: Any, projected: Any) -> None:
+def _project(
+    weights: np.ndarray,
+    layout: Layout,
+    inputs: Inputs,
+    sources: np.ndarray,
+    gathered: np.ndarray,
+    projected: np.ndarray,
+) -> None:
     """Compute the input term of the gates, once for each distinct node."""
     slots, own_slots, dense, indptr, indices, data, _, _ = inputs
     for row in range(len(sources)):
@@ -164,7 +177,13 @@ def _project(weights: Any, layout: Any, inputs: Any, sources: Any, gathered: Any
 
 @helper
 def _forward(
-    weights: Any, layout: Any, edge: Any, links: Any, projected: Any, gates: Any, states: Any
+    weights: np.ndarray,
+    layout: Layout,
+    edge: np.ndarray,
+    links: np.ndarray,
+    projected: np.ndarray,
+    gates: np.ndarray,
+    states: np.ndarray,
 ) -> None:
     cells, squashed, before, after = states[0], states[1], states[2], states[3]
     for at in range(0, cells.shape[1], LANES):
@@ -198,7 +217,14 @@ def _forward(
 
 
 @helper
-def _backward(transposed: Any, hidden: Any, links: Any, gates: Any, states: Any, errors: Any) -> None:
+def _backward(
+    transposed: np.ndarray,
+    hidden: int,
+    links: np.ndarray,
+    gates: np.ndarray,
+    states: np.ndarray,
+    errors: np.ndarray,
+) -> None:
     """Replace each step's gates with the gradient of their inputs."""
     cells, squashed, cell_errors, state_errors = states[0], states[1], errors[0], errors[1]
     for step in range(len(links) - 1, 0, -1):
@@ -230,7 +256,7 @@ def _backward(transposed: Any, hidden: Any, links: Any, gates: Any, states: Any,
 
 
 @helper
-def _add_row(target: Any, target_row: Any, source: Any, source_row: Any, factor: Any) -> None:
+def _add_row(target: np.ndarray, target_row: int, source: np.ndarray, source_row: int, factor: float) -> None:
     for at in range(0, target.shape[1], BLOCK):
         sums = fma(load(source, source_row, at, BLOCK), factor, load(target, target_row, at, BLOCK))
         store(target, target_row, at, BLOCK, sums)
@@ -238,7 +264,13 @@ def _add_row(target: Any, target_row: Any, source: Any, source_row: Any, factor:
 
 @helper
 def _accumulate(
-    gradient: Any, touched: Any, layout: Any, inputs: Any, links: Any, sources: Any, tape: Any
+    gradient: np.ndarray,
+    touched: np.ndarray,
+    layout: Layout,
+    inputs: Inputs,
+    links: np.ndarray,
+    sources: np.ndarray,
+    tape: tuple[np.ndarray, ...],
 ) -> None:
     """Add the weights' gradients, given those of the gates."""
     gathered, projected, gates, before = tape
@@ -269,7 +301,7 @@ def _accumulate(
 
 
 @helper
-def _head(weights: Any, layout: Any, after: Any, end: Any, proba: Any) -> None:
+def _head(weights: np.ndarray, layout: Layout, after: np.ndarray, end: int, proba: np.ndarray) -> None:
     top = -np.inf
     for code in range(len(proba)):
         logit = weights[layout.head + code, after.shape[1]]
@@ -286,7 +318,13 @@ def _head(weights: Any, layout: Any, after: Any, end: Any, proba: Any) -> None:
 
 @helper
 def _head_backward(
-    weights: Any, gradient: Any, row: Any, error: Any, after: Any, state_errors: Any, end: Any
+    weights: np.ndarray,
+    gradient: np.ndarray,
+    row: int,
+    error: float,
+    after: np.ndarray,
+    state_errors: np.ndarray,
+    end: int,
 ) -> None:
     gradient[row, after.shape[1]] += error
     for at in range(0, after.shape[1], LANES):
@@ -309,9 +347,17 @@ class Lesson(NamedTuple):
 
 @kernel
 def run(
-    weights: Any, layout: Any, inputs: Any, sequences: Any, chosen: Any, tape: Any, copy: int, lesson: Any,
-    proba: Any, final: Any,
-) -> None:  # fmt: skip
+    weights: np.ndarray,
+    layout: Layout,
+    inputs: Inputs,
+    sequences: Sequences,
+    chosen: np.ndarray,
+    tape: Tape,
+    copy: int,
+    lesson: Lesson,
+    proba: np.ndarray,
+    final: np.ndarray,
+) -> None:
     """Run the `chosen` sequences, longest first, on one `copy` of the tape.
 
     Their class probabilities go to `proba` and, if it has rows, their last hidden states to `final`.

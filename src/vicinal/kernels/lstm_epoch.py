@@ -1,11 +1,11 @@
 """Mini-batch training of the fused LSTM with RMSProp, without a return to Python between batches."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numba import njit, prange
 
-from vicinal.kernels.lstm import BLOCK, run
+from vicinal.kernels.lstm import BLOCK, Inputs, Layout, Lesson, Sequences, Tape, run
 from vicinal.kernels.simd import flush, fma, helper, load, sqrt, store, zeros
 
 DECAY = 0.9
@@ -19,7 +19,9 @@ class Optimizer(NamedTuple):
 
 
 @helper
-def _update(weights: Any, always: int, gradients: Any, touched: Any, optimizer: Any) -> None:
+def _update(
+    weights: np.ndarray, always: int, gradients: np.ndarray, touched: np.ndarray, optimizer: Optimizer
+) -> None:
     """Take an RMSProp step, and clear the gradients. A row with none only decays, so that can wait."""
     squares, waits, rate = optimizer
     rows = len(weights)
@@ -46,9 +48,19 @@ def _update(weights: Any, always: int, gradients: Any, touched: Any, optimizer: 
 
 @njit(cache=True, nogil=True, no_cfunc_wrapper=True, error_model="numpy", parallel=True)
 def train(
-    weights: Any, layout: Any, inputs: Any, sequences: Any, order: Any, cuts: Any, tape: Any, lesson: Any,
-    proba: Any, final: Any, optimizer: Any, threaded: bool,
-) -> None:  # fmt: skip
+    weights: np.ndarray,
+    layout: Layout,
+    inputs: Inputs,
+    sequences: Sequences,
+    order: np.ndarray,
+    cuts: np.ndarray,
+    tape: Tape,
+    lesson: Lesson,
+    proba: np.ndarray,
+    final: np.ndarray,
+    optimizer: Optimizer,
+    threaded: bool,
+) -> None:
     """Learn from each batch in turn: shard s of batch b is order[cuts[b, s] : cuts[b, s + 1]].
 
     Each shard has a gradient of its own, and these are summed in order, so threads change no result.

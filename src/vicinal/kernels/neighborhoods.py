@@ -30,7 +30,7 @@ def sampled_clustering(
 ) -> None:
     """Write the share of a node's pairs of neighbours that are linked, from a sample if there are many."""
     for node in range(start, stop):
-        first, degree = indptr[node], np.int64(indptr[node + 1] - indptr[node])
+        first, degree = indptr[node], int(indptr[node + 1] - indptr[node])
         exact = degree * (degree - 1) <= _PAIRS
         pairs, linked = min(degree * (degree - 1), _PAIRS), 0
         for pair in range(pairs):
@@ -47,7 +47,7 @@ def sampled_clustering(
 
 @kernel
 def core_numbers(indptr: np.ndarray, indices: np.ndarray, queue: np.ndarray, cores: np.ndarray) -> None:
-    """Peel nodes in order of remaining degree (Batagelj and Zaversnik 2003). `queue` starts sorted by degree."""
+    """Peel nodes in order of remaining degree (Batagelj and Zaversnik 2003), from a `queue` sorted by it."""
     places, starts = np.empty(len(queue), np.int64), np.empty(len(queue), np.int64)
     for place in range(len(queue) - 1, -1, -1):
         node = queue[place]

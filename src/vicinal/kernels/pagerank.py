@@ -1,7 +1,5 @@
 """Personalised PageRank by local pushes (Andersen, Chung and Lang 2006)."""
 
-from typing import Any
-
 import numpy as np
 
 from vicinal.kernels.simd import kernel
@@ -11,12 +9,12 @@ from vicinal.kernels.simd import kernel
 def neighbor_pagerank(
     start: int,
     stop: int,
-    indptr: Any,
-    indices: Any,
-    steps: Any,
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    steps: np.ndarray,
     restart: float,
     tolerance: float,
-    scores: Any,
+    scores: np.ndarray,
 ) -> None:
     """Set scores[entry (i, j)] to j's PageRank for walks that restart at i, for rows i in [start, stop).
 

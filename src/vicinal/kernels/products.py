@@ -4,7 +4,7 @@ Each output element is summed in one fixed order, so results do not depend on th
 """
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numba.core.registry import cpu_target
@@ -14,7 +14,7 @@ from vicinal.kernels.buffers import aligned_empty, aligned_zeros
 from vicinal.kernels.simd import EDGE, LANES, fma, helper, kernel, load, store, zeros
 from vicinal.kernels.threads import spread
 
-Matrix = np.ndarray | csr_array
+Matrix: TypeAlias = np.ndarray | csr_array
 
 # Four rows of sums this wide fill half the registers of AVX-512, or else of AVX2.
 _TILE = 2 * LANES if "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2] else LANES
@@ -62,14 +62,22 @@ def transposed_product(matrix: Matrix, dense: np.ndarray, add_to: np.ndarray | N
     return out
 
 
-def _csr_arrays(matrix: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _csr_arrays(matrix: csr_array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     matrix = matrix.tocsr()
     return matrix.indptr, matrix.indices, matrix.data.astype(np.float32, copy=False)
 
 
 @helper
 def _gather(
-    indptr: Any, indices: Any, data: Any, dense: Any, out: Any, adding: Any, row: Any, at: Any, width: Any
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    data: np.ndarray,
+    dense: np.ndarray,
+    out: np.ndarray,
+    adding: bool,
+    row: int,
+    at: int,
+    width: int,
 ) -> None:
     sums = load(out, row, at, width) if adding else zeros(width)
     for entry in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
@@ -79,7 +87,14 @@ def _gather(
 
 @kernel
 def _gather_rows(
-    start: int, stop: int, indptr: Any, indices: Any, data: Any, dense: Any, out: Any, adding: bool
+    start: int,
+    stop: int,
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    data: np.ndarray,
+    dense: np.ndarray,
+    out: np.ndarray,
+    adding: bool,
 ) -> None:
     columns = dense.shape[1]
     for row in range(start, stop):
@@ -97,7 +112,14 @@ def _gather_rows(
 
 @helper
 def _scatter(
-    indptr: Any, indices: Any, data: Any, dense: Any, out: Any, row: Any, at: Any, width: Any
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    data: np.ndarray,
+    dense: np.ndarray,
+    out: np.ndarray,
+    row: int,
+    at: int,
+    width: int,
 ) -> None:
     values = load(dense, row, at, width)
     for entry in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
@@ -107,7 +129,13 @@ def _scatter(
 
 @kernel
 def _scatter_strips(
-    start: int, stop: int, indptr: Any, indices: Any, data: Any, dense: Any, out: Any
+    start: int,
+    stop: int,
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    data: np.ndarray,
+    dense: np.ndarray,
+    out: np.ndarray,
 ) -> None:
     end = min(stop * _STRIP, dense.shape[1])
     for row in range(len(dense)):
@@ -121,7 +149,16 @@ def _scatter_strips(
 
 
 @helper
-def _tile(left: Any, right: Any, out: Any, adding: Any, rows: Any, terms: Any, at: Any, width: Any) -> None:
+def _tile(
+    left: np.ndarray,
+    right: np.ndarray,
+    out: np.ndarray,
+    adding: bool,
+    rows: tuple[Any, ...],
+    terms: tuple[Any, ...],
+    at: int,
+    width: int,
+) -> None:
     """Sum four rows at once, so that each load of `right` serves four products."""
     a, b, c, d = rows
     sum_a = sum_b = sum_c = sum_d = zeros(width)
@@ -141,7 +178,9 @@ def _tile(left: Any, right: Any, out: Any, adding: Any, rows: Any, terms: Any, a
 
 
 @kernel
-def dense_rows(start: int, stop: int, left: Any, right: Any, out: Any, adding: bool) -> None:
+def dense_rows(
+    start: int, stop: int, left: np.ndarray, right: np.ndarray, out: np.ndarray, adding: bool
+) -> None:
     """Set or add to out[start:stop] the product of those rows of `left` with the top of `right`."""
     inner, columns = left.shape[1], out.shape[1]
     for first in range(0, max(inner, 1), _DEPTH):

@@ -1,15 +1,16 @@
 """Loops that arrange neighbours into sequences, and sequences into batches."""
 
-from typing import Any
-
 import numpy as np
 
 from vicinal.kernels.hashing import below, mix
+from vicinal.kernels.lstm import Sequences
 from vicinal.kernels.simd import helper, kernel
 
 
 @kernel
-def shuffle_neighbors(indptr: Any, targets: Any, offsets: Any, entries: Any, seed: int) -> None:
+def shuffle_neighbors(
+    indptr: np.ndarray, targets: np.ndarray, offsets: np.ndarray, entries: np.ndarray, seed: int
+) -> None:
     """Fill each sequence with a random sample of its target's entries, in random order.
 
     A node's draw depends on the seed and on that node alone.
@@ -26,7 +27,7 @@ def shuffle_neighbors(indptr: Any, targets: Any, offsets: Any, entries: Any, see
 
 
 @helper
-def _pick(start: int, length: int, left: int, passed: int, seed: Any) -> int:
+def _pick(start: int, length: int, left: int, passed: int, seed: int) -> int:
     """Return the next of `left` places that are to be drawn evenly from those after `passed`."""
     while below(seed, start + passed, length - passed) >= left:
         passed += 1
@@ -34,7 +35,9 @@ def _pick(start: int, length: int, left: int, passed: int, seed: Any) -> int:
 
 
 @kernel
-def swap_neighbors(neighbors: Any, original: Any, mixed: Any, donors: Any, seed: int) -> None:
+def swap_neighbors(
+    neighbors: np.ndarray, original: Sequences, mixed: Sequences, donors: np.ndarray, seed: int
+) -> None:
     """Give each of the `mixed` sequences some neighbours of its donor, a sequence of `original`.
 
     It takes half as many as the shorter of the two has. A donor of -1 leaves it as it is.
@@ -55,7 +58,9 @@ def swap_neighbors(neighbors: Any, original: Any, mixed: Any, donors: Any, seed:
 
 
 @kernel
-def shard_batches(ranked: Any, lengths: Any, batch_size: int, order: Any, cuts: Any) -> None:
+def shard_batches(
+    ranked: np.ndarray, lengths: np.ndarray, batch_size: int, order: np.ndarray, cuts: np.ndarray
+) -> None:
     """Divide each batch of `ranked`, which runs longest first, into shards of about equal work."""
     shards = cuts.shape[1] - 1
     loads, homes = np.empty(shards, np.int64), np.empty(batch_size, np.int64)

@@ -58,7 +58,11 @@ _CANDIDATES = {
     "lr": _Candidate("quick", needs_edges=False, needs_attributes=True, costly=False, most_cells=np.inf),
 }
 _FOR_FEW_LABELS = ("lp", "sgc")  # they need no validation, and learn from one label a class
-_QUICKER = {"trees": {"learning_rate": 0.2}, "extra-trees": {"trees": 32}, "dci-wide": {"max_rounds": 1}}
+_QUICKER: dict[str, dict[str, Any]] = {
+    "trees": {"learning_rate": 0.2},
+    "extra-trees": {"trees": 32},
+    "dci-wide": {"max_rounds": 1},
+}
 
 _LEAST_SHARE = {"quick": 0.1, "standard": 0.04, "thorough": 0.0}
 _LABELS_TO_DROP, _LABELS_TO_DEEPEN = 300, 100  # in the first fold; fewer cannot tell

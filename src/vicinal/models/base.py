@@ -200,6 +200,12 @@ def _neutral_tempering(graph: Graph) -> Tempering:
     return Tempering(np.log(counts / counts.sum()))
 
 
+def require_fit(shapes_agree: bool) -> None:
+    """Keep the weights of an altered model file from the kernels, which check no bounds."""
+    if not shapes_agree:
+        raise InputError("The model's weights do not fit its own inputs. Train and save it again.")
+
+
 def check_learnable(graph: Graph) -> None:
     """Refuse a graph whose known labels cannot teach a classifier."""
     present = np.unique(graph.labels[graph.known])

@@ -32,7 +32,7 @@ class CrossFit:
     fits: dict[str, list["FoldFit"]] = field(default_factory=dict)
 
     def extend(self, models: dict[str, Estimator], folds: int | None = None) -> None:
-        """Fit each model on those of the first `folds` folds that it has not had yet. List slow ones first."""
+        """Fit each model on those of the first `folds` folds that it lacks. List the slow ones first."""
         jobs = [
             (name, number)
             for name in models

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from vicinal.errors import InputError
 from vicinal.kernels.forest import add_leaves
 from vicinal.kernels.threads import spread
+from vicinal.models.base import require_fit
 
 
 @dataclass(frozen=True)
@@ -77,10 +77,9 @@ class Forest:
             min(map(len, (self.splits, self.thresholds, self.values))),
             classes - self.values.shape[1],
         )
-        if (self.splits >= (inputs.shape[1], nodes, nodes)).any() or (
-            self.trees >= (nodes, nodes, last_column + 1)
-        ).any():
-            raise InputError("The model's trees do not fit its own columns. Train and save it again.")
+        require_fit(self.splits.dtype == self.trees.dtype == np.uint32)
+        require_fit(bool((self.splits < (inputs.shape[1], nodes, nodes)).all()))
+        require_fit(bool((self.trees < (nodes, nodes, last_column + 1)).all()))
         sums, arrays = (
             np.zeros((len(inputs), classes)),
             (self.splits, self.thresholds, self.values, self.trees),

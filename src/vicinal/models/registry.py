@@ -12,18 +12,13 @@ if TYPE_CHECKING:
 
 _TOP_TEN = {"balance": "none", "max_neighbors": 10}
 _DEEP = {
-    "layers": 8,
-    "tied": True,
-    "dropout": 0.15,
-    "show_labels": 0.7,
-    "averaging": 20,
-    "max_epochs": 600,
+    "layers": 8, "tied": True, "dropout": 0.15, "show_labels": 0.7, "averaging": 20, "max_epochs": 600,
     "patience": 80,
-}
+}  # fmt: skip
 _WIDE = {
     "hidden": 16, "dropout": 0.5, "fresh_orders": True, "balance": "none", "feedback": "probability",
-    "max_neighbors": 32, "final_orders": 2, "batch_size": 50, "max_rounds": 2, "max_epochs": 60, "patience": 5,
-    "validation_share": 0.15,
+    "max_neighbors": 32, "final_orders": 2, "batch_size": 50, "max_rounds": 2, "max_epochs": 60,
+    "patience": 5, "validation_share": 0.15,
 }  # fmt: skip
 
 # name: ("module.Class" under vicinal.models, the settings that make the preset)

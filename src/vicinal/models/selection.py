@@ -121,7 +121,7 @@ class Selector:
 
 
 def train(
-    learn: Callable[[], None],
+    learn: Callable[[], object],
     validate: Callable[[], np.ndarray],
     state: Callable[[], Any],
     selector: Selector,

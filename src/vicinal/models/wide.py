@@ -14,7 +14,7 @@ from vicinal.models.propagation import class_shares
 from vicinal.models.selection import Selector
 from vicinal.models.softmax import Design
 
-# One penalty serves every column, so these set each block's say beside the attributes', whose rows have unit size.
+# One penalty serves every column, so these set each block's say. A row of attributes has unit size.
 _STRUCTURE_SCALE, _LABEL_SCALE = 0.15, 0.6
 
 

@@ -13,7 +13,7 @@ from scipy.sparse import csr_array
 from vicinal import runtime
 from vicinal.graph import Graph
 from vicinal.kernels.simd import LANES
-from vicinal.models.base import Estimator, Task
+from vicinal.models.base import Estimator, Task, require_fit
 from vicinal.models.devices import check_device, torch_device
 from vicinal.models.layered.compiled import Array, CompiledSteps
 from vicinal.models.links import Links
@@ -145,8 +145,15 @@ class Network(Estimator):
 
     def _predict_proba(self, graph: Graph) -> np.ndarray:
         flow = self._flow(graph)
+        require_fit(
+            {name: weight.shape for name, weight in self.weights_.items()} == self._all_shapes(graph, flow)
+        )
         weights = {name: flow.steps.send(weight) for name, weight in self.weights_.items()}
         return softmax(flow.steps.fetch(self._logits(flow, weights)[0]))
+
+    def _all_shapes(self, graph: Graph, flow: Flow) -> Shapes:
+        width, shapes = self._shapes(graph)
+        return {name: (block.shape[1], width) for name, block in flow.blocks.items()} | shapes
 
     def _logits(self, flow: Flow, weights: Weights) -> tuple[Array, Backward]:
         logits, backward = self._forward(flow, weights)
@@ -181,8 +188,7 @@ class Session:
         self.known, self.labels = (
             flow.steps.send(array) for array in (graph.known, graph.labels[graph.known].astype(np.int64))
         )
-        width, shapes = model._shapes(graph)
-        shapes = {name: (block.shape[1], width) for name, block in flow.blocks.items()} | shapes
+        shapes = model._all_shapes(graph, flow)
         starts = np.cumsum([0, *(-(-rows * columns // LANES) * LANES for rows, columns in shapes.values())])
         self.state = flow.steps.zeros(5, int(starts[-1]))
         self.weights, self.gradients, self.average = (

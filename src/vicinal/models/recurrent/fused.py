@@ -14,6 +14,7 @@ from vicinal.kernels.lstm import BLOCK, Inputs, Layout, Lesson, Sequences
 from vicinal.kernels.sequences import shard_batches
 from vicinal.kernels.simd import LANES
 from vicinal.kernels.threads import spread
+from vicinal.models.base import require_fit
 from vicinal.models.recurrent.weights import LstmWeights
 
 _STEPS_PER_SHARD = 400
@@ -81,12 +82,16 @@ class FusedLstm:
         with _numba_threads(min(runtime.threads(), shards)) as threaded:
             for first in range(0, len(cuts), _BATCHES_PER_CALL):
                 runtime.checkpoint()
+                batch_cuts = cuts[first : first + _BATCHES_PER_CALL]
                 lstm_epoch.train(
-                    self._matrix, self._layout, inputs, sequences, sharded, cuts[first : first + _BATCHES_PER_CALL],
+                    self._matrix, self._layout, inputs, sequences, sharded, batch_cuts,
                     tape, lesson, *outputs, self._optimizer, threaded,
                 )  # fmt: skip
 
     def predict(self, inputs: Inputs, sequences: Sequences) -> tuple[np.ndarray, np.ndarray]:
+        layout, width = self._layout, inputs.slots.shape[1] + inputs.dense.shape[1]
+        require_fit(layout.head - layout.dense == width * (2 if self._separate else 1))
+        require_fit(layout.dense - layout.edge == inputs.edge.shape[1])
         lengths = np.diff(sequences.offsets) + 1
         proba, final = self._outputs(len(lengths), len(lengths))
         lesson = self._lesson(np.empty(0), np.empty(0))

@@ -10,7 +10,7 @@ from vicinal.features.matrix import Features
 from vicinal.graph import Graph
 from vicinal.kernels.layers import thinned
 from vicinal.kernels.lstm import Inputs, Sequences
-from vicinal.models.base import Estimator
+from vicinal.models.base import Estimator, require_fit
 from vicinal.models.devices import check_device, torch_device
 from vicinal.models.links import Links
 from vicinal.models.recurrent.fused import FusedLstm
@@ -99,6 +99,8 @@ class Reader:
         return random_weights(inputs, *shape, rng, separate=separate)
 
     def lstm(self, weights: LstmWeights) -> Lstm:
+        sparse_rows = self.features.sparse.shape[1] * (2 if weights.separate else 1)
+        require_fit((len(weights.sparse), len(weights.head)) == (sparse_rows, self.graph.n_classes))
         # Batches of a hundred short sequences are too small to fill a GPU, so "auto" stays on the CPU.
         if (device := torch_device(self.model.device)) is None:
             return FusedLstm(weights, self.model.learning_rate)

@@ -1,0 +1,1 @@
+"""Timings beside peers, and scores on the public graphs. See docs/benchmarks.md."""
