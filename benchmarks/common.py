@@ -137,7 +137,7 @@ def python(*arguments, **options):
     """Measure a whole Python process."""
     command = [sys.executable, *map(str, arguments)]
     return measure(
-        lambda: subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True, **options).stdout,
+        lambda: subprocess.run(command, check=True, capture_output=True, text=True, **options).stdout,
         children=True,
     )
 

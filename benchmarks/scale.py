@@ -10,10 +10,28 @@ FIXED = "dci --no-estimate --set max_epochs=10 --set max_rounds=3"  # too few fo
 RUNS = {"tenth": [FIXED], "patents": [FIXED, "dci", "auto", "sgc"], "huge": ["sgc", "dci"]}
 
 
+def warm_up(model):
+    """Compile the kernels outside the timing."""
+    folder = Path(SCRATCH.name) / "small"
+    command("example", folder)
+    command(
+        "predict",
+        "nodes.csv",
+        "edges.csv",
+        "--label",
+        "label",
+        "--model",
+        *model.split(),
+        "--quiet",
+        cwd=folder,
+    )
+
+
 def rows(size):
     (nodes, edges), folder = SIZES[size], Path(SCRATCH.name) / size
     command("example", folder, "--nodes", nodes, "--edges", edges, "--features", 50)
     for model in RUNS[size]:
+        warm_up(model)
         options = ("--label", "label", "--model", *model.split(), "-o", "out.parquet", "--quiet")
         run = command("predict", "nodes.parquet", "edges.parquet", *options, cwd=folder)
         scores = json.loads(

@@ -17,6 +17,7 @@ _HOMES = {
     "review": "workflows.review",
     "save": "workflows.saving",
     "score": "workflows.score",
+    "write_report": "report.writing",
     **{name: f"models.{path.partition('.')[0]}" for name, path in CLASSES.items()},
 }
 

@@ -10,7 +10,20 @@ from vicinal.models.links import Links
 from vicinal.models.neighborhoods import label_summaries
 from vicinal.models.registry import make_model
 
-READERS_OF_LABELS = ["auto", "dci", "rncc", "sage", "gcn", "trees", "cs", "lp", "plem"]
+READERS_OF_LABELS = [
+    "auto",
+    "dci",
+    "rncc",
+    "sage",
+    "gcn",
+    "appnp",
+    "trees",
+    "extra-trees",
+    "wide",
+    "cs",
+    "lp",
+    "plem",
+]
 
 
 def cross_fitted(name, graph):

@@ -65,7 +65,7 @@ def dense_logits(model, graph, w):
         z = each @ (z + w[f"bias {layer}"]).relu() @ w[f"layer {layer}"]
     h = z
     for _ in range(getattr(model, "hops", 0)):
-        z = 0.9 * s @ z + 0.1 * h
+        z = (1 - model.restart) * s @ z + model.restart * h
     return z + w["bias out"]
 
 

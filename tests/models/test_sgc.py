@@ -46,7 +46,8 @@ def test_without_attributes_it_reads_the_labels_of_another_graph():
     graph, other = (replace(each, attributes=pl.DataFrame()) for each in (graph, other))
     model = SGC().fit(graph)
     assert hidden_accuracy(model.predict_proba(other), other, truth) > 0.9
-    np.testing.assert_allclose(model.predict_proba(other.hide(other.known)), 0.5)
+    shares = np.bincount(graph.labels[graph.known]) / len(graph.known)
+    np.testing.assert_allclose(model.predict_proba(other.hide(other.known)), [shares] * 300, atol=0.005)
 
 
 def test_a_hub_does_not_fill_in_a_large_vocabulary():

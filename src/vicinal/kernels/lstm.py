@@ -31,6 +31,7 @@ from vicinal.kernels.simd import (
 BLOCK = 4 * LANES
 _GROUP_STEPS = 512  # sequences are interleaved until their tape would outgrow the cache
 _RECENT = 2048  # slots in the table that finds a node which the group has already projected
+_AHEAD = 12  # rows are fetched this far before their use
 _TINY = 1e-20
 
 
@@ -107,7 +108,10 @@ def _schedule(
 ) -> int:
     """Interleave the steps of `group`, longest first. Return the count of distinct inputs."""
     targets, offsets, entries = sequences
-    ends[:] = 0
+    for member, sequence in enumerate(group):
+        ends[member] = 0
+        for at in range(offsets[sequence], offsets[sequence + 1]):
+            prefetch(inputs.neighbors, entries[at])
     step, distinct, time, active = 1, 0, 0, len(group)
     while active:
         for member in range(active):
@@ -149,12 +153,17 @@ def _project(
     """Compute the input term of the gates, once for each distinct node."""
     slots, own_slots, dense, indptr, indices, data, _, _ = inputs
     for row in range(len(sources)):
-        ahead = max(sources[min(row + 8, len(sources) - 1)], 0)
-        prefetch(slots, ahead, 0)
-        for at in range(0, dense.shape[1], LANES):
-            prefetch(dense, ahead, at)
+        # On a large graph every one of these rows misses the cache.
+        ahead = sources[min(row + _AHEAD, len(sources) - 1)]
+        ahead = max(ahead, ~ahead)
+        prefetch(slots, ahead * slots.shape[1])
+        prefetch(indptr, ahead)
+        for at in range(0, dense.shape[1] + LANES - 1, LANES):
+            prefetch(dense, ahead * dense.shape[1] + at)
         own = sources[row] < 0
         node, column = (~sources[row], layout.own_dense) if own else (sources[row], 0)
+        prefetch(indices, indptr[node])
+        prefetch(data, indptr[node])
         if layout.own_dense:
             gathered[row, :] = 0
         if own:

@@ -105,14 +105,16 @@ def store(_: Any, array: Any, row: Any, column: Any, width: Any, vector: Any) ->
 
 
 @intrinsic
-def prefetch(_: Any, array: Any, row: Any, column: Any) -> Any:
-    """Start to bring array[row, column] into the cache."""
+def prefetch(_: Any, array: Any, at: Any) -> Any:
+    """Start to bring array.flat[at] into the cache. It is harmless past the end."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        address = builder.bitcast(_locate(context, builder, signature, values)[0], cgutils.voidptr_t)
-        _call(builder, "llvm.prefetch.p0", ir.VoidType(), [address, _INT32(0), _INT32(3), _INT32(1)])
+        start = context.make_array(array)(context, builder, values[0]).data
+        address = builder.gep(start, [context.cast(builder, values[1], at, types.intp)])
+        arguments = [builder.bitcast(address, cgutils.voidptr_t), _INT32(0), _INT32(3), _INT32(1)]
+        _call(builder, "llvm.prefetch.p0", ir.VoidType(), arguments)
 
-    return types.none(array, row, column), generate
+    return types.none(array, at), generate
 
 
 @intrinsic(prefer_literal=True)

@@ -205,10 +205,11 @@ def _on_attributes_alone(run: CrossFit) -> np.ndarray | None:
 def _draw_folds(graph: Graph, plan: Plan, rng: np.random.Generator, every_label: bool) -> list[np.ndarray]:
     if not can_hold_out(graph):
         return []
-    folds = splits.folds(graph.known, graph.labels[graph.known], plan.folds, rng)
-    if every_label:
-        return folds
-    return folds[: min(plan.runs, -(-_AMPLE_LABELS // len(folds[0]))) if is_large(graph) else plan.runs]
+    known, labels = graph.known, graph.labels[graph.known]
+    if every_label or not is_large(graph):
+        return splits.folds(known, labels, plan.folds, rng)[: None if every_label else plan.runs]
+    folds = splits.folds(known, labels, max(plan.folds, len(known) // _AMPLE_LABELS), rng)
+    return folds[: min(plan.runs, round(_AMPLE_LABELS / len(folds[0])) or 1)]
 
 
 def describe(run: CrossFit, name: str, share: float) -> Member:

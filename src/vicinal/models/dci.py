@@ -89,11 +89,11 @@ class DRI(Recurrent):
     def _last_inputs(self, reader: Reader) -> Inputs:
         return reader.inputs()
 
-    def _predict_proba(self, graph: Graph) -> np.ndarray:
+    def _predict_nodes(self, graph: Graph, nodes: np.ndarray | slice) -> np.ndarray:
         reader, last = self._reader(graph), self.passes_[-1]
         lstm, inputs = reader.lstm(last.weights), self._last_inputs(reader)
         orders = self.final_orders if self.order == "random" else 1
-        return np.sum([reader.read_all(lstm, inputs, last.seed + draw) for draw in range(orders)], axis=0)
+        return np.sum([reader.read(lstm, inputs, last.seed + draw, nodes) for draw in range(orders)], axis=0)
 
 
 @settings
@@ -160,13 +160,13 @@ class DCI(DRI):
         first = self.passes_[0]
         if self.start == "dri":
             proba, rounds = (
-                reader.read_all(reader.lstm(first.weights), reader.inputs(), first.seed),
+                reader.read(reader.lstm(first.weights), reader.inputs(), first.seed),
                 self.passes_[1:],
             )
         else:
             proba, rounds = self._drawn_from_prior(reader.graph, first.seed), self.passes_
         for earlier in rounds[:-1]:
-            proba = reader.read_all(
+            proba = reader.read(
                 reader.lstm(earlier.weights), self._collective_inputs(reader, proba), earlier.seed
             )
         return self._collective_inputs(reader, proba)

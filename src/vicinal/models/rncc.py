@@ -43,7 +43,7 @@ class RNCC(Recurrent):
             inputs, epoch = _collective_inputs(reader, outputs), epoch + 1
             trainer.new_order()
             trainer.epoch(lstm, inputs)
-            outputs = reader.read_all(lstm, inputs, self.seed_ + epoch, states=True)
+            outputs = reader.read(lstm, inputs, self.seed_ + epoch, states=True)
             if not milestones or epoch >= _SPACING * milestones[-1][0]:
                 milestones.append((epoch, lstm.weights()))
 
@@ -57,11 +57,11 @@ class RNCC(Recurrent):
 
     def _predict_proba(self, graph: Graph) -> np.ndarray:
         reader, done = self._reader(graph), 0
-        outputs = reader.read_all(reader.lstm(self.first_weights_), reader.inputs(), self.seed_, states=True)
+        outputs = reader.read(reader.lstm(self.first_weights_), reader.inputs(), self.seed_, states=True)
         for last, weights in self.milestones_:
             lstm = reader.lstm(weights)
             for epoch in range(done + 1, last + 1):
-                outputs = reader.read_all(
+                outputs = reader.read(
                     lstm, _collective_inputs(reader, outputs), self.seed_ + epoch, states=True
                 )
             done = last

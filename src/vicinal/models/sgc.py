@@ -58,7 +58,7 @@ class SGC(Regressor):
         linear = self.linear_
         if linear is None:
             if not len(graph.known):
-                return np.ones((graph.n_nodes, graph.n_classes))
+                return np.tile(np.exp(self.tempering_.log_rates), (graph.n_nodes, 1))
             inputs = self._variants(graph, [self.hops_], graph.known)[self.hops_]
             linear = self._regression(graph, inputs).solve(self.C_)
         # S^K (X W) moves a column for each class, where (S^K X) W would move one for each feature.

@@ -19,6 +19,7 @@ from vicinal.models.recurrent.weights import LstmWeights
 
 _STEPS_PER_SHARD = 400
 _MOST_SHARDS = 8
+_MOST_TAPE = 1 << 18  # steps; every shard's tape must hold the longest sequence
 _BATCHES_PER_CALL = 256  # Ctrl-C is heard only between calls
 _workqueue_lock = threading.Lock()
 
@@ -70,6 +71,7 @@ class FusedLstm:
         # The shards follow from the data alone, since they fix the order in which gradients are summed.
         steps_per_batch = lengths.sum() / (batches[-1] + 1)
         shards = int(min(2 ** np.floor(np.log2(max(steps_per_batch / _STEPS_PER_SHARD, 1))), _MOST_SHARDS))
+        shards = min(shards, max(1, _MOST_TAPE // longest))
         sharded, cuts = np.empty_like(ranked), np.empty((batches[-1] + 1, shards + 1), np.int64)
         shard_batches(ranked, lengths, batch_size, sharded, cuts)
         scaled = np.empty(len(order), np.float32)

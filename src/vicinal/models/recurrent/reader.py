@@ -108,13 +108,20 @@ class Reader:
 
         return PortableLstm(weights, self.model.learning_rate, device=device)
 
-    def read_all(self, lstm: Lstm, inputs: Inputs, seed: int, *, states: bool = False) -> np.ndarray:
-        """Return every node's probabilities, followed with `states` by its last hidden state."""
-        chunks = []
-        for first in range(0, self.graph.n_nodes, _NODES_PER_CHUNK):
+    def read(
+        self,
+        lstm: Lstm,
+        inputs: Inputs,
+        seed: int,
+        nodes: np.ndarray | slice = slice(None),
+        *,
+        states: bool = False,
+    ) -> np.ndarray:
+        """Return the nodes' probabilities, followed with `states` by their last hidden states."""
+        nodes, chunks = np.arange(self.graph.n_nodes)[nodes], []
+        for chunk in np.split(nodes, range(_NODES_PER_CHUNK, len(nodes), _NODES_PER_CHUNK)):
             runtime.checkpoint()
-            nodes = np.arange(first, min(first + _NODES_PER_CHUNK, self.graph.n_nodes))
-            proba, final = lstm.predict(inputs, self.sequences(nodes, seed))
+            proba, final = lstm.predict(inputs, self.sequences(chunk, seed))
             chunks.append(np.hstack([proba, final]) if states else proba)
         return np.concatenate(chunks)
 
@@ -155,7 +162,7 @@ class Trainer:
     ) -> tuple[LstmWeights, np.ndarray]:
         """Train from `weights` until these validation nodes stop improving (the paper's Algorithm 1).
 
-        Return the best weights, and what `read_all` gives with them.
+        Return the best weights, and what `read` gives with them.
         """
         reader, seed = self.reader, self.seed
         lstm, sequences = reader.lstm(weights), reader.sequences(nodes, seed)
@@ -166,7 +173,7 @@ class Trainer:
             Selector(labels, reader.model.patience, self.loss),
             reader.model.max_epochs,
         )
-        return best, reader.read_all(reader.lstm(best), inputs, seed, states=states)
+        return best, reader.read(reader.lstm(best), inputs, seed, states=states)
 
     @property
     def loss(self) -> Loss:

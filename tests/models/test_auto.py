@@ -1,0 +1,126 @@
+import tracemalloc
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+import pytest
+from graphs import graph_of, hidden_accuracy, planted
+from sklearn.metrics import roc_auc_score
+
+from vicinal import Auto
+from vicinal.graph import UNKNOWN
+from vicinal.models import crossfit
+from vicinal.models.registry import make_model
+
+
+def weights(model):
+    return {member.name: member.weight for member in model.members_}
+
+
+@pytest.mark.parametrize("attributes", [None, {"noise": [0.3, -1.0, 0.8, 0.1, 1.2, -0.4]}])
+def test_two_triangles_with_one_label_each(attributes):
+    edges = [(0, 1), (1, 2), (0, 2), (3, 4), (4, 5), (3, 5)]
+    graph = graph_of(edges, [0, UNKNOWN, UNKNOWN, 1, UNKNOWN, UNKNOWN], attributes)
+    model = Auto().fit(graph)
+    assert model.predict(graph).tolist() == ["c0"] * 3 + ["c1"] * 3
+    assert model.held_out_ is None
+
+
+def test_a_class_with_one_example_is_kept_and_found_nearby():
+    graph, truth = planted(classes=3, prior=[0.48, 0.48, 0.04], agreement=1, signal=2)
+    rare = np.flatnonzero(truth == 2)
+    labels = np.where(truth == 2, UNKNOWN, graph.labels)
+    labels[rare[0]] = 2
+    graph = graph.with_labels(labels)
+    model = Auto(effort="quick").fit(graph)
+    assert rare[0] not in model.held_out_.nodes
+    assert roc_auc_score(truth == 2, model.predict_proba(graph)[:, 2]) > 0.9
+
+
+def test_400_to_1_is_ranked_well_and_estimated_so():
+    graph, truth = planted(nodes=8000, prior=[0.9975, 0.0025], agreement=0, signal=2)
+    model = Auto(effort="quick").fit(graph)
+    proba, hidden = model.predict_proba(graph)[:, 1], graph.labels == UNKNOWN
+    assert roc_auc_score(truth[hidden], proba[hidden]) > 0.9
+    assert roc_auc_score(model.held_out_.labels, model.held_out_.proba[:, 1]) > 0.85
+    assert proba.mean() == pytest.approx(truth.mean(), rel=0.6)
+
+
+def test_members_that_earn_nothing_are_dropped_and_the_labels_that_chose_do_not_score():
+    graph, _ = planted(nodes=2500, known=0.8, agreement=0, signal=1.5)
+    model = Auto(effort="quick").fit(graph)
+    assert weights(model)["sgc"] == 0
+    assert len(model.bags_) < len(model.members_)
+    assert np.mean(model.held_out_.scorable) == pytest.approx(0.8, abs=0.01)
+
+
+def test_the_estimate_changes_no_prediction():
+    graph, _ = planted(nodes=200)
+    with_it, without = (Auto(effort="quick", estimate=choice).fit(graph) for choice in (True, False))
+    np.testing.assert_array_equal(with_it.predict_proba(graph), without.predict_proba(graph))
+    assert not without.held_out_.scorable.any()
+
+
+def test_a_new_graph_with_no_labels_is_served_by_the_members_that_need_none():
+    model = Auto(effort="quick").fit(planted(nodes=1000, known=0.7)[0])
+    new, truth = planted(nodes=1000, seed=1)
+    new = new.hide(new.known)
+    assert hidden_accuracy(model.predict_proba(new), new, truth) > 0.9
+
+
+def test_named_validation_nodes_blend_but_are_never_trained_on(monkeypatch):
+    graph, _ = planted(nodes=200)
+    validation, shown = graph.known[::2], []
+    real = crossfit.Logistic._fit
+    monkeypatch.setattr(
+        crossfit.Logistic, "_fit", lambda self, task: shown.append(task.whole.known) or real(self, task)
+    )
+    model = Auto(effort="quick").fit(graph, validation=validation)
+    assert shown
+    assert not np.isin(np.concatenate(shown), validation).any()
+    np.testing.assert_array_equal(model.held_out_.nodes, validation)
+
+
+def test_a_large_graph_runs_only_the_folds_it_needs(monkeypatch):
+    monkeypatch.setattr(crossfit, "_LARGE", 100)
+    monkeypatch.setattr(crossfit, "_AMPLE_LABELS", 50)
+    graph, _ = planted()
+    few, every = (
+        crossfit.calibrated(make_model("lr"), "lr", every_label=choice).fit(graph) for choice in (False, True)
+    )
+    assert len(few.bags_[0]) == 2
+    np.testing.assert_array_equal(every.held_out_.nodes, graph.known)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "dci",
+        "dci-a",
+        "rncc",
+        "gcn",
+        "appnp",
+        "sage",
+        "trees",
+        "extra-trees",
+        "wide",
+        "sgc",
+        "cs",
+        "lp",
+        "plem",
+    ],
+)
+def test_a_hub_with_100_000_leaves_takes_memory_linear_in_its_edges(name):
+    leaves = np.arange(1, 100_001)
+    labels = np.r_[0, np.where(leaves <= 300, leaves % 2, UNKNOWN)]
+    graph = graph_of(np.column_stack([0 * leaves, leaves]), labels)
+    graph = replace(graph, attributes=pl.DataFrame({"x": np.r_[0.0, leaves % 2]}))
+    model = make_model(name, max_epochs=2, max_rounds=1, rounds=1)
+    tracemalloc.start()
+    try:
+        proba = model.fit(graph).predict_proba(graph)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert np.isfinite(proba).all()
+    assert peak < 2**30

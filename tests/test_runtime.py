@@ -1,0 +1,37 @@
+import threading
+from concurrent.futures import CancelledError
+
+import pytest
+
+from vicinal import InputError, runtime
+
+
+def test_outcomes_keep_their_order_and_jobs_share_the_threads():
+    with runtime.using(jobs=6):
+        outcomes = runtime.run_jobs(lambda base, item: (base + item, runtime.threads()), 10, [3, 1, 2], "")
+    assert outcomes == [(13, 2), (11, 2), (12, 2)]
+
+
+def test_a_failure_stops_its_siblings():
+    started, stopped = threading.Event(), []
+
+    def job(_, fails):
+        if fails:
+            started.wait(30)
+            raise InputError("bad")
+        started.set()
+        try:
+            for _ in range(3000):
+                runtime.checkpoint()
+                threading.Event().wait(0.01)
+        except CancelledError:
+            stopped.append(True)
+
+    with runtime.using(jobs=2), pytest.raises(InputError, match="bad"):
+        runtime.run_jobs(job, None, [False, True], "")
+    assert stopped == [True]
+
+
+def test_work_that_cannot_fit_is_refused_with_its_size():
+    with pytest.raises(InputError, match=r"This needs about 1048576\.0 GiB.* Shrink it\."):
+        runtime.require_memory(2**50, "This", "Shrink it.")
