@@ -37,7 +37,7 @@ def dense_logits(model, graph, w):
         torch.tensor(features.dense).double() @ w["dense"]
         + torch.tensor(features.sparse.toarray()).double() @ w["sparse"]
     )
-    if type(model) is not MLP:
+    if type(model) is ResidualSAGE:
         degrees = (a > 0).sum(1, keepdim=True).double().log1p()
         z = z + (degrees - degrees.mean()) / degrees.std(correction=0) @ w["degree"]
     if type(model) is ResidualSAGE:

@@ -21,9 +21,11 @@ class ResidualSAGE(Network):
     tied: bool = False
     dropout: float = 0.3
     show_labels: float | None = 0.5
-    weight_decay: float = 5e-4
+    weight_decay: float | None = 5e-4
     max_epochs: int = 400
     patience: int = 48
+
+    reads_degree = True  # a mean over neighbours hides how many there are
 
     def _check_settings(self) -> None:
         super()._check_settings()

@@ -73,6 +73,7 @@ class Network(Estimator):
         input_dropout: the rate on sparse features.
         show_labels: the share of the training labels that each epoch shows as inputs, to predict the
             others. None means half if the graph has no attributes, and else none.
+        weight_decay: None means a fixed prior on the weights, whose pull fades as the labels grow.
         averaging: the weights that are kept average about this many of the latest epochs.
         patience: stop after this many epochs without a better validation loss.
     """
@@ -83,7 +84,7 @@ class Network(Estimator):
     input_dropout: float = 0.5
     show_labels: float | None = None
     learning_rate: float = 0.02
-    weight_decay: float = 2e-4
+    weight_decay: float | None = None
     averaging: int = 10
     max_epochs: int = 150
     patience: int = 24
@@ -92,6 +93,7 @@ class Network(Estimator):
 
     selects_once = True
     reads_links = True
+    reads_degree = False  # even beside attributes
     _validate_every = 4
 
     def reads_labels(self) -> bool:
@@ -114,7 +116,7 @@ class Network(Estimator):
         check_number(self, "input_dropout", 0, 0.99)
         check_number(self, "show_labels", 0, 0.99, optional=True)
         check_number(self, "learning_rate", 1e-8, 10)
-        check_number(self, "weight_decay", 0)
+        check_number(self, "weight_decay", 0, optional=True)
         check_device(self.device)
 
     def _fit(self, task: Task) -> Selector:
@@ -164,7 +166,7 @@ class Network(Estimator):
         """Return the pass that inference makes, with every label of `graph` shown."""
         features = self._features(graph)
         blocks = {"dense": features.dense, "sparse": features.sparse}
-        if self.reads_links:
+        if self.reads_degree or (self.reads_links and not features.width):
             blocks["degree"] = self.links_.degrees(graph)
         if self.show_labels_:
             blocks["labels"] = graph.one_hot_labels()
@@ -188,6 +190,8 @@ class Session:
         self.known, self.labels = (
             flow.steps.send(array) for array in (graph.known, graph.labels[graph.known].astype(np.int64))
         )
+        fading = float(np.clip(0.3 / len(graph.known), 2e-4, 3e-3))
+        self.decay = fading if model.weight_decay is None else model.weight_decay
         shapes = model._all_shapes(graph, flow)
         starts = np.cumsum([0, *(-(-rows * columns // LANES) * LANES for rows, columns in shapes.values())])
         self.state = flow.steps.zeros(5, int(starts[-1]))
@@ -209,7 +213,7 @@ class Session:
         self.compute_gradients()
         model, self.epochs = self.model, self.epochs + 1
         blend = 1 / min(model.averaging, 1 + (self.epochs - 1) / 4)  # early weights are soon forgotten
-        self.flow.steps.adam(self.state, self.epochs, model.learning_rate, model.weight_decay, blend)
+        self.flow.steps.adam(self.state, self.epochs, model.learning_rate, self.decay, blend)
 
     def compute_gradients(self) -> None:
         model, steps, blocks = self.model, self.flow.steps, dict(self.flow.blocks)
