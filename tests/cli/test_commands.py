@@ -72,6 +72,11 @@ def test_review_suggests_as_many_nodes_as_asked(vicinal):
     assert "suggests 7 nodes" in run.err
 
 
+def test_review_does_not_vouch_for_labels_that_it_could_not_check(vicinal, demo):
+    (demo / "few.csv").write_text("id,label,x\n1,a,0.5\n2,b,1.5\n3,,0.7\n")
+    assert "too few given labels" in vicinal("review few.csv --label label --model lr").err
+
+
 def test_compare_prints_means_and_leaves_no_journal(vicinal, demo):
     run = vicinal("compare nodes.csv edges.csv --label label --models lp,lr --fractions 0.4,0.6 --trials 2")
     results = pl.read_csv("results.csv")

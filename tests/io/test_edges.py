@@ -145,3 +145,26 @@ def test_a_hub_takes_memory_in_proportion_to_its_edges():
     leaves = np.arange(1, 100_001)
     graph = Graph.from_tables(None, {"source": leaves * 0, "target": leaves, "type": leaves % 2})
     assert (graph.degrees[0], graph.adjacency.nnz, graph.edge_types.nnz) == (100_000, 200_000, 200_000)
+
+
+@pytest.mark.parametrize(
+    "edges",
+    [",source,target\n0,a,b\n", ",index,payer,payee\n0,7,a,b\n", "Source,Target,Id\na,b,0\n"],
+)
+def test_row_numbers_among_the_edges_are_passed_over_in_silence(tmp_path, edges):
+    graph = read(tmp_path, edges)
+    assert (links(graph), graph.notes) == ({("a", "b"): 1}, ())
+
+
+def test_a_list_with_no_header_says_how_its_third_column_was_read(tmp_path):
+    assert "--ignore 'column_3'" in read(tmp_path, "a,b,1700000000\nb,c,1700000001\n").notes[0]
+    numbered = "".join(f"{row},{row % 3},{row % 2}\n" for row in range(30))
+    with pytest.raises(InputError, match="Name them with --source and --target"):
+        from_text(tmp_path, "id\n0\n1\n2\n", numbered)
+
+
+@pytest.mark.parametrize("header", ["", ",0,1,2,3,4\n"])
+def test_an_adjacency_matrix_is_not_read_as_a_list_of_edges(tmp_path, header):
+    rows = "".join(f"{row}," * bool(header) + "0,1,0,1,0\n" for row in range(5))
+    with pytest.raises(InputError, match="like an adjacency matrix"):
+        from_text(tmp_path, "id\n0\n1\n2\n3\n4\n", header + rows)

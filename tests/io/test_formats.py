@@ -172,3 +172,15 @@ def test_column_names_are_never_patterns(tmp_path):
 def test_a_tsv_file_whose_quotes_mean_nothing(tmp_path):
     table = read_table(saved(tmp_path, 'id\tx\n1\t"Hi" she said\n2\t"so\n3\tz\n', "tsv"))
     assert table["x"].to_list() == ['"Hi" she said', '"so', "z"]
+
+
+@pytest.mark.parametrize("names", [("Links", "People"), ("Sheet1", "Sheet2")])
+def test_a_workbooks_edges_are_found_by_the_sheets_name_or_header(tmp_path, names):
+    sheets = [[["from", "to"], ["a", "b"]], [["id", "label"], ["a", "x"], ["b", "y"]]]
+    with xlsxwriter.Workbook(tmp_path / "graph.xlsx") as workbook:
+        for name, rows in zip(names, sheets, strict=True):
+            sheet = workbook.add_worksheet(name)
+            for number, row in enumerate(rows):
+                sheet.write_row(number, 0, row)
+    graph = Graph.from_tables(tmp_path / "graph.xlsx", label="label")
+    assert (links(graph), labels(graph)) == ({("a", "b"): 1}, ["x", "y"])

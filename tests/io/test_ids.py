@@ -140,3 +140,35 @@ def test_an_added_node_that_each_column_types_its_own_way_is_added_once(tmp_path
 def test_missing_ends_do_not_become_a_hub(tmp_path):
     with pytest.raises(InputError, match="edges to 'NA'"):
         from_text(tmp_path, "id\n1\n2\n", "source,target\n1,NA\n2,NA\n")
+
+
+@pytest.mark.parametrize(
+    "nodes",
+    [
+        ",account,x\n0,3,5\n1,1,5\n2,2,6\n",
+        "index,x,account\n0,5,3\n1,5,1\n2,6,2\n",
+        "x,account\n5,3\n5,1\n6,2\n",
+    ],
+)
+def test_row_numbers_give_way_to_the_column_that_the_edges_refer_to(tmp_path, nodes):
+    graph = from_text(tmp_path, nodes, "source,target\n3,1\n1,2\n")
+    assert (graph.ids.name, links(graph)) == ("account", {(3, 1): 1, (1, 2): 1})
+    assert graph.attributes.columns == ["x"]
+
+
+def test_row_numbers_stay_the_ids_if_no_column_fits_the_edges(tmp_path):
+    graph = from_text(tmp_path, ",income\n0,300\n1,1\n2,200\n", "source,target\n0,1\n1,2\n")
+    assert (graph.ids.to_list(), graph.attributes.columns) == ([0, 1, 2], ["income"])
+
+
+def test_row_numbers_and_a_column_that_fit_alike_are_refused(tmp_path):
+    nodes, edges = '"","account"\n"1",3\n"2",1\n"3",2\n', "source,target\n3,1\n1,2\n"
+    with pytest.raises(InputError, match="both its row numbers and the column 'account'"):
+        from_text(tmp_path, nodes, edges)
+    assert from_text(tmp_path, nodes, edges, id="column_1").ids.to_list() == [1, 2, 3]
+
+
+def test_the_end_that_a_bipartite_node_table_describes_is_recorded_and_can_be_named():
+    nodes, edges = {"id": [1, 2]}, {"shop": [1, 2], "user": [2, 2]}
+    assert Graph.from_tables(nodes, edges, bipartite=True).reading["bipartite"] == "source"
+    assert Graph.from_tables(nodes, edges, bipartite="target").ids.to_list() == ["1", "2", "shop:1", "shop:2"]

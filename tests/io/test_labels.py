@@ -145,3 +145,13 @@ def test_only_positive_labels_load_but_cannot_be_learnt(tmp_path):
     graph = from_text(tmp_path, csv(["fraud", "", "fraud"]), label="label")
     with pytest.raises(InputError, match=r"'fraud'.*positive"):
         check_learnable(graph)
+
+
+@pytest.mark.parametrize("filler", ["-", ".", "TBD", "not labelled"])
+def test_fillers_of_other_tools_raise_the_question_too(filler):
+    with pytest.raises(InputError, match='Does that mean "no label"'):
+        read(["a", "b", filler])
+
+
+def test_a_minus_beside_a_plus_is_a_class():
+    assert sorted(read(["+", "-", "-"]).classes) == ["+", "-"]

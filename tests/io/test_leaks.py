@@ -25,6 +25,7 @@ LEAKS = {
     "one class as a flag": pl.when(KNOWN).then(truth == 2),
     "a score": pl.when(KNOWN).then(truth + noise / 2),
     "a remark": pl.when(KNOWN).then(pl.format("class {} by reviewer {}", truth, noise)),
+    "a remark that ends with it": pl.when(KNOWN).then(pl.format("reviewer {} says c{}", noise, truth)),
     "a list": pl.when(KNOWN).then(pl.concat_list(truth)),
     "with slips": pl.when(KNOWN).then(pl.when(noise < 0.04).then(0).otherwise(truth)),
     "with gaps": pl.when(KNOWN & (noise < 0.6)).then(truth),
@@ -36,6 +37,7 @@ LEAKS = {
 HONEST = {
     "noise on labelled rows": pl.when(KNOWN).then(noise),
     "one value on labelled rows": pl.when(KNOWN).then(pl.lit("checked")),
+    "idle remarks on labelled rows": pl.when(KNOWN).then(pl.format("seen by {}", (9 * noise).cast(int))),
     "a split": pl.when(KNOWN).then(pl.lit("train")).otherwise(pl.lit("test")),
     "a strong attribute": truth + 1.2 * noise,
     "a rare flag": (truth == 2) & (noise < 0.1),
@@ -72,3 +74,8 @@ def test_a_leak_is_found_in_a_tiny_table():
 def test_the_search_can_be_turned_off():
     nodes = {"id": range(5), "label": ["a", "b", "a", "b", None], "x": [1, 0, 1, 0, None]}
     assert Graph.from_tables(nodes, label="label", find_leaks=False).attributes.columns == ["x"]
+
+
+def test_a_good_attribute_stays_when_the_one_unlabelled_node_lacks_it():
+    nodes = {"id": range(601), "label": [*TRUTH.tolist(), None], "x": [*(TRUTH + NOISE).tolist(), None]}
+    assert Graph.from_tables(nodes, label="label").attributes.columns == ["x"]

@@ -120,3 +120,19 @@ def test_a_new_graph_is_labelled_from_the_labels_that_it_brings():
     assert hidden_accuracy(vicinal.apply(result, new).proba, new, truth) > 0.9
     swapped = new.with_labels(np.where(new.labels < 0, new.labels, 1 - new.labels))
     assert hidden_accuracy(vicinal.apply(result, swapped).proba, new, 1 - truth) > 0.9
+
+
+def test_labels_under_a_new_name_are_pointed_out(tables, path):
+    nodes, edges = tables
+    nodes = nodes.with_columns(truth=pl.col("verdict").replace("tbd", None)).drop("verdict")
+    assert "pass --label 'truth'" in vicinal.apply(path, nodes, edges).summary["warnings"][-1]
+    assert not vicinal.apply(path, nodes.drop("truth"), edges).summary["warnings"]
+
+
+def test_a_bipartite_node_table_describes_the_same_end_as_in_training():
+    users = {"id": [1, 2, 3, 4], "label": ["a", "b", None, None]}
+    trained = vicinal.predict(
+        users, {"shop": [1, 2, 1, 2], "user": [1, 2, 3, 4]}, label="label", model="lp", bipartite=True
+    )
+    later = vicinal.apply(trained, users, {"shop": [1, 2], "user": [1, 1]})
+    assert later.graph.ids.to_list()[4:] == ["shop:1", "shop:2"]

@@ -223,3 +223,18 @@ def test_a_useless_holdout_column_is_refused(values, words):
 def test_bad_options_are_refused(options, words):
     with pytest.raises(InputError, match=words):
         predict(planted(50)[0], **options)
+
+
+def test_a_table_without_edges_claims_nothing_for_the_graph():
+    nodes = {"id": range(60), "x": [row % 7 for row in range(60)], "label": ["a", "b", None] * 20}
+    findings = " ".join(predict(nodes, model="sgc", label="label").summary["findings"])
+    assert "With no edges" in findings
+    assert "The graph added" not in findings
+
+
+def test_the_label_must_be_the_name_of_a_column():
+    nodes = {"id": [1, 2], "label": ["a", "b"]}
+    with pytest.raises(InputError, match="Name the node column to predict"):
+        predict(nodes)
+    with pytest.raises(InputError, match="the name of a column, not its values"):
+        predict(nodes, label=nodes["label"])

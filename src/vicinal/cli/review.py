@@ -39,7 +39,7 @@ def review(
     with running("Reviewing", jobs, quiet):
         outputs = check_outputs([nodes, edges], output)
         from vicinal.io.writing import write_table
-        from vicinal.workflows.review import CONTRADICTED, cross_checked, review_table
+        from vicinal.workflows.review import CONTRADICTED, cross_checked, review_table, suspicion
 
         result = cross_checked(
             nodes,
@@ -60,12 +60,14 @@ def review(
     # By position, since the user's own columns may have taken these names.
     suspects = table.filter(table.to_series(2) == CONTRADICTED)
     rows = [
-        [str(node), str(given), str(likeliest), figure(suspicion)]
-        for node, given, _, suspicion, likeliest, *_ in suspects.head(_SHOWN).iter_rows()
+        [str(node), str(given), str(likeliest), figure(score)]
+        for node, given, _, score, likeliest, *_ in suspects.head(_SHOWN).iter_rows()
     ]
     screen = terminal.console(stderr=True)
+    checked = int((suspicion(result) >= 0).sum())
+    verdict = f"Of {counted(checked, 'given label')} checked, the model contradicts {len(suspects):,}."
     found = (
-        f"Of {counted(result.summary['known'], 'given label')}, the model contradicts {len(suspects):,}. "
+        f"{verdict if checked else 'The model has too few given labels to check any.'} "
         f"It suggests {counted(len(table) - len(suspects), 'node')} to label next."
     )
     terminal.say(screen, found, "", style="bold")

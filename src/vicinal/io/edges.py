@@ -42,9 +42,11 @@ def read_edges(
     ignore: Sequence[str] = (),
 ) -> Edges:
     """Read an open table. The node table's `ids` help to tell a header from a first edge."""
+    if source is None and target is None:
+        _check_not_matrix(table, ids)
     if not {source, target} & set(table.columns) and _starts_with_an_edge(table, ids):
         table = table.without_header()
-    weight = None if weight is None else table.find(weight, "--weight")
+    weight = named_weight = None if weight is None else table.find(weight, "--weight")
     named_type = None if edge_type is None else table.find(edge_type, "--edge-type")
     ends, guessed = end_columns(table, source, target, taken=[weight, named_type, *ignore])
     others = [name for name in table.columns if name not in (*ends, weight, named_type, *ignore)]
@@ -69,7 +71,7 @@ def read_edges(
             table,
             f"has no id in {name!r}. Fill it in, or delete the row.",
         )
-    if guessed:
+    if guessed or (third and None in (source, target)):
         _check_guess([frame[name].drop_nulls() for name in ends], ids, table)
     weights = _weights(frame, weight, filled, table) if weight and frame[weight].count() else None
     frame = frame if filled.all() else frame.filter(filled)
@@ -86,7 +88,10 @@ def read_edges(
         edges.notes.append(
             f"Edges were taken to join {ends[0]!r} and {ends[1]!r}. If not, pass --source and --target."
         )
-    if unused := [name for name in others if name not in edges.columns.values() and name != "~id"]:
+    if third and weights is not None and weight == third and not named_weight:
+        edges.notes.append(f"The edges' third column was taken for weights. If not, pass --ignore {third!r}.")
+    explained = {*edges.columns.values(), *([edge_type] if edges.says_directed else [])}
+    if unused := [name for name in others if name not in explained and not _numbers_records(name, table)]:
         edges.notes.append(
             f"Edge columns left unused: {few(pl.Series(unused), 30)}. See --weight and --edge-type."
         )
@@ -97,6 +102,22 @@ def has_two_id_spaces(edges: Edges) -> bool:
     """Neo4j's headers say so when the two ends number their nodes apart: :START_ID(User), :END_ID(Shop)."""
     spaces = [re.search(r"_ID\((.+)\)", end.name) for end in edges.ends]
     return len({space[1] for space in spaces if space}) == 2
+
+
+def _numbers_records(name: str, table: Table) -> bool:
+    """Say whether a column only numbers the rows, as pandas, R, Gephi and Gremlin do."""
+    return table.has_header and (name in headers.ROW_NUMBERS or headers.bare(name) in ("id", "~id"))
+
+
+def _check_not_matrix(table: Table, ids: pl.Series) -> None:
+    """Refuse a table with a column for each node, whose first two cells would pass for an edge."""
+    if len(ids) > 4 and len(table.columns) - len(ids) in (0, 1) and not headers.usual_ends(table.columns):
+        titled = match_ids(pl.Series(table.columns), ids, table.name) != NOT_FOUND
+        if not table.has_header or titled.mean() > 0.5:
+            raise InputError(
+                f"{table.name} has a column for each node, like an adjacency matrix. List the edges a row "
+                "each, under 'source' and 'target', or pass the matrix to Graph.from_arrays in Python."
+            )
 
 
 def _starts_with_an_edge(table: Table, ids: pl.Series) -> bool:
@@ -117,8 +138,8 @@ def end_columns(
     roles = (*headers.IDS, *headers.WEIGHTS, *headers.EDGE_TYPES)
     plain = [name for name in free if headers.bare(name) not in roles] if len(free) > 2 else free
     like_ids = [name for name in plain if headers.is_named_like_ids(name)]
-    if table.has_header and plain[:1] == [headers.unnamed(0)] and len(plain) > 2:
-        plain = plain[1:]  # the row numbers that pandas and R write
+    while len(plain) > 2 and _numbers_records(plain[0], table):
+        plain = plain[1:]
     usual = headers.usual_ends(free) or (like_ids if len(like_ids) == 2 else None)
     spare = iter(name for name in usual or plain[:2] if name not in named)
     ends = [name or next(spare, None) for name in named]

@@ -19,14 +19,15 @@ _BYTES_A_CELL = 40
 
 
 def sheet_table(path: Path, role: str = "nodes") -> Table:
-    """Return the sheet that is named for `role`, "nodes" or "edges", or else the first with a table in it."""
+    """Return the sheet for `role`, "nodes" or "edges": one that plainly is so, or else the first table."""
     import fastexcel
 
     try:
         workbook = _workbook(path)
-        named = headers.usual_column(workbook.sheet_names, _SHEET_NAMES[role])
+        edges = _edge_sheet(workbook)
+        named = edges if role == "edges" else headers.usual_column(workbook.sheet_names, _SHEET_NAMES[role])
         narrow = None
-        for sheet in [named] if named else workbook.sheet_names:
+        for sheet in [named] if named else sorted(workbook.sheet_names, key=lambda name: name == edges):
             table = _table(workbook, sheet, path)
             if table and len(table.columns) > 1:
                 return table
@@ -39,8 +40,25 @@ def sheet_table(path: Path, role: str = "nodes") -> Table:
 
 
 def has_edge_sheet(path: Path) -> bool:
-    sheets = _workbook(path).sheet_names
-    return all(headers.usual_column(sheets, names) for names in _SHEET_NAMES.values())
+    """Say whether one of several sheets holds edges."""
+    workbook = _workbook(path)
+    return len(workbook.sheet_names) > 1 and _edge_sheet(workbook) is not None
+
+
+def _edge_sheet(workbook: Any) -> str | None:
+    """Return the sheet that is named for edges, or else the first whose header names their ends."""
+    sheets = workbook.sheet_names
+    others = [name for name in sheets if headers.bare(name) not in _SHEET_NAMES["nodes"]]
+    headed = (
+        name for name in others if any(headers.usual_ends(row[:3]) for row in _top(workbook, name, 5)[1])
+    )
+    return headers.usual_column(sheets, _SHEET_NAMES["edges"]) or (next(headed, None) if sheets[1:] else None)
+
+
+def _top(workbook: Any, name: str, count: int) -> tuple[Any, list[tuple[str, ...]]]:
+    """Return a sheet, and its first rows as text; none if it is hidden."""
+    top = workbook.load_sheet(name, header_row=None, skip_rows=0, n_rows=count, dtypes="string")
+    return top, top.to_polars().fill_null("").rows() if top.visible == "visible" else []
 
 
 def _workbook(path: Path) -> Any:
@@ -67,8 +85,7 @@ def _check_size(path: Path) -> None:
 
 
 def _table(workbook: Any, name: str, path: Path) -> Table | None:
-    top = workbook.load_sheet(name, header_row=None, skip_rows=0, n_rows=200, dtypes="string")
-    rows = top.to_polars().fill_null("").rows() if top.visible == "visible" else []
+    top, rows = _top(workbook, name, 200)
     if not any(map(headers.span, rows)):
         return None
     start = headers.first_table_row(rows)

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 
 from vicinal.errors import InputError, suggest
 
@@ -88,6 +88,8 @@ def matching_columns(columns: Sequence[str], typed: str) -> list[str]:
 
 def find_column(columns: Sequence[str], typed: str, name: str, option: str) -> str:
     """Return the one column of the table `name` that the user means by `typed`."""
+    if not isinstance(typed, Hashable):
+        raise InputError(f"{name}: {option} takes the name of a column, not its values.")
     matches = matching_columns(columns, typed)
     if not matches:
         raise InputError(f"{name} has no column {typed!r} (for {option}). {suggest(str(typed), columns)}")

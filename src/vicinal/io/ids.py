@@ -97,7 +97,7 @@ def in_order(values: pl.Series) -> pl.Series:
 def few(values: pl.Series, count: int = 4) -> str:
     """Return the first few values, for a message."""
     shown = ", ".join(repr(value[:60] if isinstance(value, str) else value) for value in values.head(count))
-    return shown + (", ..." if len(values) > count else "")
+    return shown + (" and more" if len(values) > count else "")
 
 
 def _fits_int64(column: pl.Series) -> bool:

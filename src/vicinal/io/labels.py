@@ -13,7 +13,9 @@ from vicinal.errors import InputError
 from vicinal.io.ids import few, in_order, plain, positions_in
 
 MAX_CLASSES = 1_000
-_MAY_MEAN_NO_LABEL = re.compile(r"None|(?i:#?n/?a|<na>|nan|null|\\n|\?+|unknown|unlabell?ed|missing)")
+_MAY_MEAN_NO_LABEL = re.compile(
+    r"None|(?i:#?n/?a|<na>|nan|null|\\n|\?+|\.|-+|tbd|unknown|(un|not )labell?ed|missing)"
+)
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,7 @@ def read_labels(column: pl.Series, unlabelled: Iterable[Any] = (), name: str = "
     _check_are_classes(spellings, len(column), where)
     usual, notes = _usual_spellings(spellings)
     _check_single(set(usual.values()), where)
-    if doubtful := sorted({value for value in usual.values() if _MAY_MEAN_NO_LABEL.fullmatch(value)}):
+    if doubtful := _placeholders(set(usual.values())):
         listed = " and ".join(map(repr, doubtful))
         mend = " ".join(f"--unlabelled {value!r}" for value in doubtful)
         if answers.is_empty() and spellings["count"].sum() == len(column):
@@ -62,6 +64,14 @@ def read_labels(column: pl.Series, unlabelled: Iterable[Any] = (), name: str = "
     else:
         classes = column.gather(positions_in(names, text))
     return Labels(codes, classes, tuple(notes))
+
+
+def _placeholders(classes: set[str]) -> list[str]:
+    """Return the classes that may mean "no label". Beside a plus sign, a dash is a minus."""
+    signed = any(set(name) == {"+"} for name in classes)
+    return sorted(
+        name for name in classes if _MAY_MEAN_NO_LABEL.fullmatch(name) and not (signed and name[0] == "-")
+    )
 
 
 def _one_a_cell(column: pl.Series, where: str) -> pl.Series:

@@ -13,6 +13,7 @@ from vicinal.graph import UNKNOWN
 _LEAK_LIFT, _COPY_LIFT = 0.75, 0.97  # of the way from chance to perfect agreement
 _BLANK_SHARE = 0.95
 _CHANCE = 1e-3
+_FEW_ROWS = 5
 _SAMPLE_CELLS = 500_000
 _COMPARABLE = ~(cs.nested() | cs.object())
 
@@ -24,7 +25,8 @@ def leaking_columns(attributes: pl.DataFrame, labels: np.ndarray) -> list[str]:
     needed. Blank means empty, or one filler such as 0 or "pending".
     """
     known, unknown = np.flatnonzero(labels != UNKNOWN), np.flatnonzero(labels == UNKNOWN)
-    if not attributes.width or not len(unknown) or len(np.unique(labels[known])) < 2:
+    classes = len(np.unique(labels[known]))
+    if not attributes.width or not len(unknown) or classes < 2:
         return []
     rng = np.random.default_rng(0)
     known, unknown = _some(known, labels, 20_000, rng), _some(unknown, labels, 20_000, rng)
@@ -36,7 +38,11 @@ def leaking_columns(attributes: pl.DataFrame, labels: np.ndarray) -> list[str]:
             continue
         values = on_known.filter(filled)
         order = (values.to_physical().hash() if values.dtype.is_nested() else values).arg_sort().to_numpy()
-        if _lifts(labels[known][filled][order], labels[known]).max() >= _LEAK_LIFT:
+        # A good attribute that a few nodes happen to lack tells a class too: only a plain copy counts then.
+        if len(unknown) < _FEW_ROWS and values.n_unique() > classes:
+            continue
+        lift = _lifts(labels[known][filled][order], labels[known]).max()
+        if max(lift, _word_lift(on_known, labels[known])) >= _LEAK_LIFT:
             leaking.append(on_known.name)
     return leaking
 
@@ -95,3 +101,15 @@ def _lifts(ordered: np.ndarray, labels: np.ndarray) -> np.ndarray:
     chance = (sizes - 1) / (len(labels) - 1)
     lifts = (together / np.maximum(present - 1, 1) - chance) / (1 - chance)
     return np.where(present >= np.clip(sizes, 2, 5), lifts, 0)
+
+
+def _word_lift(column: pl.Series, labels: np.ndarray) -> float:
+    """Return the most by which a word is commoner in one class than in the others, from 0 to 1."""
+    if column.dtype != pl.String:
+        return 0
+    words = column.str.to_lowercase().str.extract_all(r"\w+").list.unique()
+    rows = pl.DataFrame({"word": words, "label": labels, "size": np.bincount(labels)[labels]})
+    counts = rows.explode("word", empty_as_null=False, keep_nulls=False).group_by(pl.all()).len("inside")
+    inside, size = pl.col("inside"), pl.col("size")
+    lifts = inside / size - (inside.sum().over("word") - inside) / (len(labels) - size)
+    return counts.select(lifts.filter(size >= _FEW_ROWS).max()).item() or 0

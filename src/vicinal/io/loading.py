@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,8 +18,8 @@ from vicinal.io.adjacency import Links
 from vicinal.io.assembly import assemble
 from vicinal.io.edges import Edges, end_columns, has_two_id_spaces, read_edges
 from vicinal.io.files import existing_file, format_of
-from vicinal.io.joining import join
-from vicinal.io.nodes import Nodes, no_labels, read_nodes
+from vicinal.io.joining import better_ids, join
+from vicinal.io.nodes import Nodes, no_labels, read_nodes, taken_for_ids
 from vicinal.io.table import Table
 from vicinal.io.tables import open_table
 
@@ -38,7 +39,7 @@ def load_graph(
     ignore: Names = (),
     unlabelled: Any = (),
     directed: bool | None = None,
-    bipartite: bool = False,
+    bipartite: bool | str = False,
     text_model: str | None = None,
     set_aside: Names = (),
     find_leaks: bool = True,
@@ -54,21 +55,15 @@ def load_graph(
         return _adjusted(nodes, ignore, set_aside, text_model)
     node_table, edge_table, declared_directed = open_tables(nodes, edges, label=label, id=id, source=source)
     node_ignore, edge_ignore = _ignored_columns(ignore, node_table, edge_table)
+    far_kind = None
+    if bipartite and edge_table:
+        far_kind = headers.kind_of(end_columns(edge_table, source, target, edge_ignore)[0][1])
+    node_options = {"label": label, "unlabelled": unlabelled, "ignore": node_ignore, "set_aside": set_aside}
+    nodes_by = partial(read_nodes, node_table, far_kind=far_kind, **node_options)
     if node_table is None:
         listing = Nodes("The node table", pl.Series("id", [], pl.Int64), no_labels(0))
     else:
-        far_kind = None
-        if bipartite and edge_table:
-            far_kind = headers.kind_of(end_columns(edge_table, source, target, edge_ignore)[0][1])
-        listing = read_nodes(
-            node_table,
-            label=label,
-            id=id,
-            unlabelled=unlabelled,
-            ignore=node_ignore,
-            set_aside=set_aside,
-            far_kind=far_kind,
-        )
+        listing = nodes_by(id=id)
     if edge_table is None:
         if named := [option for option, column in edge_options.items() if column is not None]:
             raise InputError(
@@ -76,7 +71,12 @@ def load_graph(
             )
         records = Edges("The edge table", [listing.ids.clear()] * 2)
     else:
-        records = read_edges(edge_table, listing.ids, ignore=edge_ignore, **edge_options)
+        edges_among = partial(read_edges, edge_table, ignore=edge_ignore, **edge_options)
+        records = edges_among(ids=listing.ids)
+        if id is None and (better := better_ids(listing, records)):
+            listing = nodes_by(id=better)
+            records = edges_among(ids=listing.ids)
+            records.notes.insert(0, taken_for_ids(better))
     bipartite = bipartite or has_two_id_spaces(records)
     joined = join(listing, records, bipartite)
     records.ends.clear()  # the largest thing held, and no longer needed
@@ -94,7 +94,7 @@ def load_graph(
         "ignore": [*node_ignore, *edge_ignore],
         "unlabelled": [str(value) for value in unlabelled],
         "directed": bool(directed),
-        "bipartite": bool(bipartite),
+        "bipartite": joined.described or bool(bipartite),
         "text_model": text_model,
     }
     links = Links(joined.sources, joined.targets, records.weights, records.types)

@@ -77,7 +77,7 @@ def read_nodes(
         if table.untyped and (passed_over := [name for name in guesses if name != id]):
             frame = frame.with_columns(table.read(passed_over))
         if id:
-            notes.append(f"The column {id!r} was taken for the ids. Pass --id to name another.")
+            notes.append(taken_for_ids(id))
         elif table.untyped:  # a blank row is a node like any other where rows are counted, but at the end
             frame = frame.head(filled.arg_true()[-1] + 1)
     if id:
@@ -103,6 +103,10 @@ def read_nodes(
     return Nodes(table.name, ids, labels, attributes, kept_aside, id is None, left_out, tuple(notes))
 
 
+def taken_for_ids(column: str) -> str:
+    return f"The column {column!r} was taken for the ids. Pass --id to name another."
+
+
 def _possible_ids(columns: list[str]) -> list[str]:
     """Without a usual name, the ids may be the first column, one named like ids, or pandas' index."""
     named = [name for name in columns if headers.is_named_like_ids(name)][:1]
@@ -114,10 +118,10 @@ def _possible_ids(columns: list[str]) -> list[str]:
 def _likeliest_ids(columns: list[pl.Series]) -> str | None:
     # An index of text was set on purpose. One of integers may be left over from a filter.
     columns.sort(key=lambda column: not (column.name == headers.PANDAS_INDEX and column.dtype == pl.String))
-    return next((column.name for column in columns if _could_be_ids(column)), None)
+    return next((column.name for column in columns if could_be_ids(column)), None)
 
 
-def _could_be_ids(column: pl.Series) -> bool:
+def could_be_ids(column: pl.Series) -> bool:
     if headers.is_named_like_ids(column.name) and column.n_unique() > 0.9 * len(column):
         return True  # a repeated or empty one is then reported
     if not (column.dtype.is_integer() or column.dtype in (pl.String, pl.Categorical)):

@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+import polars.selectors as cs
 
 from vicinal import runtime
 from vicinal.graph import UNKNOWN, Graph
 from vicinal.io.files import PathLike
 from vicinal.io.headers import matching_columns
-from vicinal.io.ids import NOT_FOUND, match_ids
+from vicinal.io.ids import NOT_FOUND, as_text, match_ids, plain
 from vicinal.io.loading import listed, load_graph, open_tables
 from vicinal.io.table import Table
 from vicinal.models.base import Estimator
@@ -48,7 +49,26 @@ def apply(
         result.summary["warnings"].append(
             "The model was trained on a graph with edges, and this one has none. Pass its edge table too."
         )
+    if unread := _unread_labels(graph, predictor):
+        result.summary["warnings"].append(
+            f"There is no column {predictor.label_name!r}, so every node was predicted. "
+            f"If {unread!r} holds the known labels, pass --label {unread!r}."
+        )
     return result
+
+
+def _unread_labels(graph: Graph, predictor: Predictor) -> str | None:
+    """In a graph read without labels, return a column that is new to the model and holds only its classes."""
+    encoder = getattr(predictor.model, "encoder_", None)
+    if graph.n_classes or graph.reading.get("label") or encoder is None:
+        return None
+    familiar = [column.name for column in encoder.columns]
+    classes = plain(as_text(pl.Series(predictor.model.classes_.tolist()))).to_list()
+    for column in graph.attributes.select(~cs.nested()):
+        is_new = column.count() and not matching_columns(familiar, column.name)
+        if is_new and plain(as_text(column.drop_nulls().unique())).is_in(classes).all():
+            return column.name
+    return None
 
 
 def _predictor_of(model: Estimator, label_name: str) -> Predictor:
@@ -76,6 +96,7 @@ def _read_alike(saved: dict[str, Any], nodes: Any, edges: Any, asked: dict[str, 
         # The model learnt from these, so a table that lacks one is refused.
         options |= {option: saved[option] for option in ("weight", "edge_type")}
     options |= asked
+    options["bipartite"] = saved["bipartite"] or options["bipartite"]  # it may name the end described
     options["unlabelled"] = [*saved["unlabelled"], *listed(asked.get("unlabelled"))]
     options["ignore"] = [
         *(name for name in saved["ignore"] if _has(node_table, name) or _has(edge_table, name)),

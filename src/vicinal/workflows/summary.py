@@ -73,7 +73,10 @@ def _per_class(classes: list, known: np.ndarray, predicted: np.ndarray, trial: T
 
 def _doubts(summary: dict[str, Any]) -> Iterator[str]:
     if not summary["predicted"]:
-        yield "Every node has a label, so nothing was left to predict."
+        yield (
+            "Every node has a label, so nothing was left to predict. "
+            'If one of the classes means "no label", name it with --unlabelled.'
+        )
     if summary["beats_guessing"] is False:
         yield (
             "Nothing beats guessing: on held-out labels the model is not clearly better than chance. "

@@ -26,7 +26,7 @@ def estimate_table(summary: Summary) -> Table:
     """Return each metric with its interval; nothing if there is no estimate."""
     if summary["estimate"] is None:
         return []
-    alone = summary["attributes_only"]
+    alone = summary["edges"] and summary["attributes_only"]
     table = [["metric", "estimate", "95% interval", *(["attributes alone"] if alone else [])]]
     for key, name in METRIC_NAMES.items():
         score = summary["estimate"][key]
@@ -59,7 +59,9 @@ def _basis(summary: Summary) -> Iterator[str]:
 
 
 def _gain(summary: Summary) -> Iterator[str]:
-    if summary["graph_gain"] is None:
+    if not summary["edges"]:
+        yield "With no edges, the predictions rest on the nodes' own attributes."
+    if not summary["edges"] or summary["graph_gain"] is None:
         return
     # Of two classes one is often rare, and accuracy then hides what was gained.
     key = "roc_auc" if len(summary["classes"]) == 2 else "accuracy"
