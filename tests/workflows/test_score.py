@@ -65,3 +65,10 @@ def test_unknown_is_a_class_only_if_the_model_has_it():
 def test_what_cannot_be_scored_is_refused(ids, labels, predictions, words):
     with pytest.raises(InputError, match=words):
         score(ids, labels, predictions)
+
+
+def test_row_numbers_in_the_truth_are_not_taken_for_its_ids(tmp_path):
+    (tmp_path / "truth.csv").write_text(",account,y\n0,5,1\n1,4,0\n2,3,1\n3,2,0\n4,1,1\n")
+    scores = vicinal.score(PREDICTIONS, tmp_path / "truth.csv", label="y")
+    assert (scores["scored"], scores["accuracy"]) == (4, 1)
+    assert "'account' was taken for the ids" in scores["warnings"][0]

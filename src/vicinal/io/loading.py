@@ -59,7 +59,9 @@ def load_graph(
     if bipartite and edge_table:
         far_kind = headers.kind_of(end_columns(edge_table, source, target, edge_ignore)[0][1])
     node_options = {"label": label, "unlabelled": unlabelled, "ignore": node_ignore, "set_aside": set_aside}
-    nodes_by = partial(read_nodes, node_table, far_kind=far_kind, **node_options)
+    nodes_by = partial(
+        read_nodes, node_table, far_kind=far_kind, has_edges=edge_table is not None, **node_options
+    )
     if node_table is None:
         listing = Nodes("The node table", pl.Series("id", [], pl.Int64), no_labels(0))
     else:
@@ -71,11 +73,10 @@ def load_graph(
             )
         records = Edges("The edge table", [listing.ids.clear()] * 2)
     else:
-        edges_among = partial(read_edges, edge_table, ignore=edge_ignore, **edge_options)
-        records = edges_among(ids=listing.ids)
+        records = read_edges(edge_table, listing.ids, ignore=edge_ignore, **edge_options)
         if id is None and (better := better_ids(listing, records)):
             listing = nodes_by(id=better)
-            records = edges_among(ids=listing.ids)
+            records = read_edges(edge_table, listing.ids, ignore=edge_ignore, **edge_options)
             records.notes.insert(0, taken_for_ids(better))
     bipartite = bipartite or has_two_id_spaces(records)
     joined = join(listing, records, bipartite)

@@ -47,10 +47,12 @@ def read_nodes(
     set_aside: Sequence[str] = (),
     only_labels: bool = False,
     far_kind: str | None = None,
+    has_edges: bool = False,
 ) -> Nodes:
     """Read a path, a frame or an open table.
 
     `only_labels` skips the attributes. In a bipartite graph, `far_kind` is what the edges' targets are.
+    `has_edges` says that edges will show whether row numbers are the ids; else they are the last resort.
     """
     table = open_table(source)
     label = None if label is None else table.find(label, "--label")
@@ -61,7 +63,8 @@ def read_nodes(
         raise InputError(
             f"{table.name}: {label!r} is the label, and cannot also be the id, ignored or split by."
         )
-    guesses = [id] if id else _possible_ids([name for name in others if name not in ignore])
+    free = [name for name in others if name not in ignore]
+    guesses = [id] if id else _possible_ids(free, has_edges)
     keys = [*guesses, *([label] if label else []), *aside.values()]
     left_out = dict.fromkeys([name for name in ignore if name not in keys], "--ignore names it")
     left_out |= {name: "it is marked :IGNORE" for name in table.columns if headers.bare(name) == ":ignore"}
@@ -73,7 +76,7 @@ def read_nodes(
 
     notes: list[str] = []
     if id is None:
-        id = _likeliest_ids([frame[name].filter(filled) for name in guesses])
+        id = _likeliest_ids([frame[name].filter(filled) for name in guesses], has_edges)
         if table.untyped and (passed_over := [name for name in guesses if name != id]):
             frame = frame.with_columns(table.read(passed_over))
         if id:
@@ -107,18 +110,26 @@ def taken_for_ids(column: str) -> str:
     return f"The column {column!r} was taken for the ids. Pass --id to name another."
 
 
-def _possible_ids(columns: list[str]) -> list[str]:
+def _possible_ids(columns: list[str], has_edges: bool) -> list[str]:
     """Without a usual name, the ids may be the first column, one named like ids, or pandas' index."""
     named = [name for name in columns if headers.is_named_like_ids(name)][:1]
     index = [name for name in columns if name == headers.PANDAS_INDEX]
     first = named + columns[:1] if columns and columns[0] in headers.ROW_NUMBERS else columns[:1] + named
-    return list(dict.fromkeys(first + index))
+    after_numbers = [] if has_edges else [name for name in columns if name not in headers.ROW_NUMBERS][:1]
+    return list(dict.fromkeys(first + after_numbers + index))
 
 
-def _likeliest_ids(columns: list[pl.Series]) -> str | None:
+def _likeliest_ids(columns: list[pl.Series], has_edges: bool) -> str | None:
+    if not has_edges:
+        columns.sort(key=_counts_rows)
     # An index of text was set on purpose. One of integers may be left over from a filter.
     columns.sort(key=lambda column: not (column.name == headers.PANDAS_INDEX and column.dtype == pl.String))
     return next((column.name for column in columns if could_be_ids(column)), None)
+
+
+def _counts_rows(column: pl.Series) -> bool:
+    is_index = column.name in headers.ROW_NUMBERS and column.dtype.is_integer()
+    return is_index and bool(column.is_between(0, len(column)).all())
 
 
 def could_be_ids(column: pl.Series) -> bool:

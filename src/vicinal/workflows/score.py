@@ -38,7 +38,7 @@ def score(
             f"{few(ids)}; it labels {few(known.ids.filter(known.labels.codes != UNKNOWN)) or 'none'}. "
             "Pass the table of true labels, and name its ids with --id."
         )
-    warnings = []
+    warnings = list(known.notes)
     if missing := int((~scored).sum()):
         warnings.append(f"Left out {counted(missing, 'predicted node')} with no label in {known.name}.")
 
