@@ -28,6 +28,7 @@ LEAKS = {
     "a remark that ends with it": pl.when(KNOWN).then(pl.format("reviewer {} says c{}", noise, truth)),
     "a list": pl.when(KNOWN).then(pl.concat_list(truth)),
     "with slips": pl.when(KNOWN).then(pl.when(noise < 0.04).then(0).otherwise(truth)),
+    "a second opinion": pl.when(KNOWN).then(pl.when(noise < 0.12).then((truth + 1) % 3).otherwise(truth)),
     "with gaps": pl.when(KNOWN & (noise < 0.6)).then(truth),
     "filled for one class": pl.when(KNOWN & (truth == 2)).then(noise),
     "a filler for the rest": pl.when(KNOWN).then(truth).otherwise(-1),

@@ -1,7 +1,8 @@
 """Find columns that give the label away.
 
 Sort the labelled rows by a column. If the column restates the label, in whatever words, numbers or
-codes, rows of one class then follow one another.
+codes, rows of one class then follow one another. Remarks and careless copies sort badly, so their words are
+counted by class too.
 """
 
 import numpy as np
@@ -104,10 +105,10 @@ def _lifts(ordered: np.ndarray, labels: np.ndarray) -> np.ndarray:
 
 
 def _word_lift(column: pl.Series, labels: np.ndarray) -> float:
-    """Return the most by which a word is commoner in one class than in the others, from 0 to 1."""
-    if column.dtype != pl.String:
+    """Return the most by which a word or code is commoner in one class than in the others, from 0 to 1."""
+    if column.dtype.is_nested():
         return 0
-    words = column.str.to_lowercase().str.extract_all(r"\w+").list.unique()
+    words = column.cast(pl.String).str.to_lowercase().str.extract_all(r"\w+").list.unique()
     rows = pl.DataFrame({"word": words, "label": labels, "size": np.bincount(labels)[labels]})
     counts = rows.explode("word", empty_as_null=False, keep_nulls=False).group_by(pl.all()).len("inside")
     inside, size = pl.col("inside"), pl.col("size")
