@@ -2,8 +2,11 @@ import threading
 from concurrent.futures import CancelledError
 
 import pytest
+import scipy.linalg  # noqa: F401  (loads BLAS)
+from threadpoolctl import threadpool_info
 
 from vicinal import InputError, runtime
+from vicinal.errors import suggest
 
 
 def test_outcomes_keep_their_order_and_jobs_share_the_threads():
@@ -35,3 +38,20 @@ def test_a_failure_stops_its_siblings():
 def test_work_that_cannot_fit_is_refused_with_its_size():
     with pytest.raises(InputError, match=r"This needs about 1048576\.0 GiB.* Shrink it\."):
         runtime.require_memory(2**50, "This", "Shrink it.")
+
+
+def test_blas_keeps_one_thread_until_the_last_holder_leaves():
+    def counts():
+        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+    before, first, second = counts(), runtime.one_blas_thread(), runtime.one_blas_thread()
+    first.__enter__()
+    second.__enter__()
+    first.__exit__(None, None, None)
+    assert 1 in counts()
+    second.__exit__(None, None, None)
+    assert counts() == before
+
+
+def test_swapped_letters_get_the_right_suggestion():
+    assert suggest("gnc", ["sgc", "gcn", "rncc"]) == "Did you mean 'gcn'?"

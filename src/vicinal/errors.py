@@ -14,8 +14,10 @@ def suggest(typed: str, choices: Iterable[str]) -> str:
     """Return a sentence that offers the choice nearest to `typed`, or else lists the first few."""
     names = list(choices)
     by_folded = {name.casefold(): name for name in names}
-    if nearest := difflib.get_close_matches(typed.casefold(), by_folded, n=1):
-        return f"Did you mean {by_folded[nearest[0]]!r}?"
+    if near := difflib.get_close_matches(typed.casefold(), by_folded):
+        # Of the close ones, prefer the same letters: swapping two is the commonest slip.
+        nearest = max(near, key=lambda name: sorted(name) == sorted(typed.casefold()))
+        return f"Did you mean {by_folded[nearest]!r}?"
     return f"Choose from {', '.join(map(repr, names[:30]))}{', ...' if len(names) > 30 else '.'}"
 
 

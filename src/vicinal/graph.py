@@ -83,7 +83,8 @@ class Graph:
             ignore: node or edge columns to leave out.
             unlabelled: values that also mean "no label". Pass "" to say that only empty cells do.
             directed: tell incoming edges from outgoing. None means no, unless a graph file says so.
-            bipartite: keep the ids of the two ends apart.
+            bipartite: keep the ids of the two ends apart. "source" or "target" also says which end the node
+                table describes.
             text_model: a sentence-embedding model for columns of text.
             set_aside: node columns to keep in `set_aside`, away from the models.
             find_leaks: False keeps even the columns that restate the label, as for a model already trained.

@@ -10,10 +10,12 @@ from concurrent.futures import FIRST_COMPLETED, CancelledError, ThreadPoolExecut
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import Any, Protocol, TypeVar
 
 import psutil
 from joblib import cpu_count
+from threadpoolctl import ThreadpoolController
 
 from vicinal.errors import InputError
 
@@ -138,6 +140,32 @@ def run_jobs(
             outcomes[position] = outcome
             advance()
     return [outcomes[position] for position in range(len(items))]
+
+
+class _BlasLimit:
+    """The limit is the whole process's, so the first thread in sets it, and the last one out lifts it."""
+
+    def __init__(self) -> None:
+        self._lock, self._holders = threading.Lock(), 0
+        self._libraries = cache(ThreadpoolController)  # slow to find, and loaded by the first use
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        """Run BLAS on one thread: it sums in an order that depends on its thread count."""
+        with self._lock:
+            if not self._holders:
+                self._limit = self._libraries().limit(limits=1, user_api="blas")
+            self._holders += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._holders -= 1
+                if not self._holders:
+                    self._limit.restore_original_limits()
+
+
+one_blas_thread = _BlasLimit().held
 
 
 def require_memory(needed_bytes: float, what: str, mend: str) -> None:

@@ -7,7 +7,7 @@ import pytest
 from graphs import graph_of, hidden_accuracy, planted
 from sklearn.metrics import roc_auc_score
 
-from vicinal import Auto
+from vicinal import MLP, Auto, predict
 from vicinal.graph import UNKNOWN
 from vicinal.models import crossfit
 from vicinal.models.registry import make_model
@@ -124,3 +124,44 @@ def test_a_hub_with_100_000_leaves_takes_memory_linear_in_its_edges(name):
         tracemalloc.stop()
     assert np.isfinite(proba).all()
     assert peak < 2**30
+
+
+def test_one_label_against_many_is_not_calibrated_away():
+    graph, _ = planted(agreement=0, signal=0)
+    labels = np.full(graph.n_nodes, UNKNOWN)
+    labels[:41] = [1, *[0] * 40]
+    graph = graph.with_labels(labels)
+    assert 0.005 < np.median(Auto().fit(graph).predict_proba(graph)[:, 1]) < 0.1
+
+
+def test_many_rare_classes_are_estimated_truly():
+    """A fifth of the nodes are each in a class of their own, which no label can teach."""
+    rng = np.random.default_rng(0)
+    truth = np.where(rng.random(600) < 0.2, np.arange(600) + 2, rng.integers(2, size=600))
+    nodes = pl.DataFrame({"x": np.minimum(truth, 1), "y": [f"c{code}" for code in truth]})
+    result = predict(
+        nodes.with_columns(pl.when(pl.int_range(600) < 120).then("y")), label="y", effort="quick"
+    )
+    stated, real = (
+        result.summary["estimate"]["accuracy"],
+        (result.predictions["y"] == nodes["y"])[120:].mean(),
+    )
+    assert stated["low"] < real < stated["high"] < 0.95
+
+
+def test_each_way_to_give_a_seed_counts():
+    graph, _ = planted(nodes=150)
+    by_seed = predict(graph, model="mlp", seed=3).proba
+    for options in (
+        {"model": MLP(random_state=3)},
+        {"model": MLP(), "seed": 3},
+        {"model": "mlp", "settings": {"random_state": 3}},
+    ):
+        np.testing.assert_array_equal(predict(graph, **options).proba, by_seed)
+    assert (predict(graph, model="mlp").proba != by_seed).any()
+
+
+def test_a_model_of_directed_edges_serves_a_graph_with_none():
+    graph, _ = planted(nodes=100)
+    model = make_model("trees").fit(replace(graph, outgoing=graph.adjacency.data))
+    assert np.isfinite(model.predict_proba(graph_of([], graph.labels, graph.attributes))).all()

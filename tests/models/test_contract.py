@@ -66,3 +66,14 @@ def test_every_setting_is_checked(name):
     for key in brief(name).get_params():
         with pytest.raises(InputError, match=key):
             brief(name).set_params(**{key: "nonsense"}).fit(graph)
+
+
+def test_validation_may_be_a_mask_but_not_every_label(name):
+    graph = planted(nodes=60, known=0.8)[0]
+    mask = (graph.labels != UNKNOWN) & (np.arange(60) % 3 == 0)
+    by_mask, by_position = (
+        brief(name).fit(graph, validation=chosen) for chosen in (mask, np.flatnonzero(mask))
+    )
+    np.testing.assert_array_equal(by_mask.predict_proba(graph), by_position.predict_proba(graph))
+    with pytest.raises(InputError, match="fewer than two classes"):
+        brief(name).fit(graph, validation=graph.known)

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.sparse import csr_array
-from threadpoolctl import threadpool_limits
 
+from vicinal import runtime
 from vicinal.features.matrix import Features
 from vicinal.features.rows import sample_rows
 from vicinal.graph import Graph
@@ -38,7 +38,7 @@ def _fit(sparse: csr_array, size: int) -> Reduction:
     if width <= size:
         return Reduction(np.eye(width, dtype=np.float32))
     sample = sparse[sample_rows(sparse.shape[0], 200)]
-    with threadpool_limits(1, user_api="blas"):  # so that the sums do not depend on the thread count
+    with runtime.one_blas_thread():
         _, _, directions = randomized_svd(
             sample, size, n_iter=3, power_iteration_normalizer="LU", random_state=0
         )

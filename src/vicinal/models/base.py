@@ -2,15 +2,14 @@
 
 from copy import copy
 from dataclasses import dataclass
-from functools import cache
 from typing import Any, ClassVar, Self
 
 import numpy as np
 import polars as pl
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
-from threadpoolctl import ThreadpoolController
 
+from vicinal import runtime
 from vicinal.errors import InputError
 from vicinal.features.encoder import Encoder, encoder_for
 from vicinal.features.matrix import Features
@@ -20,7 +19,6 @@ from vicinal.models.settings import check_number
 from vicinal.scoring.splits import split_off
 
 _MOST_HIDDEN = 0.06  # the share of the known labels that is hidden at once, to score them
-_thread_pools = cache(ThreadpoolController)
 
 
 @dataclass(frozen=True)
@@ -77,8 +75,8 @@ class Estimator(BaseEstimator):
     def fit(self, graph: Graph, *, validation: np.ndarray | None = None) -> Self:
         """Learn from the known labels of `graph`.
 
-        `validation` holds the positions of labelled nodes that only stop, select and blend: they are
-        never trained on or shown as inputs. Without it, the model draws its own.
+        `validation` holds the positions, or a mask, of labelled nodes that only stop, select and blend:
+        they are never trained on or shown as inputs. Without it, the model draws its own.
         """
         self._start(graph, validation)
         return self
@@ -109,7 +107,7 @@ class Estimator(BaseEstimator):
     def predict_nodes(self, graph: Graph, nodes: np.ndarray | slice) -> np.ndarray:
         """Return these rows of `predict_proba`."""
         check_is_fitted(self)
-        with _thread_pools().limit(limits=1, user_api="blas"):
+        with runtime.one_blas_thread():
             proba = self._predict_nodes(self.in_own_classes(graph), nodes)
         proba = np.asarray(self.tempering_(proba), np.float64)
         return proba / proba.sum(axis=1, keepdims=True)
@@ -164,16 +162,18 @@ class Estimator(BaseEstimator):
             _, validation = split_off(
                 graph.known, graph.labels[graph.known], self._validation_share(graph), rng
             )
-        elif not np.isin(validation, graph.known).all():
-            raise InputError("validation must hold the positions of labelled nodes.")
-        validation = np.asarray(validation, np.int64)
+        validation = np.asarray(validation)
+        validation = np.flatnonzero(validation) if validation.dtype == bool else validation.astype(np.int64)
+        if not np.isin(validation, graph.known).all():
+            raise InputError("validation must hold the positions of labelled nodes, or a mask of them.")
         shown = graph.hide(validation)
+        if len(np.unique(shown.labels[shown.known])) < 2:
+            raise InputError("validation leaves fewer than two classes to train on. Name fewer nodes in it.")
         self.classes_ = np.array(graph.classes.to_list())
         if self.reads_attributes:
             self.encoder_ = encoder_for(graph)
         task = Task(shown, validation, graph.labels[validation], graph if drawn else shown, rng, scored)
-        # BLAS sums in an order that depends on its thread count, and a seed must repeat a result.
-        with _thread_pools().limit(limits=1, user_api="blas"):
+        with runtime.one_blas_thread():
             selector = self._fit(task)
         self.tempering_ = _neutral_tempering(shown)
         if selector is not None:

@@ -179,8 +179,9 @@ def attributes_only(graph: Graph, random_state: int | None) -> Blend | None:
 
 
 def can_hold_out(graph: Graph) -> bool:
-    labels = graph.labels[graph.known]
-    return bool(np.count_nonzero(np.bincount(labels)[labels] > 1) >= _FEWEST_LABELS)
+    counts = np.bincount(graph.labels[graph.known])
+    spare = counts[counts > 1]
+    return len(spare) > 1 and bool(spare.sum() >= _FEWEST_LABELS)
 
 
 def is_large(graph: Graph) -> bool:

@@ -1,5 +1,7 @@
 """Extremely randomised trees (Geurts, Ernst and Wehenkel 2006), which bear noisy labels well."""
 
+import warnings
+
 import numpy as np
 
 from vicinal import runtime
@@ -8,6 +10,9 @@ from vicinal.models.base import Task
 from vicinal.models.forest import Forest
 from vicinal.models.settings import check_counts, check_number, settings
 from vicinal.models.tabular import OnTable
+
+# Many rare classes are no regression problem. `catch_warnings` is not safe in threads.
+warnings.filterwarnings("ignore", "The number of unique classes is greater than", module="sklearn.tree")
 
 
 @settings

@@ -71,6 +71,8 @@ class Links:
 
     def _kinds(self, graph: Graph) -> list[np.ndarray]:
         """Mark the entries that run outward, those that run inward, and those of each type."""
+        if not graph.n_edges:
+            return [np.zeros(0, bool)] * (2 * self.directed + len(self.types))
         kinds = []
         if self.directed:
             if graph.outgoing is None:

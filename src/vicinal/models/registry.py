@@ -6,6 +6,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from vicinal.errors import InputError, suggest
+from vicinal.models.devices import check_device
 
 if TYPE_CHECKING:
     from vicinal.models.base import Estimator
@@ -75,6 +76,7 @@ def make_model(name: str, settings: dict[str, Any] | None = None, **if_taken: An
     """
     if name not in MODELS:
         raise InputError(f"There is no model {name!r}. {suggest(name, MODELS)}")
+    check_device(if_taken.get("device", "auto"))
     path, preset = MODELS[name]
     model = load_class(path)(**preset)
     taken = model.get_params(deep=False)

@@ -56,6 +56,20 @@ def with_headroom(span: Interval, perfect: float) -> Interval:
     return Interval(value=span["value"], low=max(span["low"] - gain, perfect), high=span["high"])
 
 
+def with_misses(accuracy: Interval, lone: int, known: int) -> Interval:
+    """Count as misses the `lone` labels that are their class's only one, as they would be if held out.
+
+    Their share is Good and Turing's estimate of the nodes whose class has no label at all.
+    """
+    share = lone / known
+    margin = _Z * np.sqrt(share * (1 - share) / known) * accuracy["value"]
+    value = accuracy["value"] * (1 - share)
+    below, above = (
+        np.hypot((1 - share) * (accuracy[end] - accuracy["value"]), margin) for end in ("low", "high")
+    )
+    return Interval(value=value, low=float(max(value - below, 0)), high=float(min(value + above, 1)))
+
+
 def difference(first: Measure, second: Measure, groups: np.ndarray | None = None) -> Interval:
     """Return the long-run value of `first` minus `second`, both measured on the same nodes."""
     value = first.value - second.value

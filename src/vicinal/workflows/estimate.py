@@ -7,7 +7,7 @@ import numpy as np
 
 from vicinal.models.held_out import HeldOut
 from vicinal.scoring.decision import Rule
-from vicinal.scoring.intervals import difference, interval, with_headroom
+from vicinal.scoring.intervals import difference, interval, with_headroom, with_misses
 from vicinal.scoring.metrics import METRIC_NAMES, PERFECT, calibration_error, measures
 
 FEWEST_SCORED = 20  # with fewer labels, an interval would span most of its metric's range
@@ -35,21 +35,27 @@ class Trial:
     Attributes:
         predicted: the classes, from the whole model.
         predicted_alone: the same, from attributes alone; None if no such model was fitted.
+        lone, known: how many labels are their class's only one, and so were not held out, of how many.
     """
 
     held_out: HeldOut
     design: Design
     predicted: np.ndarray
     predicted_alone: np.ndarray | None
+    lone: int
+    known: int
 
     @property
     def labels(self) -> np.ndarray:
         return self.held_out.labels[self.held_out.scorable]
 
 
-def run_trial(held_out: HeldOut, design: Design, rule: Rule, prior: np.ndarray) -> Trial | None:
-    """Apply the decision rule to held-out predictions; return None if they are too few to score."""
-    rows = held_out.scorable
+def run_trial(held_out: HeldOut, design: Design, rule: Rule, counts: np.ndarray) -> Trial | None:
+    """Apply the decision rule to held-out predictions; return None if they are too few to score.
+
+    `counts` holds each class's number of known labels.
+    """
+    rows, prior = held_out.scorable, counts / counts.sum()
     labels = held_out.labels[rows]
     if len(labels) < FEWEST_SCORED or len(np.unique(labels)) < 2:
         return None
@@ -58,9 +64,9 @@ def run_trial(held_out: HeldOut, design: Design, rule: Rule, prior: np.ndarray) 
         return rule.matched_to(proba, prior).decide(proba)
 
     alone = held_out.attributes_only
-    return Trial(
-        held_out, design, decide(held_out.proba[rows]), None if alone is None else decide(alone[rows])
-    )
+    lone = 0 if design.column else int(np.sum(counts == 1))
+    predicted_alone = None if alone is None else decide(alone[rows])
+    return Trial(held_out, design, decide(held_out.proba[rows]), predicted_alone, lone, int(counts.sum()))
 
 
 def estimates(trial: Trial | None, hidden: int) -> dict[str, Any]:
@@ -85,6 +91,7 @@ def estimates(trial: Trial | None, hidden: int) -> dict[str, Any]:
             or interval(whole["accuracy"])["low"] > np.bincount(labels).max() / len(labels)
         ),
     }
+    entries["estimate"]["accuracy"] = with_misses(entries["estimate"]["accuracy"], trial.lone, trial.known)
     if held_out.attributes_only is not None:
         alone = measures(labels, held_out.attributes_only[held_out.scorable], trial.predicted_alone)
         entries |= {
@@ -93,4 +100,5 @@ def estimates(trial: Trial | None, hidden: int) -> dict[str, Any]:
                 name: difference(whole[name], alone[name], design.groups) for name in METRIC_NAMES
             },
         }
+        entries["attributes_only"]["accuracy"] *= 1 - trial.lone / trial.known
     return entries

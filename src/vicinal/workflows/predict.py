@@ -56,7 +56,7 @@ def predict(
         holdout_by: estimate on whole groups of this node column, or on its latest dates.
         estimate: whether to estimate the quality of the predictions.
         every_label: hold out each known label, even where a sample would do for the estimate.
-        seed: the same seed gives the same result.
+        seed: the same seed gives the same result. At 0, an estimator keeps its own `random_state`.
         device: "auto", "cpu" or "cuda".
         jobs: the most cores to use; by default, all.
         cluster: the address of a Ray cluster to fit on.
@@ -72,7 +72,9 @@ def predict(
     if holdout_by is not None and not estimate:
         raise InputError("--holdout-by chooses how to estimate, and --no-estimate skips that. Leave one out.")
     name, chosen = _choose(model, settings, effort=effort, random_state=seed, device=device)
-    fitted = calibrated(chosen, name, estimate=estimate, every_label=every_label, random_state=seed)
+    fitted = calibrated(
+        chosen, name, estimate=estimate, every_label=every_label, random_state=chosen.random_state
+    )
     if holdout_by is not None:
         reading["set_aside"] = holdout_by
 
@@ -99,8 +101,13 @@ def predict(
     predictor = Predictor(
         model=fitted, name=name, label_name=graph.classes.name, reading=graph.reading, rule=rule, sets=sets
     )
-    trial = run_trial(examples, design, rule, prior) if estimate else None
+    trial = run_trial(examples, design, rule, counts) if estimate else None
     notes = [*fitted.notes_, *_unlike_note(graph, fitted), *_sets_note(graph, examples, coverage)]
+    if trial and trial.lone:
+        notes.append(
+            f"With one label, {listed([*map(repr, graph.classes.filter(counts == 1))])} could not be held "
+            "out. The estimated accuracy counts such labels as misses; the other metrics leave them out."
+        )
     if estimate and trial is None:
         notes.append(
             "There are too few labels to estimate how good the predictions are: "
@@ -120,7 +127,7 @@ def _choose(
             f"model must be a name or an estimator, such as 'dci' or vicinal.DCI(), not {model!r}."
         )
     own = clone(model).set_params(**settings or {})
-    if own.random_state is None:
+    if own.random_state is None or if_taken["random_state"]:
         own.set_params(random_state=if_taken["random_state"])
     kind = type(model).__name__
     return next((name for name, (path, _) in MODELS.items() if path.endswith(f".{kind}")), kind), own

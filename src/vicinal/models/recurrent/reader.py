@@ -42,7 +42,7 @@ class Recurrent(Estimator):
 
     def _check_settings(self) -> None:
         check_counts(self, "hidden", "batch_size", "max_epochs", "patience")
-        check_number(self, "max_neighbors", 1, whole=True, optional=True)
+        check_number(self, "max_neighbors", 1, 2**31 - 1, whole=True, optional=True)
         check_number(self, "learning_rate", 1e-8, 10)
         check_number(self, "validation_share", 0, 0.99)
         check_number(self, "dropout", 0, 0.99)
@@ -149,7 +149,9 @@ class Trainer:
         if model.dropout:
             inputs = inputs._replace(data=thinned(inputs.data, model.dropout, int(self.rng.integers(2**31))))
         order = self.rng.permutation(len(self.labels))
-        lstm.learn(inputs, self.sequences, self.labels, self.emphasis, order, model.batch_size)
+        lstm.learn(
+            inputs, self.sequences, self.labels, self.emphasis, order, min(model.batch_size, len(order))
+        )
 
     def fit(
         self,
