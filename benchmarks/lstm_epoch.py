@@ -7,7 +7,7 @@ from torch.nn.utils.rnn import pack_padded_sequence
 from benchmarks.common import fastest, show
 from vicinal import runtime
 from vicinal.kernels.buffers import aligned_zeros
-from vicinal.kernels.lstm import Inputs, Sequences
+from vicinal.kernels.lstm_arrays import Inputs, Sequences
 from vicinal.kernels.products import product
 from vicinal.models.recurrent.fused import FusedLstm
 from vicinal.models.recurrent.weights import random_weights

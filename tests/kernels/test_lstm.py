@@ -12,7 +12,7 @@ from scipy.sparse import random_array
 
 from vicinal import runtime
 from vicinal.kernels import lstm
-from vicinal.kernels.lstm import Inputs, Sequences
+from vicinal.kernels.lstm_arrays import Inputs, Sequences, new_tape
 from vicinal.models.recurrent.fused import FusedLstm
 from vicinal.models.recurrent.portable import PortableLstm
 from vicinal.models.recurrent.weights import LstmWeights, random_weights
@@ -117,7 +117,7 @@ def test_gradients_match_torch(case):
     lesson = fused._lesson(problem.labels, problem.emphasis / count)
     lesson = lesson._replace(gradients=np.zeros((1, *matrix.shape), "f4"))
     lesson.transposed[:, : problem.weights.hidden] = matrix[: problem.weights.hidden].T
-    tape = lstm.new_tape(fused._layout, matrix.shape[1], lengths.max(), 1)
+    tape = new_tape(fused._layout, matrix.shape[1], lengths.max(), 1)
     arguments = (problem.inputs, problem.sequences, np.argsort(-lengths), tape, 0, lesson)
     lstm.run(matrix, fused._layout, *arguments, *fused._outputs(count, 0))
     matrix[:] = lesson.gradients[0]

@@ -2,16 +2,11 @@
 
 The vector lanes hold hidden units, not sequences, so a hub idles no lane and nothing is padded in time.
 A few sequences at a time are interleaved step by step, which lets the processor overlap them.
-
-All weights are rows of one matrix. Its columns come in blocks of 64: the input, forget, cell and output
-gates of 16 units. Units past the hidden size have zero weights, and so keep zero states and gradients.
 """
-
-from typing import NamedTuple
 
 import numpy as np
 
-from vicinal.kernels.buffers import aligned_empty
+from vicinal.kernels.lstm_arrays import BLOCK, GROUP_STEPS, RECENT, Inputs, Layout, Lesson, Sequences, Tape
 from vicinal.kernels.products import dense_rows
 from vicinal.kernels.simd import (
     EDGE,
@@ -28,72 +23,8 @@ from vicinal.kernels.simd import (
     zeros,
 )
 
-BLOCK = 4 * LANES
-_GROUP_STEPS = 512  # sequences are interleaved until their tape would outgrow the cache
-_RECENT = 2048  # slots in the table that finds a node which the group has already projected
 _AHEAD = 12  # rows are fetched this far before their use
 _TINY = 1e-20
-
-
-class Layout(NamedTuple):
-    """The first row of each part of the weight matrix. The recurrent weights start at row zero."""
-
-    hidden: int
-    edge: int
-    dense: int  # a step's `slots`, then its dense features
-    head: int  # a row a class: the units' weights, then the bias
-    sparse: int
-    own_dense: int  # how much further down the target's own weights are; zero if they are shared
-    own_sparse: int
-
-
-class Inputs(NamedTuple):
-    """What the steps read. All but the last two have a row a node."""
-
-    slots: np.ndarray  # read at a neighbour's step
-    own_slots: np.ndarray  # read at the target's step
-    dense: np.ndarray
-    indptr: np.ndarray  # the sparse features, as CSR
-    indices: np.ndarray
-    data: np.ndarray
-    neighbors: np.ndarray  # the node at each entry of the adjacency
-    edge: np.ndarray  # the further inputs of each entry
-
-
-class Sequences(NamedTuple):
-    """Sequence s reads the adjacency's entries[offsets[s] : offsets[s + 1]], and then targets[s]."""
-
-    targets: np.ndarray
-    offsets: np.ndarray
-    entries: np.ndarray
-
-
-class Tape(NamedTuple):
-    """Scratch space for a group of sequences. Row zero of the states is the zero start."""
-
-    links: np.ndarray  # for each step: the step before it, its row of `projected`, its adjacency entry
-    sources: np.ndarray  # the node behind each row of `projected`; inverted for a target
-    recent: np.ndarray
-    gathered: np.ndarray
-    projected: np.ndarray
-    gates: np.ndarray
-    states: np.ndarray  # c, tanh(c), h before the step, h after it
-    errors: np.ndarray  # the gradients of c and h
-
-
-def new_tape(layout: Layout, columns: int, longest: int, copies: int) -> Tape:
-    """Return `copies` tapes, stacked on the first axis, for sequences of up to `longest` steps."""
-    steps = max(longest, _GROUP_STEPS) + 1
-    return Tape(
-        np.empty((copies, steps, 3), np.int64),
-        np.empty((copies, steps), np.int64),
-        np.zeros((copies, _RECENT), np.int32),
-        aligned_empty(copies, steps, layout.head - layout.dense),
-        aligned_empty(copies, steps, columns),
-        aligned_empty(copies, steps, columns),
-        aligned_empty(copies, 4, steps, columns // 4),
-        aligned_empty(copies, 2, steps, columns // 4),
-    )
 
 
 @helper
@@ -123,9 +54,9 @@ def _schedule(
             else:
                 entry, source = np.int64(-1), ~np.int64(targets[sequence])
                 active = min(active, member)
-            row = recent[source & (_RECENT - 1)]
+            row = recent[source & (RECENT - 1)]
             if row >= distinct or sources[row] != source:
-                row = recent[source & (_RECENT - 1)] = distinct
+                row = recent[source & (RECENT - 1)] = distinct
                 sources[row] = source
                 distinct += 1
             links[step, 0], links[step, 1], links[step, 2] = ends[member], row, entry
@@ -344,16 +275,6 @@ def _head_backward(
         store(state_errors, end, at, LANES, pull)
 
 
-class Lesson(NamedTuple):
-    """What `run` needs in order to learn. With no labels it only predicts."""
-
-    labels: np.ndarray  # a class for each sequence
-    emphasis: np.ndarray  # each sequence's weight in the loss
-    transposed: np.ndarray  # the recurrent weights, transposed
-    gradients: np.ndarray  # one matrix for each tape; `run` adds to it
-    touched: np.ndarray  # marks the sparse rows that have a gradient
-
-
 @kernel
 def run(
     weights: np.ndarray,
@@ -385,7 +306,7 @@ def run(
         start, steps = stop, 0
         while stop < len(chosen):
             length = offsets[chosen[stop] + 1] - offsets[chosen[stop]] + 1
-            if steps + length >= len(links) or (steps >= _GROUP_STEPS and stop - start >= 4):
+            if steps + length >= len(links) or (steps >= GROUP_STEPS and stop - start >= 4):
                 break
             steps, stop = steps + length, stop + 1
         group, used = chosen[start:stop], links[: steps + 1]

@@ -1,12 +1,14 @@
 """Mini-batch training of the fused LSTM with RMSProp, without a return to Python between batches."""
 
+from types import FunctionType
 from typing import NamedTuple
 
 import numpy as np
 from numba import njit, prange
 
-from vicinal.kernels.lstm import BLOCK, Inputs, Layout, Lesson, Sequences, Tape, run
-from vicinal.kernels.simd import flush, fma, helper, load, sqrt, store, zeros
+from vicinal.kernels.lstm import run
+from vicinal.kernels.lstm_arrays import BLOCK, Inputs, Layout, Lesson, Sequences, Tape
+from vicinal.kernels.simd import flush, fma, helper, kernel, load, sqrt, store, zeros
 
 DECAY = 0.9
 EPSILON = 1e-6
@@ -46,8 +48,7 @@ def _update(
             store(weights, row, at, BLOCK, load(weights, row, at, BLOCK) - change)
 
 
-@njit(cache=True, nogil=True, no_cfunc_wrapper=True, error_model="numpy", parallel=True)
-def train(
+def _train(
     weights: np.ndarray,
     layout: Layout,
     inputs: Inputs,
@@ -59,7 +60,6 @@ def train(
     proba: np.ndarray,
     final: np.ndarray,
     optimizer: Optimizer,
-    threaded: bool,
 ) -> None:
     """Learn from each batch in turn: shard s of batch b is order[cuts[b, s] : cuts[b, s + 1]].
 
@@ -70,12 +70,15 @@ def train(
         for unit in range(layout.hidden):
             for column in range(weights.shape[1]):
                 lesson.transposed[column, unit] = weights[unit, column]
-        if threaded:
-            for shard in prange(shards):
-                chosen = order[cuts[batch, shard] : cuts[batch, shard + 1]]
-                run(weights, layout, inputs, sequences, chosen, tape, np.int64(shard), lesson, proba, final)
-        else:
-            for copy in range(shards):
-                chosen = order[cuts[batch, copy] : cuts[batch, copy + 1]]
-                run(weights, layout, inputs, sequences, chosen, tape, copy, lesson, proba, final)
+        for shard in prange(shards):
+            chosen = order[cuts[batch, shard] : cuts[batch, shard + 1]]
+            run(weights, layout, inputs, sequences, chosen, tape, np.int64(shard), lesson, proba, final)
         _update(weights, layout.sparse, lesson.gradients, lesson.touched, optimizer)
+
+
+train = kernel(_train)
+# The threaded form is slow to compile, and fits that run side by side never need it. It is made from a
+# copy, since Numba's cache tells functions apart by name alone.
+_copy = FunctionType(_train.__code__, globals())
+_copy.__qualname__ = "_train_threaded"
+train_threaded = njit(cache=True, nogil=True, error_model="numpy", parallel=True)(_copy)

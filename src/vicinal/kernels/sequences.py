@@ -3,7 +3,7 @@
 import numpy as np
 
 from vicinal.kernels.hashing import below, mix
-from vicinal.kernels.lstm import Sequences
+from vicinal.kernels.lstm_arrays import Sequences
 from vicinal.kernels.simd import helper, kernel
 
 

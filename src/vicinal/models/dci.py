@@ -7,7 +7,7 @@ import numpy as np
 
 from vicinal import runtime
 from vicinal.graph import Graph
-from vicinal.kernels.lstm import Inputs
+from vicinal.kernels.lstm_arrays import Inputs
 from vicinal.models.base import Task
 from vicinal.models.recurrent.reader import Reader, Recurrent, Trainer, cross_entropy, even_weights, hardened
 from vicinal.models.recurrent.weights import LstmWeights

@@ -10,7 +10,7 @@ import numpy as np
 from vicinal import runtime
 from vicinal.kernels import lstm, lstm_epoch
 from vicinal.kernels.buffers import aligned_zeros
-from vicinal.kernels.lstm import BLOCK, Inputs, Layout, Lesson, Sequences
+from vicinal.kernels.lstm_arrays import BLOCK, Inputs, Layout, Lesson, Sequences, new_tape
 from vicinal.kernels.sequences import shard_batches
 from vicinal.kernels.simd import LANES
 from vicinal.kernels.threads import spread
@@ -79,15 +79,16 @@ class FusedLstm:
         if len(self._gradients) != shards:
             self._gradients = aligned_zeros(shards, *self._matrix.shape)
         lesson = self._lesson(labels, scaled)
-        tape = lstm.new_tape(self._layout, self._matrix.shape[1], longest, shards)
+        tape = new_tape(self._layout, self._matrix.shape[1], longest, shards)
         outputs = self._outputs(len(order), 0)
         with _numba_threads(min(runtime.threads(), shards)) as threaded:
+            train = lstm_epoch.train_threaded if threaded else lstm_epoch.train
             for first in range(0, len(cuts), _BATCHES_PER_CALL):
                 runtime.checkpoint()
                 batch_cuts = cuts[first : first + _BATCHES_PER_CALL]
-                lstm_epoch.train(
+                train(
                     self._matrix, self._layout, inputs, sequences, sharded, batch_cuts,
-                    tape, lesson, *outputs, self._optimizer, threaded,
+                    tape, lesson, *outputs, self._optimizer,
                 )  # fmt: skip
 
     def predict(self, inputs: Inputs, sequences: Sequences) -> tuple[np.ndarray, np.ndarray]:
@@ -101,7 +102,7 @@ class FusedLstm:
         def run_range(start: int, stop: int) -> None:
             chosen = start + np.argsort(-lengths[start:stop], kind="stable")
             longest = lengths[start:stop].max(initial=0)
-            tape = lstm.new_tape(self._layout, self._matrix.shape[1], longest, 1)
+            tape = new_tape(self._layout, self._matrix.shape[1], longest, 1)
             lstm.run(self._matrix, self._layout, inputs, sequences, chosen, tape, 0, lesson, proba, final)
 
         spread(run_range, len(lengths), 60 * lengths.sum(), offsets=sequences.offsets)

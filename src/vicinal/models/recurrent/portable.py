@@ -8,7 +8,7 @@ import torch
 from torch.nn import functional
 
 from vicinal import runtime
-from vicinal.kernels.lstm import Inputs, Sequences
+from vicinal.kernels.lstm_arrays import Inputs, Sequences
 from vicinal.kernels.lstm_epoch import DECAY, EPSILON
 from vicinal.models.recurrent.weights import LstmWeights
 

@@ -9,7 +9,7 @@ from vicinal import runtime
 from vicinal.features.matrix import Features
 from vicinal.graph import Graph
 from vicinal.kernels.layers import thinned
-from vicinal.kernels.lstm import Inputs, Sequences
+from vicinal.kernels.lstm_arrays import Inputs, Sequences
 from vicinal.models.base import Estimator, require_fit
 from vicinal.models.devices import check_device, torch_device
 from vicinal.models.links import Links

@@ -4,7 +4,7 @@ import numpy as np
 
 from vicinal import runtime
 from vicinal.graph import Graph
-from vicinal.kernels.lstm import Sequences
+from vicinal.kernels.lstm_arrays import Sequences
 from vicinal.kernels.pagerank import neighbor_pagerank
 from vicinal.kernels.sequences import shuffle_neighbors, swap_neighbors
 from vicinal.kernels.threads import spread

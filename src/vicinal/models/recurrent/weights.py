@@ -5,7 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
-from vicinal.kernels.lstm import Inputs, Sequences
+from vicinal.kernels.lstm_arrays import Inputs, Sequences
 
 
 @dataclass(frozen=True)
