@@ -43,8 +43,9 @@ def folder(name):
         return SHARED / "data" / name
     tables = example_tables(**SYNTHETIC[name], seed=7)
     if name == "synthetic-classes":  # each class is cut in ten by one attribute
-        values = tables["nodes"]["account_age_days"].fill_null(0).rank("ordinal")
-        tenth = ((values - 1) * 10 // len(values)).cast(pl.String)
+        ages = tables["truth"].with_columns(age=tables["nodes"]["account_age_days"].fill_null(0))
+        tenths = ((pl.col("age").rank("ordinal") - 1) * 10 // pl.len()).over("label")
+        tenth = ages.select(tenths.cast(pl.String)).to_series()
         for table in ("nodes", "truth"):
             tables[table] = tables[table].with_columns(pl.col("label").cast(pl.String) + tenth)
     made = Path(SCRATCH.name) / name

@@ -99,7 +99,8 @@ def row(name, model, library, peer):
 def rows(graphs):
     for model, peer in peers().items():
         row(graphs[0], model, *peer)  # loads and compiles on both sides
-        for name in graphs[:2] if model == "lr+n2v" else graphs:
+        # node2vec is slow, and the peer's trees need more words than the synthetic graphs have.
+        for name in graphs[: {"lr+n2v": 2, "trees": 3}.get(model)]:
             yield row(name, model, *peer)
 
 

@@ -10,7 +10,7 @@ from sklearn.metrics import roc_auc_score
 from vicinal import MLP, Auto, predict
 from vicinal.graph import UNKNOWN
 from vicinal.models import crossfit
-from vicinal.models.registry import make_model
+from vicinal.models.registry import MODELS, make_model
 
 
 def weights(model):
@@ -165,3 +165,13 @@ def test_a_model_of_directed_edges_serves_a_graph_with_none():
     graph, _ = planted(nodes=100)
     model = make_model("trees").fit(replace(graph, outgoing=graph.adjacency.data))
     assert np.isfinite(model.predict_proba(graph_of([], graph.labels, graph.attributes))).all()
+
+
+def test_the_deep_network_is_tried_only_where_smoothing_falls_short(monkeypatch):
+    monkeypatch.setitem(MODELS, "sage-deep", ("sage.ResidualSAGE", {"max_epochs": 8}))
+    rng = np.random.default_rng(0)
+    edges, values = rng.integers(1000, size=(3000, 2)), rng.normal(size=1000)
+    adjacency = graph_of(edges, [0] * 1000).adjacency
+    for truth, needed in ((adjacency @ values > 2 * values, True), (abs(values) > 0.7, False)):
+        graph = graph_of(edges, np.where(np.arange(1000) < 700, truth, UNKNOWN), {"x": values})
+        assert ("sage-deep" in weights(Auto(estimate=False).fit(graph))) == needed

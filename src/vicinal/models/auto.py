@@ -145,12 +145,13 @@ class Auto(Blend):
 def _needs_more_than_smoothing(run: CrossFit) -> bool:
     """Return whether the edges help in a way that neither the attributes nor alike neighbours explain.
 
-    Only then does the deep network repay its cost.
+    Only then does the deep network repay its cost. Trees are no witness: they may win on attributes alone.
     """
-    losses = {name: describe(run, name, 0.0).log_loss or 0.0 for name in run.fits}
-    plain = [
-        loss
-        for name, loss in losses.items()
-        if _CANDIDATES[name].smooths or _CANDIDATES[name].needs_attributes
-    ]
-    return min(losses.values()) < (1 - _CLEAR_GAIN) * min(plain)
+    plain, relational = [np.inf], [np.inf]
+    for name in run.fits:
+        candidate, loss = _CANDIDATES[name], describe(run, name, 0.0).log_loss or 0.0
+        if candidate.smooths or candidate.needs_attributes:
+            plain.append(loss)
+        elif candidate.needs_edges:
+            relational.append(loss)
+    return min(relational) < (1 - _CLEAR_GAIN) * min(plain)
