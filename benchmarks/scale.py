@@ -7,7 +7,7 @@ from benchmarks.common import SCRATCH, command, show
 
 SIZES = {"tenth": (88_119, 530_271), "patents": (881_187, 5_302_712), "huge": (5_000_000, 50_000_000)}
 FIXED = "dci --no-estimate --set max_epochs=10 --set max_rounds=3"  # too few for patience to end either
-RUNS = {"tenth": [FIXED], "patents": [FIXED, "dci", "auto", "sgc"], "huge": ["sgc", "dci"]}
+RUNS = {"tenth": [FIXED], "patents": [FIXED, "dci", "auto", "sgc"], "huge": ["sgc", FIXED]}
 
 
 def warm_up(model):

@@ -118,7 +118,8 @@ def finished_jobs(
         positions = {pool.submit(job, shared, item): position for position, item in enumerate(items)}
         while positions:
             # Polars' signal handler restarts a wait that has no timeout, and Ctrl-C would go unheard.
-            for future in wait(positions, timeout=0.2, return_when=FIRST_COMPLETED).done:
+            done = wait(positions, timeout=0.2, return_when=FIRST_COMPLETED).done
+            for future in sorted(done, key=positions.__getitem__):
                 yield positions.pop(future), future.result()
     finally:
         stop.set()
