@@ -156,6 +156,11 @@ class Graph:
         """The positions of the labelled nodes."""
         return np.flatnonzero(self.labels != UNKNOWN)
 
+    @property
+    def class_counts(self) -> np.ndarray:
+        """Each class's number of known labels."""
+        return np.bincount(self.labels[self.known], minlength=self.n_classes)
+
     def one_hot_labels(self) -> np.ndarray:
         """Return (nodes, classes) float32 indicators; an unlabelled node's row is zero."""
         indicators = np.zeros((self.n_nodes, self.n_classes), np.float32)

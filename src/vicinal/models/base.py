@@ -196,7 +196,7 @@ class Estimator(BaseEstimator):
 
 
 def _neutral_tempering(graph: Graph) -> Tempering:
-    counts = np.bincount(graph.labels[graph.known], minlength=graph.n_classes) + 0.5
+    counts = graph.class_counts + 0.5
     return Tempering(np.log(counts / counts.sum()))
 
 

@@ -179,7 +179,7 @@ def attributes_only(graph: Graph, random_state: int | None) -> Blend | None:
 
 
 def can_hold_out(graph: Graph) -> bool:
-    counts = np.bincount(graph.labels[graph.known])
+    counts = graph.class_counts
     spare = counts[counts > 1]
     return len(spare) > 1 and bool(spare.sum() >= _FEWEST_LABELS)
 

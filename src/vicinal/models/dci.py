@@ -65,8 +65,7 @@ class DRI(Recurrent):
     def _fit(self, task: Task) -> None:
         """The paper's Algorithm 4."""
         self._measure_links(task.graph)
-        known = task.graph.labels[task.graph.known]
-        self.prior_ = np.bincount(known, minlength=task.graph.n_classes) / len(known)
+        self.prior_ = task.graph.class_counts / len(task.graph.known)
         share = 0.0 if self.balance == "none" else self.second_share
         parts = split_off(np.arange(len(task.validation)), task.validation_labels, share, task.rng)
         first, second = (_Validation(task.validation[rows], task.validation_labels[rows]) for rows in parts)

@@ -87,5 +87,5 @@ class LabelPropagation(Estimator):
 
 def class_shares(graph: Graph) -> np.ndarray:
     """Return each class's share of the known labels."""
-    counts = np.bincount(graph.labels[graph.known], minlength=graph.n_classes)
+    counts = graph.class_counts
     return (counts / counts.sum()).astype(np.float32)

@@ -15,7 +15,7 @@ _COUNTS = ("edge_records", "repeats", "listed_both_ways", "self_loops", "zero_we
 def inspect(nodes: Any, edges: Any = None, *, label: str | None = None, **reading: Any) -> dict[str, Any]:
     """Describe the graph that `Graph.from_tables` reads, in plain values. docs/input.md lists the keys."""
     graph = load_graph(nodes, edges, label=label, **reading)
-    known = np.bincount(graph.labels[graph.known], minlength=graph.n_classes)
+    known = graph.class_counts
     agreement, by_class = _agreement(graph)
     return {
         "nodes": graph.n_nodes,

@@ -90,7 +90,7 @@ def predict(
             fitted.fit(graph)
         proba = fitted.predict_proba(graph)
 
-    counts = np.bincount(graph.labels[graph.known], minlength=graph.n_classes)
+    counts = graph.class_counts
     unlabelled = proba[graph.labels == UNKNOWN]
     prior, examples = counts / counts.sum(), held_out or _no_examples(graph)
     if balance:
