@@ -22,7 +22,7 @@ from vicinal.models.base import Estimator
 from vicinal.models.registry import MODELS, make_model
 from vicinal.workflows import saving
 
-FORMAT_1 = Path(__file__).parent / "fixtures" / "format_1"
+FORMAT_1 = Path(__file__).parent / "fixtures" / "format_1" / "demo"
 BRIEF = {"max_rounds": 2, "max_epochs": 3, "walks": 2, "walk_length": 10}
 
 
