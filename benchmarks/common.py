@@ -16,8 +16,8 @@ import polars as pl
 import psutil
 
 import vicinal
-from vicinal.io.example import example_tables
 from vicinal.scoring.metrics import metrics
+from vicinal.workflows.example import example_tables
 
 SHARED = Path(__file__).parents[2] / "shared"
 SCRATCH = tempfile.TemporaryDirectory()

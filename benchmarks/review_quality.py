@@ -13,9 +13,10 @@ import polars as pl
 from scipy.stats import sem
 from sklearn.metrics import roc_auc_score
 
-from vicinal.graph import UNKNOWN, Graph
+from vicinal.explain.suggestions import worth_labelling
+from vicinal.graph import Graph
+from vicinal.graph.labels import UNKNOWN
 from vicinal.workflows.review import cross_checked, suspicion
-from vicinal.workflows.suggestions import worth_labelling
 
 FLIPPED_SHARE = 0.05
 

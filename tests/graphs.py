@@ -7,7 +7,8 @@ import polars as pl
 import pytest
 from scipy.sparse import csr_array
 
-from vicinal.graph import UNKNOWN, Graph
+from vicinal.graph import Graph
+from vicinal.graph.labels import UNKNOWN, Labels
 
 SHARED = Path(__file__).parents[2] / "shared"
 needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="the public graphs are not beside the checkout")
@@ -27,10 +28,13 @@ def graph_of(edges, labels, attributes=None, weights=None):
     return Graph(
         ids=pl.Series("id", np.arange(len(labels))),
         adjacency=adjacency,
-        labels=labels,
-        classes=pl.Series("label", [f"c{code}" for code in range(labels.max() + 1)]),
+        labelling=Labels(labels, pl.Series("label", [f"c{code}" for code in range(labels.max() + 1)])),
         attributes=pl.DataFrame(attributes),
     )
+
+
+def with_classes(graph, classes):
+    return graph.with_labels(Labels(graph.labels, classes))
 
 
 def planted(nodes=400, classes=2, known=0.4, agreement=0.85, signal=1.0, degree=6, prior=None, seed=0):

@@ -5,7 +5,8 @@ import itertools
 import numpy as np
 from polars.testing import assert_frame_equal
 
-from vicinal.graph import UNKNOWN, Graph
+from vicinal.graph import Graph
+from vicinal.graph.labels import UNKNOWN
 
 _names = itertools.count()
 

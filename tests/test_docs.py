@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from vicinal.io.example import write_example
 from vicinal.models.registry import MODELS
+from vicinal.workflows.example import write_example
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])

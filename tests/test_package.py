@@ -38,7 +38,7 @@ def test_the_main_job_runs_from_a_wheel_outside_the_checkout(tmp_path):
 def test_no_model_needs_pytorch_on_a_cpu():
     code = """
 import sys, vicinal
-from vicinal.io.example import example_tables
+from vicinal.workflows.example import example_tables
 nodes, edges, _ = example_tables(300).values()
 vicinal.predict(nodes, edges, label="label")
 print("torch" in sys.modules)

@@ -12,19 +12,21 @@ _HOMES = {
     "apply": "workflows.apply",
     "compare": "workflows.compare",
     "inspect": "workflows.inspect",
-    "load": "workflows.saving",
+    "load": "persistence.saving",
     "predict": "workflows.predict",
     "review": "workflows.review",
-    "save": "workflows.saving",
+    "save": "workflows.save",
     "score": "workflows.score",
     "write_report": "report.writing",
-    **{name: f"models.{path.partition('.')[0]}" for name, path in CLASSES.items()},
+    **{name: f"models.{path.rpartition('.')[0]}" for name, path in CLASSES.items()},
 }
 
-__all__ = ["InputError", *_HOMES]
+__all__ = ["InputError", "runtime", *_HOMES]
 
 
 def __getattr__(name: str) -> Any:
+    if name == "runtime":
+        return importlib.import_module("vicinal.runtime")
     if name not in _HOMES:
         raise AttributeError(f"module 'vicinal' has no attribute {name!r}")
     return getattr(importlib.import_module(f"vicinal.{_HOMES[name]}"), name)

@@ -3,7 +3,7 @@ from types import SimpleNamespace
 import pytest
 
 from vicinal.cli import main
-from vicinal.io.example import write_example
+from vicinal.workflows.example import write_example
 
 
 @pytest.fixture

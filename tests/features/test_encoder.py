@@ -16,9 +16,10 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 
 from vicinal import runtime
 from vicinal.errors import InputError
-from vicinal.features import rows, vocabulary
+from vicinal.features import rows
+from vicinal.features.coders import vocabulary
 from vicinal.features.encoder import encoder_for
-from vicinal.features.reduction import reduction_for
+from vicinal.features.reduction import reduced, reduction_for
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -320,7 +321,7 @@ def test_a_large_table_is_sampled_and_chunked_without_losing_a_rare_flag(rng, mo
 @pytest.mark.parametrize("size", [4, 500])
 def test_the_reduction_keeps_the_products_of_low_rank_rows(rng, size):
     graph = with_matrix(csr_array(rng.poisson(0.2, (4, 150))[rng.integers(4, size=60)]))
-    features = encoder_for(graph).transform(graph)
-    reduced = reduction_for(graph, features, size).transform(features)
-    assert (reduced.shape, reduced.dtype) == ((60, min(size, 150)), np.float32)
-    np.testing.assert_allclose(reduced @ reduced.T, encoded(graph) @ encoded(graph).T, atol=1e-4)
+    encoder = encoder_for(graph)
+    few = reduced(graph, encoder, reduction_for(graph, encoder, size))
+    assert (few.shape, few.dtype) == ((60, min(size, 150)), np.float32)
+    np.testing.assert_allclose(few @ few.T, encoded(graph) @ encoded(graph).T, atol=1e-4)

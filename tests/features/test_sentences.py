@@ -7,15 +7,16 @@ from graphs import graph_of
 
 import vicinal
 from vicinal.errors import InputError
-from vicinal.features import sentences
+from vicinal.features.coders import sentences
 from vicinal.features.encoder import encoder_for
+from vicinal.graph.schema import Schema
 
 MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 TEXTS = ["The cat sleeps soundly", "Interest rates rose again", None, "A kitten is napping"]
 
 
 def texts(text_model=None):
-    return replace(graph_of([], np.zeros(4), {"text": TEXTS}), text_model=text_model)
+    return replace(graph_of([], np.zeros(4), {"text": TEXTS}), schema=Schema(text_model=text_model))
 
 
 @pytest.fixture(scope="module")
@@ -59,7 +60,7 @@ def test_another_text_model_is_refused(encoder):
 
 def test_a_text_model_with_no_text_is_refused():
     with pytest.raises(InputError, match="no column holds free text"):
-        encoder_for(replace(graph_of([], [0, 1], {"x": [1, 2]}), text_model=MODEL))
+        encoder_for(replace(graph_of([], [0, 1], {"x": [1, 2]}), schema=Schema(text_model=MODEL)))
 
 
 def test_a_saved_model_reads_text_as_it_did(encoder, tmp_path):
@@ -67,6 +68,6 @@ def test_a_saved_model_reads_text_as_it_did(encoder, tmp_path):
     result = vicinal.predict(nodes, label="topic", model="lr", text_model=MODEL)
     vicinal.save(result, tmp_path / "model")
     applied = vicinal.apply(tmp_path / "model", nodes)
-    assert applied.graph.text_model is None  # the file's word is not taken for the user's
+    assert applied.graph.schema.text_model is None  # the file's word is not taken for the user's
     assert applied.predictions["topic"][3] == "pets"
     np.testing.assert_array_equal(applied.proba, result.proba)

@@ -5,7 +5,7 @@ import pytest
 from inputs import saved
 
 from vicinal import InputError
-from vicinal.io.tables import read_table
+from vicinal.io.formats.opening import read_table
 
 
 def column(folder, cells, separator=","):

@@ -10,8 +10,8 @@ import xlsxwriter
 from inputs import assert_same, from_text, labels, links, saved
 
 from vicinal import Graph, InputError
-from vicinal.io import files, headers
-from vicinal.io.tables import read_table
+from vicinal.io.formats import files, headers
+from vicinal.io.formats.opening import read_table
 
 CLEAN = "id,label,size,city\n1,café,1.5,Köln\n2,,20.25,São Paulo\n3,tea,,\n"
 SEMICOLONS = CLEAN.replace(",", ";").replace(".", ",")

@@ -4,7 +4,7 @@ import pytest
 from inputs import from_text, labels, links
 
 from vicinal import Graph, InputError
-from vicinal.io.ids import match_ids
+from vicinal.io.inference.ids import match_ids
 
 
 @pytest.mark.parametrize(
@@ -170,5 +170,5 @@ def test_row_numbers_and_a_column_that_fit_alike_are_refused(tmp_path):
 
 def test_the_end_that_a_bipartite_node_table_describes_is_recorded_and_can_be_named():
     nodes, edges = {"id": [1, 2]}, {"shop": [1, 2], "user": [2, 2]}
-    assert Graph.from_tables(nodes, edges, bipartite=True).reading["bipartite"] == "source"
+    assert Graph.from_tables(nodes, edges, bipartite=True).schema.bipartite == "source"
     assert Graph.from_tables(nodes, edges, bipartite="target").ids.to_list() == ["1", "2", "shop:1", "shop:2"]

@@ -1,11 +1,19 @@
+from types import SimpleNamespace
+
 import numpy as np
 import polars as pl
 import pytest
 from inputs import from_text, labels
 
 from vicinal import Graph, InputError
-from vicinal.io.labels import MAX_CLASSES, read_labels
+from vicinal.io.inference.labels import MAX_CLASSES
+from vicinal.io.inference.labels import read_classes as labels_and_notes
 from vicinal.models.base import check_learnable
+
+
+def read_labels(*arguments):
+    found, notes = labels_and_notes(*arguments)
+    return SimpleNamespace(codes=found.values, classes=found.names, notes=tuple(notes))
 
 
 def read(values, unlabelled=()):

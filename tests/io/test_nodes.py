@@ -1,4 +1,3 @@
-import json
 from datetime import date, time, timedelta
 from decimal import Decimal
 
@@ -117,12 +116,15 @@ def test_a_ready_graph_passes_through_and_can_still_set_columns_aside():
 def test_the_recorded_reading_reads_the_files_alike(tmp_path):
     paths = saved(tmp_path, "Who,Class,n\na,?,1\nb,x,2\n"), saved(tmp_path, "p,q,Weight,t\na,b,2,k\n")
     graph = load_graph(*paths, label="class", unlabelled="?", edge_type="T", directed=True, ignore="n")
-    assert (graph.reading["label"], graph.reading["id"], graph.reading["weight"]) == (
+    assert (graph.schema.label, graph.schema.id, graph.schema.weight) == (
         "Class",
         "Who",
         "Weight",
     )
-    assert_same(load_graph(*paths, **json.loads(json.dumps(graph.reading))), graph)
+    assert_same(
+        load_graph(*paths, **{key: value for key, value in vars(graph.schema).items() if key != "task"}),
+        graph,
+    )
 
 
 def test_a_row_of_totals_is_no_node(tmp_path):

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from inputs import assert_same, assert_same_structure, links
 
 from vicinal import Graph
-from vicinal.io.tables import read_table
+from vicinal.io.formats.opening import read_table
 from vicinal.io.writing import write_table
 
 quick = settings(derandomize=True, deadline=None, max_examples=25, database=None)

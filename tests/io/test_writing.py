@@ -9,7 +9,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from vicinal import InputError
-from vicinal.io.tables import read_table
+from vicinal.io.formats.opening import read_table
 from vicinal.io.writing import atomic_path, check_output, write_table, write_text
 
 FORMULAS = [

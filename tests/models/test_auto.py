@@ -8,8 +8,8 @@ from graphs import graph_of, hidden_accuracy, planted
 from sklearn.metrics import roc_auc_score
 
 from vicinal import MLP, Auto, predict
-from vicinal.graph import UNKNOWN
-from vicinal.models import crossfit
+from vicinal.graph.labels import UNKNOWN
+from vicinal.models.ensemble import blend as crossfit
 from vicinal.models.registry import MODELS, make_model
 
 
@@ -168,7 +168,7 @@ def test_a_model_of_directed_edges_serves_a_graph_with_none():
 
 
 def test_the_deep_network_is_tried_only_where_smoothing_falls_short(monkeypatch):
-    monkeypatch.setitem(MODELS, "sage-deep", ("sage.ResidualSAGE", {"max_epochs": 8}))
+    monkeypatch.setitem(MODELS, "sage-deep", ("layered.sage.ResidualSAGE", {"max_epochs": 8}))
     rng = np.random.default_rng(0)
     edges, values = rng.integers(1000, size=(3000, 2)), rng.normal(size=1000)
     adjacency = graph_of(edges, [0] * 1000).adjacency

@@ -9,7 +9,7 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
 from vicinal import InputError, runtime
-from vicinal.graph import UNKNOWN
+from vicinal.graph.labels import UNKNOWN
 from vicinal.models.registry import MODELS, make_model
 
 pytestmark = pytest.mark.parametrize("name", MODELS)

@@ -2,8 +2,8 @@ import numpy as np
 from graphs import hidden_accuracy, planted
 from sklearn.linear_model import LogisticRegression
 
-from vicinal.models.correct_smooth import CorrectAndSmooth
-from vicinal.models.logistic import Logistic
+from vicinal.models.linear.correct_smooth import CorrectAndSmooth
+from vicinal.models.linear.logistic import Logistic
 
 
 def test_it_matches_the_dense_iteration():

@@ -3,7 +3,7 @@ import pytest
 from graphs import graph_of, hidden_accuracy, planted
 
 from vicinal import DCI, DRI, RNCC
-from vicinal.graph import UNKNOWN
+from vicinal.graph.labels import UNKNOWN
 from vicinal.models.recurrent.fused import FusedLstm
 from vicinal.models.recurrent.reader import cross_entropy
 from vicinal.models.recurrent.sequences import neighbor_sequences, pagerank_scores, swap_augment

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from graphs import hidden_accuracy, planted
 
-from vicinal.graph import UNKNOWN
-from vicinal.models.crossfit import calibrated
-from vicinal.models.links import Links
-from vicinal.models.neighborhoods import label_summaries
+from vicinal.features.edges import edge_profile
+from vicinal.features.neighborhoods import label_summaries
+from vicinal.graph.labels import UNKNOWN
+from vicinal.models.ensemble.blend import calibrated
 from vicinal.models.registry import make_model
 
 READERS_OF_LABELS = [
@@ -72,7 +72,7 @@ def test_label_summaries_ignore_each_nodes_own_label():
     graph, _ = planted(nodes=80, classes=3)
 
     def summaries(labels):
-        return label_summaries(graph.with_labels(labels), Links.of(graph), np.full(3, 1 / 3), seed=0)
+        return label_summaries(graph.with_labels(labels), edge_profile(graph), np.full(3, 1 / 3), seed=0)
 
     before = summaries(graph.labels)
     for node in np.flatnonzero((graph.labels != UNKNOWN) & (graph.degrees > 0)):

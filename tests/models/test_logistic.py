@@ -4,7 +4,7 @@ from graphs import graph_of, planted
 from sklearn.linear_model import LogisticRegression
 
 from vicinal.errors import InputError
-from vicinal.models.logistic import Logistic
+from vicinal.models.linear.logistic import Logistic
 
 
 @pytest.mark.parametrize("classes", [2, 3])

@@ -6,10 +6,10 @@ import pytest
 from graphs import graph_of, hidden_accuracy, planted
 
 from vicinal.errors import InputError
+from vicinal.features.node2vec import random_walks
 from vicinal.kernels.walks import END
-from vicinal.models.logistic import Logistic
-from vicinal.models.node2vec import random_walks
-from vicinal.models.plem import PLEM
+from vicinal.models.linear.logistic import Logistic
+from vicinal.models.linear.plem import PLEM
 
 
 def all_walks(graph, p=1.0, q=1.0, walks=1, walk_length=5):

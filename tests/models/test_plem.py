@@ -4,7 +4,7 @@ from graphs import graph_of, hidden_accuracy, planted
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
-from vicinal.models.plem import PLEM, matching_offsets
+from vicinal.models.linear.plem import PLEM, matching_offsets
 
 
 def dense_binary_plem(graph, attributes, rounds, passes):

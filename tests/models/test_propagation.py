@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from graphs import graph_of, hidden_accuracy, planted
 
-from vicinal.models.propagation import LabelPropagation
+from vicinal.models.linear.propagation import LabelPropagation
 
 
 @pytest.mark.parametrize("prior_weight", [0.0, 0.7])

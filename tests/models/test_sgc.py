@@ -9,7 +9,7 @@ from scipy.sparse import csr_array, random_array
 from sklearn.linear_model import LogisticRegression
 
 from vicinal.graph import Graph
-from vicinal.models.sgc import SGC
+from vicinal.models.linear.sgc import SGC
 
 
 def weighted_graph(with_attributes):

@@ -3,7 +3,7 @@ import pytest
 from scipy.sparse import random_array
 from sklearn.linear_model import LogisticRegression
 
-from vicinal.models.softmax import Design, Regression
+from vicinal.models.linear.regression import Design, Regression
 
 
 def sparse(*shape, seed=0):

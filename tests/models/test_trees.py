@@ -6,11 +6,11 @@ from graphs import graph_of, hidden_accuracy, planted
 from sklearn.tree import ExtraTreeClassifier
 
 from vicinal import InputError
-from vicinal.graph import UNKNOWN
-from vicinal.models.forest import Forest
-from vicinal.models.links import Links
-from vicinal.models.neighborhoods import attribute_summaries, structure
+from vicinal.features.edges import edge_profile
+from vicinal.features.neighborhoods import attribute_summaries, structure
+from vicinal.graph.labels import UNKNOWN
 from vicinal.models.registry import make_model
+from vicinal.models.trees.forest import Forest
 
 
 def table(classes):
@@ -47,7 +47,7 @@ def test_forest_scores_as_scikit_learn_does_and_refuses_too_few_columns():
 @pytest.mark.parametrize("seed", range(5))
 def test_structure_matches_networkx(seed):
     graph, _ = planted(nodes=150, degree=2 + 2 * seed, seed=seed)
-    peer, columns = nx.from_scipy_sparse_array(graph.adjacency), structure(graph, Links.of(graph))
+    peer, columns = nx.from_scipy_sparse_array(graph.adjacency), structure(graph, edge_profile(graph))
     cores, clustering = (
         np.array([values[node] for node in peer]) for values in (nx.core_number(peer), nx.clustering(peer))
     )
@@ -59,7 +59,7 @@ def test_structure_matches_networkx(seed):
 
 def test_summaries_on_a_path():
     graph, values = graph_of([(0, 1), (1, 2)], [0, 1, 0, 1]), np.array([[1], [2], [5], [7]], "f4")
-    extremes, near, far = attribute_summaries(graph, Links.of(graph), [values], hops=2)
+    extremes, near, far = attribute_summaries(graph, edge_profile(graph), [values], hops=2)
     assert extremes.tolist() == [[2, 2], [1, 5], [2, 2], [7, 7]]
     assert near.ravel().tolist() == [2, 3, 2, 0]
     assert far.ravel().tolist() == [3, 2, 3, 0]

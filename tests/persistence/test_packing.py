@@ -10,8 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.sparse import csr_array
 
-from vicinal.io.model_file import read_model_file, write_model_file
-from vicinal.io.packing import pack, unpack
+from vicinal.persistence.container import read_model_file, write_model_file
+from vicinal.persistence.packing import pack, unpack
 
 
 @dataclass

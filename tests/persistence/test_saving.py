@@ -15,12 +15,10 @@ from sklearn.base import clone
 
 import vicinal
 from vicinal.errors import InputError
-from vicinal.io import model_file
-from vicinal.io.example import example_tables
-from vicinal.io.model_file import read_model_file, write_model_file
-from vicinal.models.base import Estimator
 from vicinal.models.registry import MODELS, make_model
-from vicinal.workflows import saving
+from vicinal.persistence import container as model_file
+from vicinal.persistence.container import read_model_file, write_model_file
+from vicinal.workflows.example import example_tables
 
 FORMAT_1 = Path(__file__).parent / "fixtures" / "format_1" / "demo"
 BRIEF = {"max_rounds": 2, "max_epochs": 3, "walks": 2, "walk_length": 10}
@@ -65,7 +63,7 @@ def test_every_model_predicts_the_same_once_saved(name, graph, path):
         with pytest.raises(InputError, match="only for the graph it was trained on"):
             vicinal.apply(path, other)
     else:
-        expected = result.predictor.label(example(120, seed=1))
+        expected = vicinal.apply(result, example(120, seed=1))
         np.testing.assert_array_equal(vicinal.apply(path, other).proba, expected.proba)
 
 
@@ -104,19 +102,6 @@ def test_a_new_process_loads_a_file_without_pytorch():
     assert output.split() == ["auto", "False"]
 
 
-def test_the_classes_that_a_file_may_name_have_distinct_names():
-    classes = {
-        kind
-        for module in saving._modules()
-        for kind in vars(module).values()
-        if isinstance(kind, type) and kind.__module__ == module.__name__
-        if dataclasses.is_dataclass(kind) or issubclass(kind, Estimator)
-    }
-    names = Counter(kind.__name__ for kind in classes)
-    assert names["Encoder"] == 1
-    assert [name for name, count in names.items() if count > 1] == []
-
-
 def test_no_changed_byte_or_cut_goes_unnoticed(graph, saved):
     whole, expected = saved.read_bytes(), vicinal.load(saved).predict_proba(graph)
     for place in range(70, len(whole), len(whole) // 150):
@@ -146,9 +131,9 @@ def test_a_missing_file_is_named(path):
 
 def test_a_newer_file_asks_for_an_upgrade(saved, monkeypatch):
     with monkeypatch.context() as newer:
-        newer.setattr(model_file, "FORMAT", 2)
+        newer.setattr(model_file, "FORMAT", 99)
         write_model_file(saved, *read_model_file(saved))
-    with pytest.raises(InputError, match=r"format 2 by a newer vicinal.*Upgrade"):
+    with pytest.raises(InputError, match=r"format 99 by a newer vicinal.*Upgrade"):
         vicinal.load(saved)
 
 
@@ -160,7 +145,7 @@ def test_a_newer_file_asks_for_an_upgrade(saved, monkeypatch):
         ('"SGC"', '"make_model"', "does not know"),
         ('"classes_"', '"__class__"', "does not know"),
         ('"classes_"', '"predict_proba"', "does not know"),
-        ('"fingerprint"', '"fingerprint_"', "does not know"),
+        ('"needs"', '"needs_"', "does not know"),
         ('{"strings"', '{"pickle"', "damaged"),
         ('"root": {"object": ', '"root": {"object": 99', "damaged"),
         ('"objects"', '"things"', "damaged"),

@@ -90,7 +90,7 @@ def test_a_result_with_no_estimate_claims_none(result):
     for bare in (
         vicinal.predict(result.graph, model="cs", estimate=False),
         vicinal.predict(few, model="lp"),
-        result.predictor.label(result.graph.hide(result.graph.known)),
+        vicinal.apply(result, result.graph.hide(result.graph.known)),
     ):
         html = prediction_report(bare)
         assert sections(html) == SECTIONS - ESTIMATED

@@ -3,7 +3,7 @@ import pytest
 from graphs import planted
 from scipy.sparse import csr_array
 
-from vicinal.graph import UNKNOWN
+from vicinal.graph.labels import UNKNOWN
 from vicinal.scoring.shift import unlike_the_rest
 
 

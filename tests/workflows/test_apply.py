@@ -1,15 +1,14 @@
-from dataclasses import replace
 from datetime import date
 
 import numpy as np
 import polars as pl
 import pytest
-from graphs import hidden_accuracy, planted
+from graphs import hidden_accuracy, planted, with_classes
 from polars.testing import assert_frame_equal
 
 import vicinal
 from vicinal.errors import InputError
-from vicinal.io.example import example_tables
+from vicinal.workflows.example import example_tables
 
 READING = {
     "label": "verdict",
@@ -108,7 +107,7 @@ def test_forgetting_the_edges_is_remarked_on(tables, path):
 )
 def test_labels_are_matched_by_value_and_come_back_in_the_models_spelling(classes, brought, tmp_path):
     graph, _ = planted(nodes=100)
-    vicinal.save(vicinal.LabelPropagation().fit(replace(graph, classes=pl.Series(classes))), tmp_path / "m")
+    vicinal.save(vicinal.LabelPropagation().fit(with_classes(graph, pl.Series(classes))), tmp_path / "m")
     nodes, edges = pl.DataFrame({"id": [1, 2], "y": [brought, None]}), pl.DataFrame({"u": [1], "v": [2]})
     result = vicinal.apply(tmp_path / "m", nodes, edges, label="y")
     assert result.predictions["y"].to_list() == [classes[1]] * 2

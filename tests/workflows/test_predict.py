@@ -5,11 +5,11 @@ from datetime import date, timedelta
 import numpy as np
 import polars as pl
 import pytest
-from graphs import graph_of, planted
+from graphs import graph_of, planted, with_classes
 
 import vicinal
 from vicinal.errors import InputError
-from vicinal.graph import UNKNOWN
+from vicinal.graph.labels import UNKNOWN
 from vicinal.scoring.metrics import metrics
 from vicinal.workflows.holdout import plan_folds
 
@@ -80,11 +80,9 @@ def test_candidates_cover_the_truth_and_a_given_label_stands_alone(run):
 
 def test_the_predictor_repeats_the_run_and_labels_a_graph_with_no_labels(run):
     result, _ = run
-    assert result.predictor.label(result.graph).predictions.equals(result.predictions)
+    assert vicinal.apply(result, result.graph).predictions.equals(result.predictions)
     graph = result.graph
-    bare = result.predictor.label(
-        graph.with_labels(np.full(1500, UNKNOWN), graph.classes.clear().alias("none"))
-    )
+    bare = vicinal.apply(result, with_classes(graph.hide(graph.known), graph.classes.clear().alias("none")))
     assert bare.predictions.columns == result.predictions.columns
     assert (bare.summary["predicted"], bare.summary["estimate"]) == (1500, None)
 
@@ -151,7 +149,7 @@ def test_no_estimate_gives_no_number_and_no_complaint():
 
 def test_the_users_columns_keep_their_names():
     graph, truth = planted(100)
-    graph = replace(graph, ids=graph.ids.alias("p_c0"), classes=graph.classes.alias("given"))
+    graph = with_classes(replace(graph, ids=graph.ids.alias("p_c0")), graph.classes.alias("given"))
     result = predict(graph, estimate=False)
     assert result.predictions.columns == ["p_c0", "given", "given_", "confidence", "p_c0_", "p_c1"]
     answers = pl.DataFrame([graph.ids, graph.classes.gather(truth)])
@@ -162,7 +160,7 @@ def test_the_users_columns_keep_their_names():
 
 def test_a_notebook_shows_markup_as_text():
     graph, _ = planted(100)
-    result = predict(replace(graph, classes=pl.Series("<i>\x1b[2J", ["<script>", "b"])))
+    result = predict(with_classes(graph, pl.Series("<i>\x1b[2J", ["<script>", "b"])))
     assert "&lt;script&gt;" in result._repr_html_()
     assert "<script>" not in result._repr_html_()
     assert "\x1b" not in repr(result)

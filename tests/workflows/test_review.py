@@ -4,7 +4,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 import pytest
-from graphs import graph_of, planted
+from graphs import graph_of, planted, with_classes
 from sklearn.metrics import roc_auc_score
 
 import vicinal
@@ -62,7 +62,7 @@ def test_too_few_labels_to_check_still_give_suggestions():
 
 def test_the_users_column_names_are_kept():
     graph, _ = planted(100)
-    graph = replace(graph, ids=graph.ids.alias("suspicion"), classes=pl.Series("reason", [True, False]))
+    graph = with_classes(replace(graph, ids=graph.ids.alias("suspicion")), pl.Series("reason", [True, False]))
     assert vicinal.review(graph, model="lp").columns[:4] == ["suspicion", "reason", "reason_", "suspicion_"]
 
 
@@ -70,4 +70,4 @@ def test_bad_requests_are_refused(result):
     with pytest.raises(vicinal.InputError, match="cannot be -1"):
         vicinal.review(result.graph, suggest=-1)
     with pytest.raises(vicinal.InputError, match="another graph"):
-        review_table(result.predictor.label(planted(600, classes=3, seed=1)[0]))
+        review_table(vicinal.apply(result, planted(600, classes=3, seed=1)[0]))

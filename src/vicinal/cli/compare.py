@@ -11,7 +11,7 @@ from vicinal.cli import interrupt, options, terminal
 from vicinal.cli.running import announce, check_outputs, running
 from vicinal.cli.settings import parse_settings
 from vicinal.errors import InputError
-from vicinal.workflows.text import counted, figure
+from vicinal.text import counted, figure
 
 if TYPE_CHECKING:
     from vicinal.workflows.compare import Comparison

@@ -24,7 +24,7 @@ def example(
       vicinal example demo --nodes 10000
     """
     with running("Writing the example", quiet=quiet):
-        from vicinal.io.example import write_example
+        from vicinal.workflows.example import write_example
 
         with interrupt.writing:
             paths = write_example(folder, nodes=nodes, edges=edges, features=features, seed=seed)

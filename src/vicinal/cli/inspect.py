@@ -7,7 +7,7 @@ from typer import Option
 
 from vicinal.cli import options, terminal
 from vicinal.cli.running import running
-from vicinal.workflows.text import counted, figure, listed
+from vicinal.text import counted, figure, listed
 
 _LONGEST_RUN = 8  # of columns read alike, before they share a row
 _SHAPE = {

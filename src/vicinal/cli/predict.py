@@ -12,7 +12,7 @@ from vicinal.cli.running import announce, check_outputs, running
 from vicinal.cli.settings import parse_settings
 
 if TYPE_CHECKING:
-    from vicinal.workflows.result import Result
+    from vicinal.workflows.results.result import Result
 
 _ANSWER = "The answer and its estimate"
 _PREDICTIONS = Path("predictions.csv")
@@ -142,7 +142,7 @@ def _write(
         if summary:
             write_text(terminal.as_json(result.summary), summary)
         if model:
-            from vicinal.workflows.saving import save
+            from vicinal.workflows.save import save
 
             save(result, model)
     if report:
@@ -154,7 +154,7 @@ def _write(
 
 
 def _show(summary: dict[str, Any], outputs: list[Path]) -> None:
-    from vicinal.workflows import wording
+    from vicinal.workflows.results import wording
 
     screen = terminal.console(stderr=True)
     done, *findings = summary["findings"]

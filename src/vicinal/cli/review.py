@@ -8,7 +8,7 @@ from typer import Option
 from vicinal.cli import interrupt, options, terminal
 from vicinal.cli.running import announce, check_outputs, running
 from vicinal.cli.settings import parse_settings
-from vicinal.workflows.text import counted, figure
+from vicinal.text import counted, figure
 
 _SHOWN = 5
 

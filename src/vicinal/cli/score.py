@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from vicinal.cli import options, terminal
-from vicinal.workflows.text import counted, figure
+from vicinal.text import counted, figure
 
 
 def score(

@@ -12,7 +12,7 @@ from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeEl
 from rich.table import Table
 from rich.text import Text
 
-from vicinal.workflows.text import printable
+from vicinal.text import printable
 
 _WIDEST = 110
 _WIDEST_CELL = 60

@@ -1,7 +1,5 @@
 """A graph's attributes to features, in a way that can be repeated on another graph."""
 
-import hashlib
-import pickle
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise
@@ -11,18 +9,19 @@ import polars as pl
 from scipy.sparse import csr_array, hstack, vstack
 
 from vicinal.errors import InputError, suggest
-from vicinal.features.categories import Categories
-from vicinal.features.coder import Coder, Column
+from vicinal.features.coders.base import Coder, Column
+from vicinal.features.coders.categories import Categories
+from vicinal.features.coders.numbers import Dates, fit_numbers, is_number
+from vicinal.features.coders.ready_made import ReadyMade
+from vicinal.features.coders.sentences import Sentences
+from vicinal.features.coders.vectors import Vectors, holds_vectors
+from vicinal.features.coders.words import Words, is_text
 from vicinal.features.matrix import Features
-from vicinal.features.numbers import Dates, fit_numbers, is_number
-from vicinal.features.ready_made import ReadyMade
 from vicinal.features.rows import row_chunks
-from vicinal.features.sentences import Sentences
-from vicinal.features.vectors import Vectors, holds_vectors
-from vicinal.features.words import Words, is_text
 from vicinal.graph import Graph
+from vicinal.graph.store import Stored
 from vicinal.kernels.threads import spread
-from vicinal.runtime import require_memory
+from vicinal.runtime.memory import require_memory
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -33,28 +32,19 @@ class Encoder:
         columns: how each attribute column was read, in the table's order.
         coders: those that give features.
         needs: the columns that they read.
-        fingerprint: a digest of the coders, under which a graph caches its features.
     """
 
     columns: tuple[Column, ...]
     coders: tuple[Coder, ...]
     needs: tuple[str, ...]
-    fingerprint: str
 
     def transform(self, graph: Graph) -> Features:
         """Return the features of any graph that has the columns in `needs`."""
-        return graph.cached(self.fingerprint, lambda: self._encode(graph))
+        return _encoded(graph, self)
 
     def assign(self, graph: Graph, features: Features) -> None:
         """Make these the features of a graph that has not been encoded yet."""
-        graph.cached(self.fingerprint, lambda: features)
-
-    def _encode(self, graph: Graph) -> Features:
-        self._check_columns(graph)
-        dense = [coder for coder in self.coders if not coder.sparse]
-        sparse = [coder for coder in self.coders if coder.sparse]
-        sources = tuple(source for coder in dense + sparse for source in coder.sources)
-        return Features(_dense_block(dense, graph), _sparse_block(sparse, graph), sources)
+        graph.store.given[_encoded.key(self)] = features
 
     def _check_columns(self, graph: Graph) -> None:
         present = set(graph.attributes.columns)
@@ -75,17 +65,23 @@ class Encoder:
         )
 
 
+@Stored
+def _encoded(graph: Graph, encoder: Encoder) -> Features:
+    encoder._check_columns(graph)
+    dense = [coder for coder in encoder.coders if not coder.sparse]
+    sparse = [coder for coder in encoder.coders if coder.sparse]
+    sources = tuple(source for coder in dense + sparse for source in coder.sources)
+    return Features(_dense_block(dense, graph), _sparse_block(sparse, graph), sources)
+
+
+@Stored
 def encoder_for(graph: Graph) -> Encoder:
-    """Return the encoder of this graph's attributes, which is fitted once."""
-    return graph.cached("encoder", lambda: _fit(graph))
-
-
-def _fit(graph: Graph) -> Encoder:
+    """Return the encoder of this graph's attributes."""
     table = graph.attributes
     coders = list(_fit_coders(table))
     read = {column.name: column for coder in coders for column in coder.columns}
-    if graph.text_model is not None:
-        for coder in _sentence_coders(coders, graph.text_model):
+    if graph.schema.text_model is not None:
+        for coder in _sentence_coders(coders, graph.schema.text_model):
             coders.append(coder)
             width = read[coder.name].width + len(coder.sources)
             read[coder.name] = replace(read[coder.name], width=width, left_out=None)
@@ -95,7 +91,7 @@ def _fit(graph: Graph) -> Encoder:
         coders.append(ReadyMade.fit(graph.matrix))
         columns += coders[-1].columns
     used = tuple(coder for coder in coders if coder.sources)
-    return Encoder(tuple(columns), used, needs, hashlib.sha256(pickle.dumps(used)).hexdigest())
+    return Encoder(tuple(columns), used, needs)
 
 
 def _fit_coders(table: pl.DataFrame) -> Iterator[Coder]:

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from vicinal import runtime
-from vicinal.features.matrix import Features
+from vicinal.features.encoder import Encoder
 from vicinal.features.rows import sample_rows
 from vicinal.graph import Graph
+from vicinal.graph.store import Stored
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,19 +21,19 @@ class Reduction:
 
     components: np.ndarray
 
-    def transform(self, features: Features) -> np.ndarray:
-        """Return (nodes, size) float32. The dense block is not part of it."""
-        return features.sparse @ self.components
+
+@Stored
+def reduced(graph: Graph, encoder: Encoder, reduction: Reduction) -> np.ndarray:
+    """Return (nodes, size) float32. The dense block is not part of it."""
+    return encoder.transform(graph).sparse @ reduction.components
 
 
-def reduction_for(graph: Graph, features: Features, size: int) -> Reduction:
-    """Return the reduction of the graph's own features to at most `size` columns; it is fitted once."""
-    return graph.cached(("reduction", size, features.sparse.shape[1]), lambda: _fit(features.sparse, size))
-
-
-def _fit(sparse: csr_array, size: int) -> Reduction:
+@Stored
+def reduction_for(graph: Graph, encoder: Encoder, size: int) -> Reduction:
+    """Return the reduction of the graph's own features to at most `size` columns."""
     from sklearn.utils.extmath import randomized_svd
 
+    sparse = encoder.transform(graph).sparse
     width = sparse.shape[1]
     if width <= size:
         return Reduction(np.eye(width, dtype=np.float32))

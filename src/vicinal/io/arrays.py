@@ -10,15 +10,16 @@ from scipy.sparse import coo_array, csr_array, issparse
 
 from vicinal.errors import InputError
 from vicinal.graph import Graph
-from vicinal.io.adjacency import MAX_WEIGHT, Links, check_size
+from vicinal.graph.adjacency import MAX_WEIGHT, EdgeRecords, check_size
+from vicinal.graph.schema import Schema
 from vicinal.io.assembly import assemble
-from vicinal.io.attributes import plain_attributes
-from vicinal.io.edges import MAX_EDGE_TYPES
-from vicinal.io.ids import as_text
-from vicinal.io.labels import read_labels
-from vicinal.io.loading import listed
-from vicinal.io.nodes import Nodes, no_labels
-from vicinal.io.tables import open_table, series_of
+from vicinal.io.formats.opening import open_table, series_of
+from vicinal.io.inference.attributes import plain_attributes
+from vicinal.io.inference.edges import MAX_EDGE_TYPES
+from vicinal.io.inference.ids import as_text
+from vicinal.io.inference.nodes import Nodes, no_labels
+from vicinal.io.inference.tasks import read_labels
+from vicinal.io.loading import as_list
 
 
 def graph_from_arrays(
@@ -26,6 +27,7 @@ def graph_from_arrays(
     features: Any = None,
     labels: Any = None,
     *,
+    task: str | None = None,
     known: Any = None,
     unlabelled: Any = (),
     ids: Any = None,
@@ -34,7 +36,18 @@ def graph_from_arrays(
     directed: bool = False,
     n_nodes: int | None = None,
 ) -> Graph:
-    """See `Graph.from_arrays`."""
+    """Build a graph on nodes that are numbered from 0. This is `Graph.from_arrays`.
+
+    Args:
+        edges: a square adjacency matrix, dense or sparse, or positions as (edges, 2) or (2, edges).
+        features: a row a node: a dense, sparse or memory-mapped matrix, or a frame.
+        labels: a value a node, with None or NaN for no label; one-hot rows; or a dict by id.
+        known: a mask or positions: the only nodes whose labels may be used.
+        unlabelled: values that also mean "no label", such as -1.
+        ids, n_nodes: the nodes' names; their number, where nothing else gives it.
+        weights, edge_types: a value for each pair in `edges`.
+        directed: tell incoming edges from outgoing.
+    """
     left_out: dict[str, str] = {}
     attributes, matrix = pl.DataFrame(), None
     if hasattr(features, "columns"):
@@ -51,21 +64,24 @@ def graph_from_arrays(
     ids = pl.int_range(size, eager=True).alias("id") if ids is None else series_of("id", _array(ids))
     if ids.has_nulls() or ids.n_unique() < size:
         raise InputError("ids must all be filled in, and all differ.")
-    unlabelled = listed(unlabelled)
-    read = no_labels(size)
+    unlabelled = as_list(unlabelled)
+    read, notes = no_labels(size), list[str]()
     if labels is not None:
         column = _label_column(labels, known, ids)
-        read = read_labels(column, unlabelled, "The array of labels")
-        if known is None and not unlabelled and not column.has_nulls() and "-1" in as_text(read.classes):
-            note = 'The label -1 is read as a class. If it means "no label", pass unlabelled=-1.'
-            read = replace(read, notes=(*read.notes, note))
-    nodes = Nodes("The arrays", ids, read, attributes, left_out=left_out)
-    reading = {"unlabelled": [str(value) for value in unlabelled], "directed": bool(directed)}
-    return assemble(nodes, links, directed=directed, matrix=matrix, reading=reading)
+        read, notes = read_labels(column, unlabelled, "The array of labels", task)
+        if known is None and not unlabelled and not column.has_nulls() and "-1" in as_text(read.names):
+            notes.append('The label -1 is read as a class. If it means "no label", pass unlabelled=-1.')
+    nodes = Nodes("The arrays", ids, read, attributes, left_out=left_out, notes=tuple(notes))
+    schema = Schema(unlabelled=tuple(map(str, unlabelled)), directed=bool(directed))
+    return assemble(nodes, links, directed=directed, matrix=matrix, schema=schema)
 
 
 def graph_from_pyg(data: Any, *, known: Any = None, unlabelled: Any = (), directed: bool = False) -> Graph:
-    """See `Graph.from_pyg`."""
+    """Read a PyTorch Geometric `Data`: x, y, edge_index, edge_weight and edge_type. This is `Graph.from_pyg`.
+
+    `known` is a mask, its name, or positions. By default the labels under train_mask and val_mask are
+    known, or all if there are no masks.
+    """
     if hasattr(data, "node_types"):
         raise InputError("This is a HeteroData. Pass data.to_homogeneous(), whose edge types are kept.")
     if known is None:
@@ -159,7 +175,7 @@ def _label_column(labels: Any, known: Any, ids: pl.Series) -> pl.Series:
     return pl.select(pl.when(pl.Series(shown)).then(series_of("", labels)).alias(str(name))).to_series()
 
 
-def _links(edges: Any, sizes: dict[str, int], weights: Any, types: Any) -> tuple[Links, int]:
+def _links(edges: Any, sizes: dict[str, int], weights: Any, types: Any) -> tuple[EdgeRecords, int]:
     """Return the records in an adjacency matrix or in pairs, and the number of nodes."""
     edges = _array([] if edges is None else edges)
     edges = edges if issparse(edges) else np.asarray(edges)
@@ -201,11 +217,11 @@ def _links(edges: Any, sizes: dict[str, int], weights: Any, types: Any) -> tuple
             f"edges names the node {low if low < 0 else high}, but positions run from 0 to {size - 1}."
         )
     check_size(len(sources), "The array of edges")
-    links = Links(sources.astype(np.int32), targets.astype(np.int32))
+    links = EdgeRecords(sources.astype(np.int32), targets.astype(np.int32))
     return replace(links, weights=_weights(weights, links), types=_types(types, links)), size
 
 
-def _weights(weights: Any, links: Links) -> np.ndarray | None:
+def _weights(weights: Any, links: EdgeRecords) -> np.ndarray | None:
     if weights is None:
         return None
     weights = np.asarray(_array(weights)).ravel()
@@ -221,7 +237,7 @@ def _weights(weights: Any, links: Links) -> np.ndarray | None:
     return weights
 
 
-def _types(types: Any, links: Links) -> pl.Series | None:
+def _types(types: Any, links: EdgeRecords) -> pl.Series | None:
     if types is None:
         return None
     column = as_text(series_of("type", _array(types)))

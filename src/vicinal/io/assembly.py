@@ -7,15 +7,15 @@ import numpy as np
 import polars as pl
 import polars.selectors as cs
 
-from vicinal.graph import UNKNOWN, Graph
-from vicinal.io.adjacency import Links, link_fields
-from vicinal.io.leaks import label_copies, leaking_columns
-from vicinal.io.nodes import Nodes
+from vicinal.graph import Graph
+from vicinal.graph.adjacency import EdgeRecords, link_fields
+from vicinal.io.inference.leaks import label_copies, leaking_columns
+from vicinal.io.inference.nodes import Nodes
 
 
 def assemble(
     nodes: Nodes,
-    links: Links,
+    links: EdgeRecords,
     *,
     directed: bool,
     ids: pl.Series | None = None,
@@ -26,9 +26,9 @@ def assemble(
     """Return the graph. `ids` may go on past those of `nodes`; `fields` are passed to `Graph`."""
     ids = nodes.ids if ids is None else ids
     added = len(ids) - len(nodes.ids)
-    notes = [*nodes.notes, *nodes.labels.notes, *notes]
+    notes = [*nodes.notes, *notes]
     suspects = nodes.attributes if find_leaks else pl.DataFrame()
-    leaking = leaking_columns(suspects, nodes.labels.codes)
+    leaking = leaking_columns(suspects, nodes.labels.values)
     attributes = nodes.attributes.drop(cs.by_name(leaking))
     notes += [
         f"The column {name!r} was left out: it restates the label on labelled rows and is blank elsewhere."
@@ -37,15 +37,14 @@ def assemble(
     notes += [
         f"The column {name!r} matches the label on every labelled row. If it was made from the label, "
         f"the estimate means nothing: pass --ignore {name!r}."
-        for name in label_copies(suspects.drop(cs.by_name(leaking)), nodes.labels.codes)
+        for name in label_copies(suspects.drop(cs.by_name(leaking)), nodes.labels.values)
     ]
     edge_fields, counts = link_fields(links, len(ids), directed)
     if counts["zero_weights"]:
         notes.append(f"{counts['zero_weights']:,} edges of weight 0 were left out.")
     return Graph(
         ids=ids,
-        labels=np.concatenate([nodes.labels.codes, np.full(added, UNKNOWN, np.int32)]),
-        classes=nodes.labels.classes,
+        labelling=nodes.labels.of(np.r_[: len(nodes.ids), np.full(added, -1)]),
         attributes=_padded(attributes, added),
         set_aside=_padded(nodes.set_aside, added),
         notes=tuple(notes),

@@ -13,15 +13,16 @@ import polars.selectors as cs
 
 from vicinal.errors import InputError, suggest
 from vicinal.graph import Graph
-from vicinal.io import excel, graph_files, headers
-from vicinal.io.adjacency import Links
+from vicinal.graph.adjacency import EdgeRecords
+from vicinal.graph.schema import Schema
 from vicinal.io.assembly import assemble
-from vicinal.io.edges import Edges, end_columns, has_two_id_spaces, read_edges
-from vicinal.io.files import existing_file, format_of
-from vicinal.io.joining import better_ids, join
-from vicinal.io.nodes import Nodes, no_labels, read_nodes, taken_for_ids
-from vicinal.io.table import Table
-from vicinal.io.tables import open_table
+from vicinal.io.formats import excel, graph_files, headers
+from vicinal.io.formats.base import Table
+from vicinal.io.formats.files import existing_file, format_of
+from vicinal.io.formats.opening import open_table
+from vicinal.io.inference.edges import Edges, end_columns, has_two_id_spaces, read_edges
+from vicinal.io.inference.joining import better_ids, join
+from vicinal.io.inference.nodes import Nodes, no_labels, read_nodes, taken_for_ids
 
 Names = str | Iterable[str] | None
 
@@ -31,6 +32,7 @@ def load_graph(
     edges: Any = None,
     *,
     label: str | None = None,
+    task: str | None = None,
     id: str | None = None,
     source: str | None = None,
     target: str | None = None,
@@ -44,8 +46,15 @@ def load_graph(
     set_aside: Names = (),
     find_leaks: bool = True,
 ) -> Graph:
-    """See `Graph.from_tables`. A ready `Graph` passes through."""
-    ignore, set_aside, unlabelled = listed(ignore), listed(set_aside), listed(unlabelled)
+    """Read paths, or pandas, Polars or Arrow tables. This is `Graph.from_tables`; `Schema` has the options.
+
+    `nodes` alone may be a whole graph, a NetworkX graph or an edge list. A ready `Graph` passes through.
+
+    Args:
+        set_aside: node columns to keep in `Graph.set_aside`, away from the models.
+        find_leaks: False keeps even the columns that restate the label, as for a model already trained.
+    """
+    ignore, set_aside, unlabelled = as_list(ignore), as_list(set_aside), as_list(unlabelled)
     edge_options = {"source": source, "target": target, "weight": weight, "edge_type": edge_type}
     if isinstance(nodes, Graph):
         if edges is not None or directed not in (None, nodes.outgoing is not None):
@@ -60,7 +69,7 @@ def load_graph(
         far_kind = headers.kind_of(end_columns(edge_table, source, target, edge_ignore)[0][1])
     node_options = {"label": label, "unlabelled": unlabelled, "ignore": node_ignore, "set_aside": set_aside}
     nodes_by = partial(
-        read_nodes, node_table, far_kind=far_kind, has_edges=edge_table is not None, **node_options
+        read_nodes, node_table, task=task, far_kind=far_kind, has_edges=edge_table is not None, **node_options
     )
     if node_table is None:
         listing = Nodes("The node table", pl.Series("id", [], pl.Int64), no_labels(0))
@@ -87,18 +96,19 @@ def load_graph(
             "The edge table calls its edges directed. Pass --directed to tell incoming from outgoing."
         )
     directed = declared_directed if directed is None else directed
-    reading = {
-        "label": None if label is None else listing.labels.classes.name,
+    reading: dict[str, Any] = {
+        "label": None if label is None else listing.labels.names.name,
+        "task": None if label is None else listing.labels.task,
         "id": None if listing.numbered or node_table is None else listing.ids.name,
         **dict.fromkeys(edge_options),
         **records.columns,
-        "ignore": [*node_ignore, *edge_ignore],
-        "unlabelled": [str(value) for value in unlabelled],
+        "ignore": (*node_ignore, *edge_ignore),
+        "unlabelled": tuple(map(str, unlabelled)),
         "directed": bool(directed),
         "bipartite": joined.described or bool(bipartite),
         "text_model": text_model,
     }
-    links = Links(joined.sources, joined.targets, records.weights, records.types)
+    links = EdgeRecords(joined.sources, joined.targets, records.weights, records.types)
     return assemble(
         listing,
         links,
@@ -106,8 +116,7 @@ def load_graph(
         ids=joined.ids,
         notes=notes,
         find_leaks=find_leaks,
-        text_model=text_model,
-        reading=reading,
+        schema=Schema(**reading),
     )
 
 
@@ -146,7 +155,7 @@ def open_tables(
     return node_table, edge_table, False
 
 
-def listed(values: Any) -> list[Any]:
+def as_list(values: Any) -> list[Any]:
     """Return one value, several or None as a list."""
     if values is None:
         return []
@@ -189,7 +198,7 @@ def _adjusted(graph: Graph, ignore: list[str], set_aside: list[str], text_model:
         if typed not in graph.set_aside.columns
     }
     ignored = [name for typed in ignore for name in headers.matching_columns(columns, typed)]
-    if not (moved or ignored) and text_model in (None, graph.text_model):
+    if not (moved or ignored) and text_model in (None, graph.schema.text_model):
         return graph
     return replace(
         graph,
@@ -198,5 +207,5 @@ def _adjusted(graph: Graph, ignore: list[str], set_aside: list[str], text_model:
             [*graph.set_aside, *(graph.attributes[name].alias(typed) for typed, name in moved.items())]
         ),
         left_out=graph.left_out | dict.fromkeys(ignored, "--ignore names it"),
-        text_model=text_model or graph.text_model,
+        schema=replace(graph.schema, text_model=text_model or graph.schema.text_model),
     )

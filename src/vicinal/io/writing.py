@@ -15,8 +15,8 @@ import polars as pl
 import polars.selectors as cs
 
 from vicinal.errors import InputError
-from vicinal.io.files import COMPRESSORS, PathLike, format_of
-from vicinal.io.formulas import escaped
+from vicinal.io.formats.files import COMPRESSORS, PathLike, format_of
+from vicinal.io.formats.formulas import escaped
 
 _EXCEL_ROWS, _EXCEL_COLUMNS, _EXCEL_CHARACTERS = 1_048_575, 16_384, 32_767
 _EXCEL_DIGITS = 15

@@ -14,8 +14,9 @@ from vicinal.errors import InputError
 from vicinal.features.encoder import Encoder, encoder_for
 from vicinal.features.matrix import Features
 from vicinal.graph import Graph
-from vicinal.models.selection import Selector, Tempering
+from vicinal.graph.labels import Labels
 from vicinal.models.settings import check_number
+from vicinal.models.training.selection import Selector, Tempering
 from vicinal.scoring.splits import split_off
 
 _MOST_HIDDEN = 0.06  # the share of the known labels that is hidden at once, to score them
@@ -64,8 +65,6 @@ class Estimator(BaseEstimator):
     # True if `_fit` uses the validation labels through one Selector alone, and returns that Selector.
     # The model then writes `_adopt` too.
     selects_once: ClassVar[bool] = False
-    # Fitted attributes that describe the training labels, and stay out of a model file.
-    unsaved: ClassVar[tuple[str, ...]] = ()
 
     random_state: int | None
     classes_: np.ndarray
@@ -192,7 +191,9 @@ class Estimator(BaseEstimator):
                 f"{', '.join(map(repr, codes))}. Empty those labels, or train a new model."
             )
         recode = np.array([*(codes[str(name)] for name in given), -1])
-        return graph.with_labels(recode[graph.labels], pl.Series(graph.classes.name, own))
+        return graph.with_labels(
+            Labels(recode[graph.labels].astype(np.int32), pl.Series(graph.classes.name, own))
+        )
 
 
 def _neutral_tempering(graph: Graph) -> Tempering:

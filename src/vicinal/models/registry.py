@@ -6,7 +6,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from vicinal.errors import InputError, suggest
-from vicinal.models.devices import check_device
+from vicinal.models.training.devices import check_device
 
 if TYPE_CHECKING:
     from vicinal.models.base import Estimator
@@ -24,48 +24,48 @@ _WIDE = {
 
 # name: ("module.Class" under vicinal.models, the settings that make the preset)
 MODELS: dict[str, tuple[str, dict[str, Any]]] = {
-    "auto": ("auto.Auto", {}),
-    "dci": ("dci.DCI", {}),
-    "dri": ("dci.DRI", {}),
-    "rncc": ("rncc.RNCC", {}),
-    "gcn": ("gcn.GCN", {}),
-    "sgc": ("sgc.SGC", {}),
-    "mlp": ("mlp.MLP", {}),
-    "sage": ("sage.ResidualSAGE", {}),
-    "appnp": ("appnp.APPNP", {}),
-    "trees": ("trees.Trees", {}),
-    "extra-trees": ("extra_trees.ExtraTrees", {}),
-    "wide": ("wide.WideLinear", {}),
-    "cs": ("correct_smooth.CorrectAndSmooth", {}),
-    "lp": ("propagation.LabelPropagation", {}),
-    "lr": ("logistic.Logistic", {}),
-    "lr+n2v": ("logistic.Logistic", {"node2vec": True}),
-    "plem": ("plem.PLEM", {}),
-    "plem+n2v": ("plem.PLEM", {"node2vec": True}),
-    "sage-deep": ("sage.ResidualSAGE", _DEEP),
-    "dci-wide": ("dci.DCI", _WIDE),
-    "dci-s": ("dci.DCI", {"balance": "swap"}),
-    "dci-b": ("dci.DCI", {"balance": "loss"}),
-    "dci-wsb": ("dci.DCI", {"balance": "none"}),
-    "dci-st": ("dci.DCI", {"balance": "none", "feedback": "probability"}),
-    "dci-a": ("dci.DCI", {**_TOP_TEN, "order": "ppr-ascending"}),
-    "dci-d": ("dci.DCI", {**_TOP_TEN, "order": "ppr-descending"}),
-    "dci-10": ("dci.DCI", {"max_neighbors": 10, "max_rounds": 10}),
-    "dci-10-wsb": ("dci.DCI", _TOP_TEN),
-    "dci-r": ("dci.DCI", {"start": "prior"}),
-    "dci-s-r": ("dci.DCI", {"balance": "swap", "start": "prior"}),
-    "dci-b-r": ("dci.DCI", {"balance": "loss", "start": "prior"}),
-    "dci-wsb-r": ("dci.DCI", {"balance": "none", "start": "prior"}),
-    "dri-wsb": ("dci.DRI", {"balance": "none"}),
-    "rncc-10": ("rncc.RNCC", {"max_neighbors": 10}),
+    "auto": ("ensemble.auto.Auto", {}),
+    "dci": ("recurrent.dci.DCI", {}),
+    "dri": ("recurrent.dci.DRI", {}),
+    "rncc": ("recurrent.rncc.RNCC", {}),
+    "gcn": ("layered.gcn.GCN", {}),
+    "sgc": ("linear.sgc.SGC", {}),
+    "mlp": ("layered.mlp.MLP", {}),
+    "sage": ("layered.sage.ResidualSAGE", {}),
+    "appnp": ("layered.appnp.APPNP", {}),
+    "trees": ("trees.boosted.Trees", {}),
+    "extra-trees": ("trees.extra.ExtraTrees", {}),
+    "wide": ("linear.wide.WideLinear", {}),
+    "cs": ("linear.correct_smooth.CorrectAndSmooth", {}),
+    "lp": ("linear.propagation.LabelPropagation", {}),
+    "lr": ("linear.logistic.Logistic", {}),
+    "lr+n2v": ("linear.logistic.Logistic", {"node2vec": True}),
+    "plem": ("linear.plem.PLEM", {}),
+    "plem+n2v": ("linear.plem.PLEM", {"node2vec": True}),
+    "sage-deep": ("layered.sage.ResidualSAGE", _DEEP),
+    "dci-wide": ("recurrent.dci.DCI", _WIDE),
+    "dci-s": ("recurrent.dci.DCI", {"balance": "swap"}),
+    "dci-b": ("recurrent.dci.DCI", {"balance": "loss"}),
+    "dci-wsb": ("recurrent.dci.DCI", {"balance": "none"}),
+    "dci-st": ("recurrent.dci.DCI", {"balance": "none", "feedback": "probability"}),
+    "dci-a": ("recurrent.dci.DCI", {**_TOP_TEN, "order": "ppr-ascending"}),
+    "dci-d": ("recurrent.dci.DCI", {**_TOP_TEN, "order": "ppr-descending"}),
+    "dci-10": ("recurrent.dci.DCI", {"max_neighbors": 10, "max_rounds": 10}),
+    "dci-10-wsb": ("recurrent.dci.DCI", _TOP_TEN),
+    "dci-r": ("recurrent.dci.DCI", {"start": "prior"}),
+    "dci-s-r": ("recurrent.dci.DCI", {"balance": "swap", "start": "prior"}),
+    "dci-b-r": ("recurrent.dci.DCI", {"balance": "loss", "start": "prior"}),
+    "dci-wsb-r": ("recurrent.dci.DCI", {"balance": "none", "start": "prior"}),
+    "dri-wsb": ("recurrent.dci.DRI", {"balance": "none"}),
+    "rncc-10": ("recurrent.rncc.RNCC", {"max_neighbors": 10}),
 }
 
 # The name of each estimator class, and where it is.
-CLASSES = {path.partition(".")[2]: path for path, _ in MODELS.values()}
+CLASSES = {path.rpartition(".")[2]: path for path, _ in MODELS.values()}
 
 
 def load_class(path: str) -> type[Estimator]:
-    module, _, name = path.partition(".")
+    module, _, name = path.rpartition(".")
     return getattr(importlib.import_module(f"vicinal.models.{module}"), name)
 
 

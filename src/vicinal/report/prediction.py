@@ -6,17 +6,17 @@ from typing import Any
 import numpy as np
 
 from vicinal.errors import InputError
-from vicinal.graph import UNKNOWN
+from vicinal.explain.evidence import neighbour_labels
+from vicinal.explain.importance import Importance, importance
+from vicinal.graph.excerpts import subgraph, typical_sample
+from vicinal.graph.labels import UNKNOWN
 from vicinal.report.charts import keeping_chart, reliability_chart
 from vicinal.report.drawing import MARKS, OTHER, Mark
 from vicinal.report.network import legible_links, network_picture
 from vicinal.report.page import render
 from vicinal.scoring.diagnostics import accuracy_kept, confusion, reliability
-from vicinal.workflows import wording
-from vicinal.workflows.evidence import least_certain, neighbour_labels
-from vicinal.workflows.excerpts import subgraph, typical_sample
-from vicinal.workflows.importance import Importance, importance
-from vicinal.workflows.result import Result
+from vicinal.workflows.results import wording
+from vicinal.workflows.results.result import Result
 
 _MOST_CLASSES = 200  # in the table of classes
 _MOST_IN_MATRIX = 12
@@ -89,7 +89,7 @@ def _tested(result: Result, classes: list[_Class]) -> dict[str, Any] | None:
 
 def _importance(result: Result) -> Importance | None:
     try:
-        return importance(result)
+        return importance(result.predictor.model, result.graph, result.predicted)
     except InputError:  # node2vec cannot predict on a part of its graph
         return None
 
@@ -116,7 +116,8 @@ def _network(result: Result, classes: list[_Class]) -> dict[str, Any] | None:
 
 
 def _doubtful(result: Result, classes: list[_Class]) -> list[dict[str, Any]]:
-    graph, nodes = result.graph, least_certain(result, _LEAST_CERTAIN)
+    graph, nodes = result.graph, np.flatnonzero(result.graph.labels == UNKNOWN)
+    nodes = nodes[np.argsort(result.proba[nodes, result.predicted[nodes]], kind="stable")[:_LEAST_CERTAIN]]
     around, degrees = neighbour_labels(graph, nodes), graph.degrees
     return [
         {

@@ -1,11 +1,11 @@
 """A report as a file."""
 
-from vicinal.io.files import PathLike
+from vicinal.io.formats.files import PathLike
 from vicinal.io.writing import check_output, write_text
 from vicinal.report.comparison import comparison_report
 from vicinal.report.prediction import prediction_report
 from vicinal.workflows.compare import Comparison
-from vicinal.workflows.result import Result
+from vicinal.workflows.results.result import Result
 
 
 def write_report(outcome: Result | Comparison, path: PathLike) -> None:

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.sparse import csr_array
 
-from vicinal.graph import UNKNOWN, Graph
+from vicinal.graph import Graph
+from vicinal.graph.labels import UNKNOWN
 
 _FEWEST, _MOST = 20, 5000  # nodes looked at on each side
 _PLAIN_GAP = 0.6  # between the two means, in standard deviations

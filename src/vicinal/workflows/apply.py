@@ -10,16 +10,19 @@ import polars as pl
 import polars.selectors as cs
 
 from vicinal import runtime
-from vicinal.graph import UNKNOWN, Graph
-from vicinal.io.files import PathLike
-from vicinal.io.headers import matching_columns
-from vicinal.io.ids import NOT_FOUND, as_text, match_ids, plain
-from vicinal.io.loading import listed, load_graph, open_tables
-from vicinal.io.table import Table
+from vicinal.graph import Graph
+from vicinal.graph.labels import UNKNOWN, Labels
+from vicinal.graph.schema import Schema
+from vicinal.io.formats.files import PathLike
+from vicinal.io.formats.headers import matching_columns
+from vicinal.io.inference.ids import NOT_FOUND, as_text, match_ids, plain
+from vicinal.io.repeating import read_alike
 from vicinal.models.base import Estimator
+from vicinal.persistence.predictor import Predictor
+from vicinal.persistence.saving import load
 from vicinal.scoring.decision import Rule
-from vicinal.workflows.result import Predictor, Result
-from vicinal.workflows.saving import fitted, load
+from vicinal.workflows.results.result import Result, result_of
+from vicinal.workflows.save import fitted
 
 
 def apply(
@@ -41,15 +44,17 @@ def apply(
     started = time.perf_counter()
     model = load(model) if isinstance(model, str | os.PathLike) else fitted(model)
     with runtime.using(jobs=jobs):
-        graph = _read_alike(model.reading if isinstance(model, Predictor) else {}, nodes, edges, reading)
+        graph = read_alike(model.schema if isinstance(model, Predictor) else None, nodes, edges, reading)
         predictor = model if isinstance(model, Predictor) else _predictor_of(model, graph.classes.name)
-        result = predictor.label(_respelled(graph, predictor.model))
-    result.summary["seconds"] = round(time.perf_counter() - started, 3)
-    if predictor.reading.get("source") and not graph.n_edges:
+        unread = _unread_labels(graph, predictor)
+        graph = predictor.model.in_own_classes(_respelled(graph, predictor.model))
+        graph = graph.with_labels(replace(graph.labelling, names=graph.classes.alias(predictor.label_name)))
+        result = result_of(predictor, graph, predictor.model.predict_proba(graph), started)
+    if predictor.schema.source and not graph.n_edges:
         result.summary["warnings"].append(
             "The model was trained on a graph with edges, and this one has none. Pass its edge table too."
         )
-    if unread := _unread_labels(graph, predictor):
+    if unread:
         result.summary["warnings"].append(
             f"There is no column {predictor.label_name!r}, so every node was predicted. "
             f"If {unread!r} holds the known labels, pass --label {unread!r}."
@@ -60,7 +65,7 @@ def apply(
 def _unread_labels(graph: Graph, predictor: Predictor) -> str | None:
     """In a graph read without labels, return a column that is new to the model and holds only its classes."""
     encoder = getattr(predictor.model, "encoder_", None)
-    if graph.n_classes or graph.reading.get("label") or encoder is None:
+    if graph.n_classes or graph.schema.label or encoder is None:
         return None
     familiar = [column.name for column in encoder.columns]
     classes = plain(as_text(pl.Series(predictor.model.classes_.tolist()))).to_list()
@@ -73,40 +78,9 @@ def _unread_labels(graph: Graph, predictor: Predictor) -> str | None:
 
 def _predictor_of(model: Estimator, label_name: str) -> Predictor:
     rule = Rule("most_probable", np.ones(len(model.classes_)))
-    return Predictor(model=model, name=type(model).__name__, label_name=label_name, reading={}, rule=rule)
-
-
-def _read_alike(saved: dict[str, Any], nodes: Any, edges: Any, asked: dict[str, Any]) -> Graph:
-    """Read a graph with the options that were `asked` for, and else with those of the training graph."""
-    asked = {option: value for option, value in asked.items() if listed(value)}
-    asked["find_leaks"] = False  # nothing is learnt here, and a telling column may be empty on new nodes
-    if isinstance(nodes, Graph) or not saved:
-        return load_graph(nodes, edges, **asked)
-    node_table, edge_table, _ = open_tables(
-        nodes, edges, label=asked.get("label"), id=asked.get("id"), source=asked.get("source")
+    return Predictor(
+        model=model, name=type(model).__name__, label_name=label_name, schema=Schema(), rule=rule
     )
-    options = {
-        "label": saved["label"] if _has(node_table, saved["label"]) else None,
-        "id": saved["id"] if _has(node_table, saved["id"]) else None,
-        "directed": saved["directed"],
-        "bipartite": saved["bipartite"],
-    }
-    if edge_table is not None:
-        options |= {end: saved[end] for end in ("source", "target") if _has(edge_table, saved[end])}
-        # The model learnt from these, so a table that lacks one is refused.
-        options |= {option: saved[option] for option in ("weight", "edge_type")}
-    options |= asked
-    options["bipartite"] = saved["bipartite"] or options["bipartite"]  # it may name the end described
-    options["unlabelled"] = [*saved["unlabelled"], *listed(asked.get("unlabelled"))]
-    options["ignore"] = [
-        *(name for name in saved["ignore"] if _has(node_table, name) or _has(edge_table, name)),
-        *listed(asked.get("ignore")),
-    ]
-    return load_graph(node_table, edge_table, **options)
-
-
-def _has(table: Table | None, column: str | None) -> bool:
-    return table is not None and column is not None and bool(matching_columns(table.columns, column))
 
 
 def _respelled(graph: Graph, model: Estimator) -> Graph:
@@ -123,4 +97,4 @@ def _respelled(graph: Graph, model: Estimator) -> Graph:
     codes = match_ids(graph.classes, own, "The model's classes")
     if (codes == NOT_FOUND).any():
         return graph  # the model will name the label that it does not know
-    return graph.with_labels(np.append(codes, UNKNOWN)[graph.labels], own)
+    return graph.with_labels(Labels(np.append(codes, np.int32(UNKNOWN))[graph.labels], own))

@@ -16,14 +16,14 @@ from vicinal import runtime
 from vicinal.errors import InputError, suggest
 from vicinal.features.encoder import encoder_for
 from vicinal.graph import Graph
-from vicinal.io.files import PathLike
-from vicinal.io.loading import listed, load_graph
+from vicinal.io.formats.files import PathLike
+from vicinal.io.journal import Journal, Row
+from vicinal.io.loading import as_list, load_graph
 from vicinal.models.base import Estimator, check_learnable
-from vicinal.models.crossfit import is_large
+from vicinal.models.ensemble.blend import is_large
 from vicinal.models.registry import make_model
+from vicinal.runtime.cluster import connected
 from vicinal.scoring.metrics import METRIC_NAMES, metrics
-from vicinal.workflows.cluster import connected
-from vicinal.workflows.journal import Journal, Row
 from vicinal.workflows.protocols import given_division, random_division
 
 FRACTIONS = (0.2, 0.5, 0.8)
@@ -161,11 +161,11 @@ def compare(
 
 
 def _checked_fractions(fractions: Any, validation: Sequence[float] | None) -> list[float]:
-    shares = sorted(set(map(float, FRACTIONS if fractions is None else listed(fractions))))
+    shares = sorted(set(map(float, FRACTIONS if fractions is None else as_list(fractions))))
     if not shares or not all(0 < share < 1 for share in shares):
         raise InputError(f"fractions are shares between 0 and 1, such as 0.2,0.5, not {fractions}.")
     if validation is not None:
-        if len(listed(validation)) != 2 or not (validation[0] > 0 and validation[1] >= 0):
+        if len(as_list(validation)) != 2 or not (validation[0] > 0 and validation[1] >= 0):
             raise InputError(f"validation takes two shares, such as 0.12,0.03, not {validation}.")
         if sum(validation) > 0.99 * shares[0]:
             raise InputError(

@@ -9,9 +9,9 @@ from vicinal import runtime
 from vicinal.errors import InputError
 from vicinal.graph import Graph
 from vicinal.models.base import Estimator
-from vicinal.models.crossfit import Blend, attributes_only
-from vicinal.models.held_out import HeldOut
-from vicinal.workflows.estimate import Design
+from vicinal.models.ensemble.blend import Blend, attributes_only
+from vicinal.models.ensemble.held_out import HeldOut
+from vicinal.workflows.results.estimate import Design
 
 _GROUP_FOLDS = 4
 _LATEST_SHARE = 0.25

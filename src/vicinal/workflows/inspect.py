@@ -1,12 +1,14 @@
 """How the input was read, and what the graph is like. Nothing is trained."""
 
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
 from vicinal.features.encoder import encoder_for
-from vicinal.graph import UNKNOWN, Graph
+from vicinal.graph import Graph
+from vicinal.graph.labels import UNKNOWN
 from vicinal.io.loading import load_graph
 
 _COUNTS = ("edge_records", "repeats", "listed_both_ways", "self_loops", "zero_weights", "added_nodes")
@@ -25,7 +27,7 @@ def inspect(nodes: Any, edges: Any = None, *, label: str | None = None, **readin
         **_shape(graph),
         "directed": graph.outgoing is not None,
         "edge_types": list(graph.edge_type_names),
-        "reading": graph.reading,
+        "reading": asdict(graph.schema),
         "columns": _columns(graph),
         "classes": [
             {

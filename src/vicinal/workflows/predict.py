@@ -9,19 +9,21 @@ from sklearn.base import clone
 
 from vicinal import runtime
 from vicinal.errors import InputError
-from vicinal.graph import UNKNOWN, Graph
+from vicinal.graph import Graph
+from vicinal.graph.labels import UNKNOWN
 from vicinal.io.loading import load_graph
 from vicinal.models.base import Estimator, check_learnable
-from vicinal.models.crossfit import calibrated
-from vicinal.models.held_out import HeldOut
+from vicinal.models.ensemble.blend import calibrated
+from vicinal.models.ensemble.held_out import HeldOut
 from vicinal.models.registry import MODELS, make_model
+from vicinal.persistence.predictor import Predictor
+from vicinal.runtime.cluster import connected
 from vicinal.scoring.conformal import conformal_sets, labels_needed
 from vicinal.scoring.decision import balanced_rule, default_rule
 from vicinal.scoring.shift import Block, unlike_the_rest
-from vicinal.workflows.cluster import connected
-from vicinal.workflows.estimate import FEWEST_SCORED, Design, run_trial
-from vicinal.workflows.result import Predictor, Result
-from vicinal.workflows.text import listed
+from vicinal.text import listed
+from vicinal.workflows.results.estimate import FEWEST_SCORED, Design, run_trial
+from vicinal.workflows.results.result import Result, result_of
 
 
 def predict(
@@ -99,7 +101,7 @@ def predict(
         rule = default_rule(prior, unlabelled, examples.proba)
     sets = None if coverage is None else conformal_sets(examples.labels, examples.proba, coverage)
     predictor = Predictor(
-        model=fitted, name=name, label_name=graph.classes.name, reading=graph.reading, rule=rule, sets=sets
+        model=fitted, name=name, label_name=graph.classes.name, schema=graph.schema, rule=rule, sets=sets
     )
     trial = run_trial(examples, design, rule, counts) if estimate else None
     notes = [*fitted.notes_, *_unlike_note(graph, fitted), *_sets_note(graph, examples, coverage)]
@@ -113,7 +115,7 @@ def predict(
             "There are too few labels to estimate how good the predictions are: "
             f"that takes {FEWEST_SCORED} that can be held out, of two classes or more."
         )
-    return predictor.result(graph, proba, started, trial, notes)
+    return result_of(predictor, graph, proba, started, trial, notes)
 
 
 def _choose(

@@ -6,7 +6,8 @@ import numpy as np
 import polars as pl
 
 from vicinal.errors import InputError
-from vicinal.graph import UNKNOWN, Graph
+from vicinal.graph import Graph
+from vicinal.graph.labels import UNKNOWN
 from vicinal.scoring.splits import split_off
 
 _PARTS = {"train": ["train", "training"], "val": ["val", "valid", "validation"], "test": ["test", "testing"]}

@@ -6,13 +6,14 @@ import numpy as np
 import polars as pl
 
 from vicinal.errors import InputError
-from vicinal.graph import UNKNOWN, Graph
-from vicinal.models.held_out import HeldOut
-from vicinal.workflows.evidence import neighbour_labels_in_words
+from vicinal.explain.evidence import neighbour_labels_in_words
+from vicinal.explain.suggestions import worth_labelling
+from vicinal.graph import Graph
+from vicinal.graph.labels import UNKNOWN
+from vicinal.models.ensemble.held_out import HeldOut
 from vicinal.workflows.predict import predict
-from vicinal.workflows.result import Result
-from vicinal.workflows.suggestions import worth_labelling
-from vicinal.workflows.table import named_apart, probability_columns
+from vicinal.workflows.results.result import Result
+from vicinal.workflows.results.table import named_apart, probability_columns
 
 CONTRADICTED, WORTH_LABELLING = "contradicted", "worth labelling"
 

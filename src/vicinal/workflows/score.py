@@ -7,14 +7,14 @@ import numpy as np
 import polars as pl
 
 from vicinal.errors import InputError
-from vicinal.graph import UNKNOWN
-from vicinal.io.headers import matching_columns
-from vicinal.io.ids import NOT_FOUND, few, match_ids
-from vicinal.io.nodes import Nodes, read_nodes
-from vicinal.io.tables import open_table, read_table
+from vicinal.graph.labels import UNKNOWN
+from vicinal.io.formats.headers import matching_columns
+from vicinal.io.formats.opening import open_table, read_table
+from vicinal.io.inference.ids import NOT_FOUND, few, match_ids
+from vicinal.io.inference.nodes import Nodes, read_nodes
 from vicinal.scoring.metrics import calibration_error, metrics
-from vicinal.workflows.table import free_name
-from vicinal.workflows.text import counted
+from vicinal.text import counted
+from vicinal.workflows.results.table import free_name
 
 
 def score(
@@ -30,12 +30,12 @@ def score(
     ids, predicted, classes, proba = _predicted_rows(read_table(source, source.columns[:2]), source.name)
     known = _read_truth(truth, label, id, unlabelled, ids.name, classes)
     rows = match_ids(ids, known.ids, source.name)
-    codes = np.append(known.labels.codes, UNKNOWN)[rows]  # NOT_FOUND takes the last
+    codes = np.append(known.labels.values, UNKNOWN)[rows]  # NOT_FOUND takes the last
     scored = codes != UNKNOWN
     if not scored.any():
         raise InputError(
             f"{known.name} has a label for none of the nodes predicted in {source.name}. Those are "
-            f"{few(ids)}; it labels {few(known.ids.filter(known.labels.codes != UNKNOWN)) or 'none'}. "
+            f"{few(ids)}; it labels {few(known.ids.filter(known.labels.values != UNKNOWN)) or 'none'}. "
             "Pass the table of true labels, and name its ids with --id."
         )
     warnings = list(known.notes)
@@ -43,16 +43,16 @@ def score(
         warnings.append(f"Left out {counted(missing, 'predicted node')} with no label in {known.name}.")
 
     # A true class that the model never met gets a column of zeros, and so counts as wrong.
-    columns = match_ids(known.labels.classes, classes, known.name)
+    columns = match_ids(known.labels.names, classes, known.name)
     foreign = (columns == NOT_FOUND) & (np.bincount(codes[scored], minlength=len(columns)) > 0)
     if foreign[codes[scored]].all():
         raise InputError(
-            f"{known.name} has the labels {few(known.labels.classes)}, and {source.name} has "
+            f"{known.name} has the labels {few(known.labels.names)}, and {source.name} has "
             f"{few(classes)}. Spell them alike, or name another column with --label."
         )
     if foreign.any():
         warnings.append(
-            f"Labels that the model never saw count as wrong: {few(known.labels.classes.filter(foreign))}."
+            f"Labels that the model never saw count as wrong: {few(known.labels.names.filter(foreign))}."
         )
     columns[foreign] = len(classes) + np.arange(foreign.sum())
     labels, proba = columns[codes[scored]], np.pad(proba[scored], ((0, 0), (0, foreign.sum())))

@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
+from vicinal.features.operators import with_values
 from vicinal.kernels import layers
 from vicinal.kernels.buffers import Recycler
 from vicinal.kernels.products import product, transposed_product
 from vicinal.kernels.simd import LANES
 from vicinal.kernels.threads import spread
-from vicinal.models.operators import with_values
 
 Array = Any  # of NumPy or PyTorch, dense or sparse, as the steps in use have it
 

@@ -10,16 +10,16 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array
 
-from vicinal import runtime
+from vicinal.features.edges import edge_profile
 from vicinal.graph import Graph
 from vicinal.kernels.simd import LANES
 from vicinal.models.base import Estimator, Task, require_fit
-from vicinal.models.devices import check_device, torch_device
 from vicinal.models.layered.compiled import Array, CompiledSteps
-from vicinal.models.links import Links
-from vicinal.models.selection import Selector, train
+from vicinal.models.linear.regression import softmax
 from vicinal.models.settings import check_counts, check_number, settings
-from vicinal.models.softmax import softmax
+from vicinal.models.training.devices import check_device, torch_device
+from vicinal.models.training.selection import Selector, train
+from vicinal.runtime.memory import require_memory
 
 Shapes = dict[str, tuple[int, int]]
 Weights = dict[str, Array]
@@ -121,10 +121,10 @@ class Network(Estimator):
 
     def _fit(self, task: Task) -> Selector:
         graph = task.graph
-        self.links_ = Links.of(graph)
+        self.edge_profile_ = edge_profile(graph)
         bare = self.reads_links and not self._features(graph).width
         self.show_labels_ = (0.5 if bare else 0.0) if self.show_labels is None else self.show_labels
-        runtime.require_memory(
+        require_memory(
             4 * graph.n_nodes * self.hidden * (3 * self.layers + 2),
             f"Training {type(self).__name__} on the whole graph",
             "Use fewer layers or hidden units, or the model 'dci' or 'sgc'.",
@@ -167,7 +167,7 @@ class Network(Estimator):
         features = self._features(graph)
         blocks = {"dense": features.dense, "sparse": features.sparse}
         if self.reads_degree or (self.reads_links and not features.width):
-            blocks["degree"] = self.links_.degrees(graph)
+            blocks["degree"] = self.edge_profile_.degrees(graph)
         if self.show_labels_:
             blocks["labels"] = graph.one_hot_labels()
         blocks = {name: block for name, block in blocks.items() if block.shape[1]}

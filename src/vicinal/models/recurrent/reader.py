@@ -6,18 +6,19 @@ from functools import partial
 import numpy as np
 
 from vicinal import runtime
+from vicinal.features.edges import EdgeProfile, edge_inputs, edge_profile
 from vicinal.features.matrix import Features
 from vicinal.graph import Graph
+from vicinal.graph.store import Stored
 from vicinal.kernels.layers import thinned
 from vicinal.kernels.lstm_arrays import Inputs, Sequences
 from vicinal.models.base import Estimator, require_fit
-from vicinal.models.devices import check_device, torch_device
-from vicinal.models.links import Links
 from vicinal.models.recurrent.fused import FusedLstm
 from vicinal.models.recurrent.sequences import ORDERS, neighbor_sequences, swap_augment
 from vicinal.models.recurrent.weights import Lstm, LstmWeights, random_weights
-from vicinal.models.selection import Loss, Selector, safe_log, train
 from vicinal.models.settings import check_choice, check_counts, check_number, settings
+from vicinal.models.training.devices import check_device, torch_device
+from vicinal.models.training.selection import Loss, Selector, safe_log, train
 
 _NODES_PER_CHUNK = 100_000
 
@@ -54,7 +55,7 @@ class Recurrent(Estimator):
         return self.validation_share
 
     def _measure_links(self, graph: Graph) -> None:
-        self.links_ = Links.of(graph)
+        self.edge_profile_ = edge_profile(graph)
 
     def _reader(self, graph: Graph) -> "Reader":
         return Reader(self, graph, self._features(graph))
@@ -70,17 +71,14 @@ class Reader:
 
     def inputs(self, shown: np.ndarray | None = None, own: np.ndarray | None = None) -> Inputs:
         """Return the steps' inputs, with `shown` in a neighbour's slot and `own` in the target's."""
-        graph, links, sparse = self.graph, self.model.links_, self.features.sparse
-        fixed = graph.cached(
-            ("constant and degree", links),
-            lambda: np.hstack([np.ones((graph.n_nodes, 1), np.float32), links.degrees(graph)]),
-        )
+        graph, links, sparse = self.graph, self.model.edge_profile_, self.features.sparse
+        fixed = _constant_and_degree(graph, links)
         slots = [
             fixed if slot is None else np.hstack([fixed, slot], dtype=np.float32) for slot in (shown, own)
         ]
         return Inputs(
             slots[0], slots[1], self.features.dense, sparse.indptr, sparse.indices, sparse.data,
-            graph.adjacency.indices, links.edge_inputs(graph),
+            graph.adjacency.indices, edge_inputs(graph, links),
         )  # fmt: skip
 
     def with_known_labels(self, predictions: np.ndarray) -> np.ndarray:
@@ -124,6 +122,11 @@ class Reader:
             proba, final = lstm.predict(inputs, self.sequences(chunk, seed))
             chunks.append(np.hstack([proba, final]) if states else proba)
         return np.concatenate(chunks)
+
+
+@Stored
+def _constant_and_degree(graph: Graph, profile: EdgeProfile) -> np.ndarray:
+    return np.hstack([np.ones((graph.n_nodes, 1), np.float32), profile.degrees(graph)])
 
 
 class Trainer:

@@ -3,12 +3,13 @@
 import numpy as np
 
 from vicinal import runtime
+from vicinal.features.operators import mean_adjacency
 from vicinal.graph import Graph
+from vicinal.graph.store import Stored
 from vicinal.kernels.lstm_arrays import Sequences
 from vicinal.kernels.pagerank import neighbor_pagerank
 from vicinal.kernels.sequences import shuffle_neighbors, swap_neighbors
 from vicinal.kernels.threads import spread
-from vicinal.models.operators import mean_adjacency
 
 ORDERS = ("random", "ppr-ascending", "ppr-descending")
 _RESTART, _TOLERANCE = 0.15, 1e-4
@@ -30,7 +31,7 @@ def neighbor_sequences(
     ranks = _counting_up(offsets)
     if order == "ppr-ascending":
         ranks = np.repeat(counts, counts) - 1 - ranks
-    ranked = graph.cached("entries by pagerank", lambda: _entries_by_pagerank(graph))
+    ranked = _entries_by_pagerank(graph)
     return Sequences(targets, offsets, ranked[np.repeat(indptr[targets], counts) + ranks])
 
 
@@ -73,6 +74,7 @@ def pagerank_scores(graph: Graph, tolerance: float = _TOLERANCE) -> np.ndarray:
     return scores
 
 
+@Stored
 def _entries_by_pagerank(graph: Graph) -> np.ndarray:
     rows = np.repeat(np.arange(graph.n_nodes), graph.degrees)
     return np.lexsort((-pagerank_scores(graph), rows)).astype(graph.adjacency.indptr.dtype)

@@ -1,0 +1,1 @@
+"""What a prediction rests on, and where it is in doubt."""

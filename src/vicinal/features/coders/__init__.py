@@ -1,0 +1,1 @@
+"""A coder for each kind of column."""

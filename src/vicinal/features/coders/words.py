@@ -1,0 +1,106 @@
+"""Columns of free text and of tags."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import polars as pl
+from scipy.sparse import csr_array
+
+from vicinal.features.coders.base import Coder, Column, as_text, column_read, converted
+from vicinal.features.coders.categories import MAX_DENSE_CATEGORIES
+from vicinal.features.coders.vocabulary import count_terms, shared_terms
+from vicinal.features.coders.weighting import rarity, weigh
+from vicinal.features.rows import sample_rows
+from vicinal.graph import Graph
+
+_STEM_LETTERS = 5
+# Scripts that put no space between words are read by characters, and by pairs of them.
+_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Emoji_Presentation}]"
+_WORD = rf"[\w--{_UNSPACED}]+|{_UNSPACED}"
+_SERIAL = r"^[{(+]?[0-9a-fA-F]+([-:][0-9a-fA-F]+)+[})]?$"  # a UUID, a MAC address, a phone number
+
+
+def is_text(column: pl.Series) -> bool:
+    """Return whether strings are better read by their words than as whole categories."""
+    values = column.drop_nulls()
+    values = values[sample_rows(len(values), 1_000)]
+    distinct = values.unique()
+    repeating = len(distinct) <= len(values) / 2
+    if (repeating and len(distinct) <= MAX_DENSE_CATEGORIES) or distinct.str.contains(_SERIAL).all():
+        return False
+    words = _exploded(_words(distinct.str.head(200)))["term"]
+    length = len(words) / len(distinct)
+    recombined = words.n_unique() < len(distinct)
+    return length >= 3 or (length > 1.1 and (recombined or not repeating))
+
+
+@dataclass(frozen=True, eq=False)
+class Words(Coder):
+    """TF-IDF of the words of a text, or of the items of a list, that at least two rows share.
+
+    Attributes:
+        length: about how many terms a row has.
+    """
+
+    name: str
+    tags: bool
+    vocabulary: tuple[str, ...]
+    weights: np.ndarray
+    length: int
+
+    @classmethod
+    def fit(cls, column: pl.Series) -> Self:
+        tags = column.dtype.is_nested()
+        values = column.drop_nulls()
+        probe = values.gather_every(len(values) // 100 + 1)
+        length = len(_terms(probe, tags)) // len(probe) + 1
+        values = values[sample_rows(len(values), length // 4)]
+        shared = shared_terms(_terms(values, tags).unique()["term"], len(values))
+        if not column.has_nulls():
+            shared = shared.filter(pl.col("count") < len(values))
+        weights = rarity(shared["count"].to_numpy(), len(values))
+        return cls(column.name, tags, tuple(shared["term"]), weights, length)
+
+    @property
+    def sparse(self) -> bool:
+        return True
+
+    @property
+    def cells(self) -> int:
+        return self.length
+
+    @property
+    def columns(self) -> list[Column]:
+        kind, term = ("tags", "item") if self.tags else ("text", "word")
+        reason = f"it looks like an identifier: no {term} in it is shared by some rows and not by others"
+        return [column_read(self.name, kind, len(self.vocabulary), reason)]
+
+    def encode(self, graph: Graph, rows: slice) -> csr_array:
+        column = graph.attributes[self.name][rows]
+        terms = _terms(column, self.tags)
+        counts = count_terms(terms["term"], terms["row"].to_numpy(), len(column), self.vocabulary)
+        return weigh(counts, self.weights)
+
+
+def _words(column: pl.Series) -> pl.Series:
+    return as_text(column).str.normalize("NFKC").str.to_lowercase().str.extract_all(_WORD)
+
+
+def _exploded(lists: pl.Series) -> pl.DataFrame:
+    return lists.to_frame("term").with_row_index("row").explode("term").drop_nulls()
+
+
+def _terms(column: pl.Series, tags: bool) -> pl.DataFrame:
+    """Return each `term` of a column, and the `row` that holds it."""
+    if tags:
+        return _exploded(converted(column, pl.List(pl.String), "lists"))
+    words = _exploded(_words(column))
+    row, term = pl.col("row"), pl.col("term")
+    # The first letters of a long word stand for its stem in most languages.
+    long = term.str.contains(rf"^[\p{{L}}\p{{M}}]{{{_STEM_LETTERS + 1},}}$")
+    stems = words.filter(long).with_columns(term.str.head(_STEM_LETTERS))
+    unspaced = words.with_row_index("place").filter(term.str.contains(f"^{_UNSPACED}"))
+    adjacent = (pl.col("place").shift(-1) == pl.col("place") + 1) & (row.shift(-1) == row)
+    pairs = unspaced.select(row, pl.when(adjacent).then(term + term.shift(-1))).drop_nulls()
+    return pl.concat([words, stems, pairs])

@@ -1,0 +1,88 @@
+"""Degrees, and the weights, directions and types of edges, as inputs to a model."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from vicinal.errors import InputError
+from vicinal.features.operators import mean_adjacency, row_normalized, with_values
+from vicinal.graph import Graph
+from vicinal.graph.store import Stored
+
+_MOST_TYPES = 8  # edges of rarer types still count as edges
+
+
+@dataclass(frozen=True)
+class EdgeProfile:
+    """What the training graph's edges carried, so that another graph's can be read alike.
+
+    Attributes:
+        degree_scale: the mean and spread of log(1 + degree).
+        weight_scale: the mean and spread of log(weight); None if all weights were equal.
+    """
+
+    degree_scale: tuple[float, float]
+    weight_scale: tuple[float, float] | None
+    directed: bool
+    types: tuple[str, ...]
+
+    def degrees(self, graph: Graph) -> np.ndarray:
+        """Return standardised log(1 + degree), as a column."""
+        mean, spread = self.degree_scale
+        return ((np.log1p(graph.degrees) - mean) / spread).astype(np.float32)[:, None]
+
+    def kinds(self, graph: Graph) -> list[np.ndarray]:
+        """Mark the entries that run outward, those that run inward, and those of each type."""
+        if not graph.n_edges:
+            return [np.zeros(0, bool)] * (2 * self.directed + len(self.types))
+        kinds = []
+        if self.directed:
+            if graph.outgoing is None:
+                raise InputError("The model was trained on a directed graph. Read this one as directed too.")
+            kinds += [graph.outgoing > 0, graph.outgoing < graph.adjacency.data]
+        for name in self.types:
+            if graph.edge_types is None:
+                raise InputError("The model was trained on edges with types. Name this graph's type column.")
+            kinds.append(graph.edge_types @ (np.array(graph.edge_type_names) == name).astype(np.float32) > 0)
+        return kinds
+
+
+@Stored
+def edge_profile(graph: Graph) -> EdgeProfile:
+    weights, types = graph.adjacency.data, ()
+    if graph.edge_types is not None and len(graph.edge_type_names) > 1:
+        commonest = np.argsort(-graph.edge_types.sum(axis=0), kind="stable")[:_MOST_TYPES]
+        types = tuple(graph.edge_type_names[code] for code in commonest)
+    weight_scale = _scale(_log_weights(graph)) if len(weights) and weights.min() < weights.max() else None
+    return EdgeProfile(_scale(np.log1p(graph.degrees)), weight_scale, graph.outgoing is not None, types)
+
+
+@Stored
+def edge_inputs(graph: Graph, profile: EdgeProfile) -> np.ndarray:
+    """Return a row for each entry of the adjacency: its log weight, then a flag for each kind."""
+    columns = profile.kinds(graph)
+    if profile.weight_scale is not None:
+        columns.insert(0, (_log_weights(graph) - profile.weight_scale[0]) / profile.weight_scale[1])
+    return (
+        np.stack(columns, 1, dtype=np.float32) if columns else np.empty((graph.adjacency.nnz, 0), np.float32)
+    )
+
+
+@Stored
+def neighbor_means(graph: Graph, profile: EdgeProfile) -> list[csr_array]:
+    """Return matrices that average over all neighbours, and then over those of each kind."""
+    means = [mean_adjacency(graph)]
+    for members in profile.kinds(graph):
+        chosen = with_values(graph.adjacency, graph.adjacency.data * members).copy()
+        chosen.eliminate_zeros()
+        means.append(row_normalized(chosen))
+    return means
+
+
+def _log_weights(graph: Graph) -> np.ndarray:
+    return np.log(np.maximum(graph.adjacency.data, np.finfo(np.float32).tiny))
+
+
+def _scale(values: np.ndarray) -> tuple[float, float]:
+    return float(values.mean(dtype=np.float64)), max(float(values.std(dtype=np.float64)), 0.05)

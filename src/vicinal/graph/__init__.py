@@ -1,0 +1,134 @@
+"""The one graph type."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from operator import methodcaller
+from pkgutil import resolve_name
+
+import numpy as np
+import polars as pl
+from scipy.sparse import csr_array
+
+from vicinal.graph.labels import Labels
+from vicinal.graph.schema import Schema
+from vicinal.graph.store import FeatureStore
+
+
+class _Reader:
+    """A function of `vicinal.io` that users call on `Graph`. As a model is, it is found by name when used."""
+
+    def __init__(self, name: str) -> None:
+        self._name = f"vicinal.io.{name}"
+
+    def __get__(self, instance: object, owner: type) -> Callable[..., Graph]:
+        return resolve_name(self._name)
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Graph:
+    """Nodes, the links between them, and the labels that are known. Build one with a `from_` method.
+
+    Attributes:
+        ids: each node's id, under the user's column name and in the user's spelling.
+        adjacency: (nodes, nodes) float32 weights; symmetric, with sorted indices and no diagonal.
+        labelling: the known labels. `labels` holds their values, and `classes` their names.
+        attributes: the columns that models may learn from; it may have none.
+        matrix: (nodes, k) ready-made numeric attributes, dense, sparse or memory-mapped.
+        set_aside: node columns that are kept but never learnt from, such as a split.
+        outgoing: in a directed graph, for each stored entry (i, j), the weight that runs from i to j.
+        edge_types: (stored entries, types): 1 where the entry has an edge of that type.
+        edge_type_names: the names of those types.
+        notes: what the user should know about how the input was read.
+        schema: the choices with which it was read, to read other files alike.
+        left_out: the node columns that the reader dropped, each with the reason.
+        counts: what became of the input: edge_records, repeats, listed_both_ways, self_loops,
+            zero_weights and added_nodes.
+        store: what has been derived from it without the labels.
+    """
+
+    ids: pl.Series
+    adjacency: csr_array
+    labelling: Labels
+    attributes: pl.DataFrame = field(default_factory=pl.DataFrame)
+    matrix: np.ndarray | csr_array | None = None
+    set_aside: pl.DataFrame = field(default_factory=pl.DataFrame)
+    outgoing: np.ndarray | None = None
+    edge_types: csr_array | None = None
+    edge_type_names: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    schema: Schema = field(default_factory=Schema)
+    left_out: dict[str, str] = field(default_factory=dict)
+    counts: dict[str, int] = field(default_factory=dict)
+    store: FeatureStore = field(default_factory=FeatureStore, init=False)
+
+    from_tables = _Reader("loading:load_graph")
+    from_networkx = _Reader("loading:load_graph")
+    from_arrays = _Reader("arrays:graph_from_arrays")
+    from_pyg = _Reader("arrays:graph_from_pyg")
+
+    def __repr__(self) -> str:
+        return (
+            f"Graph(nodes={self.n_nodes}, edges={self.n_edges}, "
+            f"known={len(self.known)}, classes={self.n_classes})"
+        )
+
+    @property
+    def n_nodes(self) -> int:
+        return len(self.ids)
+
+    @property
+    def n_edges(self) -> int:
+        """The number of distinct pairs of neighbours."""
+        return self.adjacency.nnz // 2
+
+    @property
+    def labels(self) -> np.ndarray:
+        return self.labelling.values
+
+    @property
+    def classes(self) -> pl.Series:
+        return self.labelling.names
+
+    @property
+    def n_classes(self) -> int:
+        return len(self.classes)
+
+    @property
+    def degrees(self) -> np.ndarray:
+        """Each node's number of neighbours."""
+        return np.diff(self.adjacency.indptr)
+
+    @property
+    def known(self) -> np.ndarray:
+        """The positions of the labelled nodes."""
+        return self.labelling.known
+
+    @property
+    def class_counts(self) -> np.ndarray:
+        """Each class's number of known labels."""
+        return np.bincount(self.labels[self.known], minlength=self.n_classes)
+
+    def one_hot_labels(self) -> np.ndarray:
+        """Return (nodes, classes) float32 indicators; an unlabelled node's row is zero."""
+        indicators = np.zeros((self.n_nodes, self.n_classes), np.float32)
+        known = self.known
+        indicators[known, self.labels[known]] = 1
+        return indicators
+
+    def with_labels(self, labels: Labels | np.ndarray) -> Graph:
+        """Return the same network with other labels, or other values of them. It shares this one's store."""
+        if not isinstance(labels, Labels):
+            labels = replace(self.labelling, values=np.asarray(labels, self.labels.dtype))
+        relabelled = replace(self, labelling=labels)
+        object.__setattr__(relabelled, "store", self.store)
+        return relabelled
+
+    def hide(self, nodes: np.ndarray) -> Graph:
+        """Return the same network without the labels of the nodes at these positions."""
+        return self.with_labels(self.labelling.hide(nodes))
+
+    def in_parts(self) -> tuple[FeatureStore, Graph, Callable[[Graph], Graph]]:
+        """See `runtime.cluster.Divisible`: folds and trials differ only in their labels."""
+        return self.store, self.hide(self.known), methodcaller("with_labels", self.labelling)

@@ -1,0 +1,106 @@
+"""From edge records to the adjacency, whatever their order."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+from scipy.sparse import coo_array, csr_array
+
+from vicinal.errors import InputError
+from vicinal.runtime.memory import require_memory
+
+MAX_RECORDS = 2**30 - 1  # both directions must fit int32 indices
+MIN_WEIGHT, MAX_WEIGHT = 1e-30, 1e30  # models sum and invert weights in float32
+_BYTES_A_RECORD = 48
+
+
+@dataclass(frozen=True)
+class EdgeRecords:
+    """Edge records between node positions. Weights are not negative; a type may be null."""
+
+    sources: np.ndarray
+    targets: np.ndarray
+    weights: np.ndarray | None = None
+    types: pl.Series | None = None
+
+    def only(self, kept: np.ndarray) -> "EdgeRecords":
+        if kept.all():
+            return self
+        weights = None if self.weights is None else self.weights[kept]
+        types = None if self.types is None else self.types.filter(kept)
+        return EdgeRecords(self.sources[kept], self.targets[kept], weights, types)
+
+
+def check_size(records: int, name: str) -> None:
+    if records > MAX_RECORDS:
+        raise InputError(f"{name} has {records:,} edges, and the limit is {MAX_RECORDS:,}. Use a part of it.")
+    require_memory(records * _BYTES_A_RECORD, f"Reading {name}", "Use a part of it, or a larger machine.")
+
+
+def link_fields(links: EdgeRecords, n_nodes: int, directed: bool) -> tuple[dict[str, Any], dict[str, int]]:
+    """Return the `Graph` fields that describe the edges, and counts of what became of the records.
+
+    Repeats add up. So do a pair's two directions, unless the graph is undirected and they are
+    equal: that is one edge, listed once each way.
+    """
+    records = len(links.sources)
+    links = links.only(links.sources != links.targets)
+    self_loops = records - len(links.sources)
+    if links.weights is not None:
+        links = links.only(links.weights > 0)
+    forward = _summed(links, n_nodes)
+    distinct_records = forward.nnz
+    # One sparse sum lines up both directions of every pair: i to j is real, j to i imaginary.
+    forward, backward = forward.astype(np.complex64, copy=False), forward.T.tocsr() * np.complex64(1j)
+    both = forward + backward
+    del forward, backward
+    outgoing, incoming = both.data.real, both.data.imag
+    weights = outgoing + incoming
+    if not directed:
+        np.copyto(weights, outgoing, where=outgoing == incoming)
+    indices, indptr = (part.astype(np.int32, copy=False) for part in (both.indices, both.indptr))
+    adjacency = csr_array((weights, indices, indptr), shape=both.shape)
+    fields = {"adjacency": adjacency, "outgoing": outgoing.copy() if directed else None}
+    if links.types is not None and adjacency.nnz:
+        fields |= _type_fields(links, links.types, adjacency)
+    counts = {
+        "edge_records": records,
+        "self_loops": self_loops,
+        "zero_weights": records - self_loops - len(links.sources),
+        "repeats": len(links.sources) - distinct_records,
+        "listed_both_ways": distinct_records - adjacency.nnz // 2,
+    }
+    return fields, counts
+
+
+def _summed(links: EdgeRecords, n_nodes: int) -> csr_array:
+    """Return the total float32 weight from each node to each other."""
+
+    def total(sources: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> csr_array:
+        return coo_array((weights, (sources, targets)), shape=(n_nodes, n_nodes)).tocsr()
+
+    if links.weights is None:
+        return total(links.sources, links.targets, np.ones(len(links.sources), np.float32))
+    summed = total(links.sources, links.targets, links.weights)
+    if summed.nnz < len(links.sources) and ((links.weights % 1).any() or summed.max() >= 2**53):
+        # Such sums round differently in another order, so put them in one.
+        records = pl.DataFrame({"source": links.sources, "target": links.targets, "weight": links.weights})
+        summed = total(*(column.to_numpy() for column in records.sort(pl.all())))
+    summed.data = summed.data.clip(MIN_WEIGHT, MAX_WEIGHT).astype(np.float32)
+    return summed
+
+
+def _type_fields(links: EdgeRecords, types: pl.Series, adjacency: csr_array) -> dict[str, Any]:
+    names = types.drop_nulls().unique().sort().to_list()
+    if not names:
+        return {}
+    links = links.only(types.is_not_null().to_numpy())
+    codes = types.drop_nulls().cast(pl.Enum(names)).to_physical().to_numpy().astype(np.int32)
+    entry_of = adjacency.copy()
+    entry_of.data = np.arange(adjacency.nnz, dtype=np.int32)
+    entries = np.concatenate([entry_of[links.sources, links.targets], entry_of[links.targets, links.sources]])
+    present = coo_array(
+        (np.ones(len(entries), bool), (entries, np.tile(codes, 2))), shape=(adjacency.nnz, len(names))
+    )
+    return {"edge_types": present.tocsr().astype(np.float32), "edge_type_names": tuple(names)}

@@ -1,0 +1,86 @@
+"""Small parts of a large graph, to draw or to experiment on."""
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+from scipy.sparse import csr_array
+
+from vicinal.graph import Graph
+
+# For each walk: how many steps may find no new node, before it starts again elsewhere.
+_PATIENCES = (300,) * 10 + (100, 50, 25, 12) * 2
+_COST_OF_A_START = 3  # as bad as this many nodes too many or too few of a class
+
+
+def typical_sample(graph: Graph, classes: np.ndarray, size: int, rng: np.random.Generator) -> np.ndarray:
+    """Return the sorted positions of `size` linked nodes, or of the whole graph if it is no larger.
+
+    Of several random walks, it is the one that best keeps the graph's mix of `classes` in few pieces.
+    """
+    if graph.n_nodes <= size:
+        return np.arange(graph.n_nodes)
+    degrees = graph.degrees
+    linked = np.flatnonzero(degrees)
+    if len(linked) <= size:
+        return linked
+    expected = np.bincount(classes) * size / len(classes)
+    walks = [_walk(graph, degrees, linked, size, patience, rng) for patience in _PATIENCES]
+    costs = [
+        np.abs(np.bincount(classes[nodes], minlength=len(expected)) - expected).sum()
+        + _COST_OF_A_START * starts
+        for nodes, starts in walks
+    ]
+    return walks[np.argmin(costs)][0]
+
+
+def _walk(
+    graph: Graph, degrees: np.ndarray, linked: np.ndarray, size: int, patience: int, rng: np.random.Generator
+) -> tuple[np.ndarray, int]:
+    """Walk until `size` nodes are met; return them, and the number of places where the walk started."""
+    adjacency, node, starts, idle = graph.adjacency, rng.choice(linked), 1, 0
+    met = {node}
+    while len(met) < size:
+        if idle > patience:
+            node, starts = rng.choice(linked), starts + 1
+        else:
+            neighbour = adjacency.indices[adjacency.indptr[node] + rng.integers(degrees[node])]
+            # The Metropolis rule, without which hubs would fill the sample.
+            if rng.random() < degrees[node] / degrees[neighbour]:
+                node = neighbour
+        idle = idle + 1 if node in met else 0
+        met.add(node)
+    return np.array(sorted(met)), starts
+
+
+def surroundings(graph: Graph, centres: np.ndarray, size: int, rng: np.random.Generator) -> np.ndarray:
+    """Return the sorted positions of `centres` and of the nodes fewest links from them, up to `size`."""
+    reached = np.zeros(graph.n_nodes, bool)
+    ring, room = centres, size
+    while len(ring):
+        reached[ring] = True
+        room -= len(ring)
+        if room <= 0:
+            break
+        beyond = np.unique(graph.adjacency[ring].indices)
+        ring = rng.permutation(beyond[~reached[beyond]])[:room]
+    return np.flatnonzero(reached)
+
+
+def subgraph(graph: Graph, nodes: np.ndarray) -> Graph:
+    """Return the graph of the nodes at these sorted positions, with the edges among them."""
+    rows = graph.adjacency[nodes]
+    # Each stored entry carries its position in the whole graph, which direction and type are kept by.
+    shifts = np.repeat(graph.adjacency.indptr[nodes] - rows.indptr[:-1], np.diff(rows.indptr))
+    entries = csr_array((shifts + np.arange(rows.nnz), rows.indices, rows.indptr), rows.shape)[:, nodes].data
+    return replace(
+        graph,
+        ids=graph.ids[nodes],
+        labelling=graph.labelling.of(nodes),
+        attributes=graph.attributes[nodes] if graph.attributes.width else graph.attributes,
+        matrix=None if graph.matrix is None else graph.matrix[nodes],
+        set_aside=pl.DataFrame(),
+        adjacency=rows[:, nodes],
+        outgoing=None if graph.outgoing is None else graph.outgoing[entries],
+        edge_types=None if graph.edge_types is None else graph.edge_types[entries],
+    )

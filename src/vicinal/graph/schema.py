@@ -1,0 +1,33 @@
+"""How an input is read."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, kw_only=True)
+class Schema:
+    """Every choice of the reader. A graph holds those that were made, and a model file keeps them.
+
+    Attributes:
+        label: the column to predict; an empty cell means "predict this".
+        task: the kind of label.
+        id, source, target, weight, edge_type: the columns for these parts, if their names are unusual.
+        ignore: node or edge columns to leave out.
+        unlabelled: values that also mean "no label". "" says that only empty cells do.
+        directed: tell incoming edges from outgoing. None means no, unless a graph file says so.
+        bipartite: keep the ids of the two ends apart. "source" or "target" also says which end the node
+            table describes.
+        text_model: a sentence-embedding model for columns of text.
+    """
+
+    label: str | None = None
+    task: str | None = None
+    id: str | None = None
+    source: str | None = None
+    target: str | None = None
+    weight: str | None = None
+    edge_type: str | None = None
+    ignore: tuple[str, ...] = ()
+    unlabelled: tuple[str, ...] = ()
+    directed: bool | None = None
+    bipartite: bool | str = False
+    text_model: str | None = None

@@ -1,0 +1,96 @@
+"""A table whose columns are known before its cells are read."""
+
+from collections.abc import Collection, Sequence
+
+import polars as pl
+import polars.selectors as cs
+
+from vicinal.errors import InputError
+from vicinal.io.formats import headers
+from vicinal.io.formats.cells import lossless, parsed, with_structure
+from vicinal.runtime.memory import require_memory
+
+
+class Table:
+    """What every format has in common.
+
+    Attributes:
+        name: what messages call it.
+        untyped: its text may stand for numbers and flags, as in a CSV file.
+        text_only: it has nothing but text, so even an id's type is open.
+        first_row: the number that the user sees beside the first row of data.
+    """
+
+    name: str
+    columns: list[str]
+    untyped = False
+    text_only = False
+    has_header = True
+    first_row = 1
+
+    def find(self, typed: str, option: str) -> str:
+        return headers.find_column(self.columns, typed, self.name, option)
+
+    def read(self, columns: Sequence[str] | None = None, verbatim: Collection[str] = ()) -> pl.DataFrame:
+        """Return typed columns, blank rows included. Those in `verbatim` keep their spelling."""
+        try:
+            frame = self._read(self.columns if columns is None else columns, verbatim)
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+            raise unreadable(self.name, error) from error
+        texts = frame.select(cs.string())
+        exact = [lossless(column) for column in texts if column.name in verbatim and self.text_only]
+        free = [with_structure(column, self.name) for column in texts if column.name not in verbatim]
+        return frame.with_columns(*exact, *free)
+
+    def without_header(self) -> "Table":
+        """Return this table with its first row read as data, if the format leaves that open."""
+        return self
+
+    def _read(self, columns: Sequence[str], verbatim: Collection[str]) -> pl.DataFrame:
+        raise NotImplementedError
+
+
+class FrameTable(Table):
+    """A table that Polars holds or can scan."""
+
+    def __init__(self, rows: pl.DataFrame | pl.LazyFrame, name: str, untyped: bool = False) -> None:
+        self.name, self.untyped = name, untyped
+        self._rows = rows.lazy()
+        while any(dtype == pl.Struct for dtype in self._rows.collect_schema().dtypes()):
+            self._rows = self._rows.unnest(cs.struct(), separator=".")
+        given = self._rows.collect_schema().names()
+        self.columns = headers.column_names(given, name)
+        self._rows = self._rows.rename(dict(zip(given, self.columns, strict=True)))
+
+    def _read(self, columns: Sequence[str], verbatim: Collection[str]) -> pl.DataFrame:
+        cells = self._rows.select(pl.len()).collect().item() * len(columns)
+        check_fits(4 * cells, self.name)
+        frame = self._rows.select(cs.by_name(columns)).collect()
+        texts = frame.select(cs.string() - cs.by_name(verbatim, require_all=False))
+        return frame.with_columns(parsed(texts.lazy())) if self.untyped and texts.width else frame
+
+
+def filled_rows(frame: pl.DataFrame) -> pl.Series:
+    """Return a flag for each row: false if all its cells are blank."""
+    if not frame.width or any(_is_never_blank(column) for column in frame):
+        return pl.repeat(True, frame.height, eager=True)
+    frame = frame.with_columns(cs.float().fill_nan(None))
+    filled = pl.any_horizontal((~cs.string()).is_not_null(), cs.string().str.contains(r"\S").fill_null(False))
+    return frame.select(filled).to_series()
+
+
+def _is_never_blank(column: pl.Series) -> bool:
+    return not (
+        column.dtype == pl.String or column.has_nulls() or (column.dtype.is_float() and column.is_nan().any())
+    )
+
+
+def check_fits(least_bytes: float, name: str) -> None:
+    require_memory(least_bytes, f"Reading {name}", "Use fewer rows, or leave columns out with --ignore.")
+
+
+def unreadable(name: str, error: BaseException) -> InputError:
+    reason = str(error).strip().partition("\n")[0][:200].rstrip(".")
+    return InputError(
+        f"{name} cannot be read: {reason}. Check that it is whole, and that its extension is right."
+    )

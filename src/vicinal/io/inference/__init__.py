@@ -1,0 +1,1 @@
+"""What each column is: ids, ends, labels or attributes."""

@@ -1,0 +1,157 @@
+"""`auto`: a blend of varied models, weighted by their held-out predictions."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from vicinal.graph import Graph
+from vicinal.models.base import Estimator
+from vicinal.models.ensemble.blend import Blend, Plan, can_hold_out, describe, is_large
+from vicinal.models.ensemble.folds import CrossFit
+from vicinal.models.registry import make_model
+from vicinal.models.settings import check_choice, settings
+from vicinal.models.training.devices import check_device
+from vicinal.scoring.pooling import fit_pool
+
+EFFORTS = ("quick", "standard", "thorough")
+
+
+@dataclass(frozen=True)
+class _Candidate:
+    """A model, the least effort that tries it, and what it needs of a graph.
+
+    Attributes:
+        smooths: it takes neighbours to be alike.
+        costly: it is dropped if it earns nothing on the first fold.
+        most_size: the most nodes plus entries of the adjacency, at standard effort.
+        most_cells: the most nodes times classes.
+    """
+
+    effort: str
+    settings: dict[str, Any] = field(default_factory=dict)
+    needs_edges: bool = True
+    needs_attributes: bool = False
+    smooths: bool = False
+    costly: bool = True
+    most_size: float = np.inf
+    most_classes: float = np.inf
+    most_cells: float = 5e7
+
+
+_NARROW = {"hidden": 32}
+_DEEP = "sage-deep"
+# The slowest come first, so that the cores finish together.
+_CANDIDATES = {
+    _DEEP: _Candidate("standard", most_size=1.5e6),
+    "sage": _Candidate("thorough", most_size=1.5e6),
+    "dci-wide": _Candidate("quick", most_cells=np.inf),
+    "trees": _Candidate("quick", needs_edges=False, most_classes=30),
+    "appnp": _Candidate("standard", _NARROW, needs_attributes=True, smooths=True, most_size=3e6),
+    "gcn": _Candidate("standard", _NARROW, smooths=True, most_size=3e6),
+    "extra-trees": _Candidate("quick", needs_edges=False, most_size=3e6, most_classes=100),
+    "mlp": _Candidate("quick", _NARROW, needs_edges=False, needs_attributes=True, most_size=3e6),
+    "sgc": _Candidate("quick", smooths=True, most_cells=np.inf),
+    "wide": _Candidate("quick", costly=False),
+    "cs": _Candidate("quick", smooths=True, costly=False, most_cells=np.inf),
+    "lp": _Candidate("quick", {"prior_weight": None}, smooths=True, costly=False, most_cells=np.inf),
+    "lr": _Candidate("quick", needs_edges=False, needs_attributes=True, costly=False, most_cells=np.inf),
+}
+_FOR_FEW_LABELS = ("lp", "sgc")  # they need no validation, and learn from one label a class
+_QUICKER: dict[str, dict[str, Any]] = {
+    "trees": {"learning_rate": 0.2},
+    "extra-trees": {"trees": 32},
+    "dci-wide": {"max_rounds": 1},
+}
+
+_LEAST_SHARE = {"quick": 0.1, "standard": 0.04, "thorough": 0.0}
+_LABELS_TO_DROP, _LABELS_TO_DEEPEN = 300, 100  # in the first fold; fewer cannot tell
+_CLEAR_GAIN = 0.08  # in relative log loss
+
+
+@settings
+class Auto(Blend):
+    """Cross-fits a varied set of models, and blends them by their held-out predictions.
+
+    What runs depends on the graph, its labels and `effort` ("quick", "standard" or "thorough"), never on
+    the clock. See `Blend` for the other settings and the fitted attributes.
+    """
+
+    effort: str = "standard"
+    device: str = "auto"
+
+    def _check_settings(self) -> None:
+        super()._check_settings()
+        check_choice(self, "effort", EFFORTS)
+        check_device(self.device)
+
+    def _plan(self, graph: Graph, *, validated: bool) -> Plan:
+        if not validated and not can_hold_out(graph):
+            return Plan({name: self._make(name) for name in _FOR_FEW_LABELS})
+        has_attributes, thorough = bool(self._features(graph).width), self.effort == "thorough"
+        suited = [
+            name
+            for name, candidate in _CANDIDATES.items()
+            if EFFORTS.index(candidate.effort) <= EFFORTS.index(self.effort)
+            and (graph.n_edges or not candidate.needs_edges)
+            and (has_attributes or not candidate.needs_attributes)
+        ]
+        size = (graph.n_nodes + graph.adjacency.nnz) / (4 if thorough else 1)
+        too_costly = [
+            name
+            for name in suited
+            if size > _CANDIDATES[name].most_size
+            or graph.n_classes > _CANDIDATES[name].most_classes
+            or graph.n_nodes * graph.n_classes > _CANDIDATES[name].most_cells
+        ]
+        members = {name: self._make(name) for name in suited if name not in too_costly}
+        notes = []
+        if too_costly and (is_large(graph) or too_costly != [_DEEP]):
+            notes.append(
+                f"For the graph's size or its number of classes, auto left out {', '.join(too_costly)}."
+            )
+        folds = 10 if thorough else 5
+        return Plan(members or {"lr": self._make("lr")}, folds, folds, 2 if is_large(graph) else None, notes)
+
+    def _make(self, name: str) -> Estimator:
+        quicker = _QUICKER.get(name, {}) if self.effort == "quick" else {}
+        return make_model(name, _CANDIDATES[name].settings | quicker, device=self.device)
+
+    def _choose(self, run: CrossFit, plan: Plan) -> tuple[dict[str, Estimator], np.ndarray]:
+        """Try the members on the first fold alone, if it has labels enough to judge them."""
+        members = {name: model for name, model in plan.members.items() if name != _DEEP}
+        pilot, nobody = run.folds[0], run.folds[0][:0]
+        if self.effort == "thorough":
+            return plan.members, nobody
+        may_deepen = _DEEP in plan.members and len(pilot) >= _LABELS_TO_DEEPEN
+        may_drop = len(pilot) >= _LABELS_TO_DROP
+        if len(run.folds) == 1 or not (may_deepen or may_drop):
+            return members, nobody
+        run.extend(members, folds=1)
+        if may_deepen and _needs_more_than_smoothing(run):
+            members = plan.members
+            run.extend(members, folds=1)
+        if may_drop:
+            nodes, evidences = run.held_out(list(members), folds=1)
+            shares = fit_pool(evidences, run.graph.labels[nodes]).shares
+            members = {
+                name: model
+                for (name, model), share in zip(members.items(), shares, strict=True)
+                if share >= _LEAST_SHARE[self.effort] or not _CANDIDATES[name].costly
+            }
+        return members or plan.members, pilot
+
+
+def _needs_more_than_smoothing(run: CrossFit) -> bool:
+    """Return whether the edges help in a way that neither the attributes nor alike neighbours explain.
+
+    Only then does the deep network repay its cost. Trees are no witness: they may win on attributes alone.
+    """
+    plain, relational = [np.inf], [np.inf]
+    for name in run.fits:
+        candidate, loss = _CANDIDATES[name], describe(run, name, 0.0).log_loss or 0.0
+        if candidate.smooths or candidate.needs_attributes:
+            plain.append(loss)
+        elif candidate.needs_edges:
+            relational.append(loss)
+    return min(relational) < (1 - _CLEAR_GAIN) * min(plain)

@@ -1,0 +1,1 @@
+"""What every fit shares: stopping, selection and devices."""

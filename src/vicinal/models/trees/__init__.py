@@ -1,0 +1,1 @@
+"""Tree models, on summaries of each node's neighbourhood."""

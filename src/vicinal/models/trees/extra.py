@@ -1,0 +1,56 @@
+"""Extremely randomised trees (Geurts, Ernst and Wehenkel 2006), which bear noisy labels well."""
+
+import warnings
+
+import numpy as np
+
+from vicinal import runtime
+from vicinal.graph import Graph
+from vicinal.models.base import Task
+from vicinal.models.settings import check_counts, check_number, settings
+from vicinal.models.trees.forest import Forest
+from vicinal.models.trees.tabular import OnTable
+
+# Many rare classes are no regression problem. `catch_warnings` is not safe in threads.
+warnings.filterwarnings("ignore", "The number of unique classes is greater than", module="sklearn.tree")
+
+
+@settings
+class ExtraTrees(OnTable):
+    """The mean of deep trees with random thresholds, on the table that `OnTable` describes.
+
+    Args:
+        column_share: the share of the columns that each split may choose from.
+    """
+
+    trees: int = 64
+    column_share: float = 0.2
+
+    def _check_settings(self) -> None:
+        super()._check_settings()
+        check_counts(self, "trees")
+        check_number(self, "column_share", 1e-3, 1)
+
+    def _validation_share(self, graph: Graph) -> float:
+        return 0.0
+
+    def _fit(self, task: Task) -> None:
+        from sklearn.tree import ExtraTreeClassifier
+
+        known = task.graph.known
+        inputs, labels = np.asfortranarray(self._fit_table(task)(known)), task.graph.labels[known]
+        leaf = max(min(5, len(known) // 20), len(known) // 500, 1)  # large leaves also bound the model's size
+        grown = []
+        for seed in task.rng.integers(2**31, size=self.trees):
+            runtime.checkpoint()
+            tree = ExtraTreeClassifier(
+                min_samples_leaf=leaf, max_features=float(self.column_share), random_state=seed
+            )
+            grown.append(
+                Forest.of_classifier(tree.fit(inputs, labels, check_input=False), task.graph.n_classes)
+            )
+        self.forest_ = Forest.joined(grown)
+
+    def _predict_nodes(self, graph: Graph, nodes: np.ndarray | slice) -> np.ndarray:
+        # One more tree votes for the prior, so that no class is ruled out.
+        return (self._leaf_sums(self.forest_, graph, nodes) + self.prior_) / (self.trees + 1)

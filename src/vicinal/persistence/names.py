@@ -1,0 +1,72 @@
+"""The names under which a model file stores objects and their attributes.
+
+To move or rename a class, change its path here. To rename an attribute, write `stored=new`. Only a change
+of meaning needs a new format. An estimator's settings are public, and are stored under their own names.
+"""
+
+_MODEL = "classes_ tempering_ encoder_"
+_LINEAR = f"{_MODEL} C_ linear_"
+_ON_EDGES = f"{_MODEL} links_=edge_profile_"
+_NETWORK = f"{_ON_EDGES} show_labels_ weights_"
+_TREES = f"{_ON_EDGES} prior_ reduction_ seed_ words_ forest_"
+_LSTM = f"{_ON_EDGES} prior_ balance_ passes_"
+_BLEND = f"{_MODEL} bags_ pool_ unlabelled_pool_ labelled_share_ members_ notes_"
+
+# stored name: ("module:Class" under vicinal, its attributes)
+STORED = {
+    "Predictor": ("persistence.predictor:Predictor", "model name label_name schema rule sets"),
+    "Schema": (
+        "graph.schema:Schema",
+        "label task id source target weight edge_type ignore unlabelled directed bipartite text_model",
+    ),
+    "Rule": ("scoring.decision:Rule", "name weights lifted"),
+    "ConformalSets": ("scoring.conformal:ConformalSets", "coverage thresholds"),
+    "Encoder": ("features.encoder:Encoder", "columns coders needs"),
+    "Column": ("features.coders.base:Column", "name kind width left_out"),
+    "Categories": ("features.coders.categories:Categories", "name values constant"),
+    "Numbers": ("features.coders.numbers:Numbers", "names kinds scaling"),
+    "WordCounts": ("features.coders.numbers:WordCounts", "names weights"),
+    "Dates": ("features.coders.numbers:Dates", "name scaling periods"),
+    "ReadyMade": ("features.coders.ready_made:ReadyMade", "size method as_given"),
+    "Sentences": ("features.coders.sentences:Sentences", "name model probe"),
+    "Vectors": ("features.coders.vectors:Vectors", "name size scaling"),
+    "Words": ("features.coders.words:Words", "name tags vocabulary weights length"),
+    "Scaling": ("features.coders.scaling:Scaling", "varying curves center spread fill gapped"),
+    "Curve": ("features.coders.scaling:Curve", "position values scores"),
+    "Reduction": ("features.reduction:Reduction", "components"),
+    "Links": ("features.edges:EdgeProfile", "degree_scale weight_scale directed types"),
+    "Embedding": ("features.node2vec:Embedding", "vectors digest"),
+    "Tempering": ("models.training.selection:Tempering", "log_rates sharpness"),
+    "Linear": ("models.linear.regression:Linear", "weights intercepts"),
+    "Logistic": ("models.linear.logistic:Logistic", f"{_LINEAR} embedding_"),
+    "PLEM": ("models.linear.plem:PLEM", f"{_LINEAR} embedding_ prior_"),
+    "SGC": ("models.linear.sgc:SGC", f"{_LINEAR} hops_"),
+    "WideLinear": (
+        "models.linear.wide:WideLinear",
+        f"{_ON_EDGES} C_ linear_ prior_ seed_ centres_ spreads_ dense_scale_",
+    ),
+    "CorrectAndSmooth": (
+        "models.linear.correct_smooth:CorrectAndSmooth",
+        f"{_MODEL} base_ correction_ smoothing_",
+    ),
+    "LabelPropagation": (
+        "models.linear.propagation:LabelPropagation",
+        "classes_ tempering_ prior_ prior_weight_",
+    ),
+    "Forest": ("models.trees.forest:Forest", "splits thresholds values trees"),
+    "Trees": ("models.trees.boosted:Trees", _TREES),
+    "ExtraTrees": ("models.trees.extra:ExtraTrees", _TREES),
+    "MLP": ("models.layered.mlp:MLP", _NETWORK),
+    "GCN": ("models.layered.gcn:GCN", _NETWORK),
+    "APPNP": ("models.layered.appnp:APPNP", _NETWORK),
+    "ResidualSAGE": ("models.layered.sage:ResidualSAGE", _NETWORK),
+    "LstmWeights": ("models.recurrent.weights:LstmWeights", "recurrent edge dense sparse head separate"),
+    "Pass": ("models.recurrent.dci:Pass", "weights seed"),
+    "DRI": ("models.recurrent.dci:DRI", _LSTM),
+    "DCI": ("models.recurrent.dci:DCI", _LSTM),
+    "RNCC": ("models.recurrent.rncc:RNCC", f"{_ON_EDGES} seed_ first_weights_ milestones_"),
+    "Pool": ("scoring.pooling:Pool", "weights offsets shares"),
+    "Member": ("models.ensemble.held_out:Member", "name weight log_loss accuracy"),
+    "CrossFitted": ("models.ensemble.blend:CrossFitted", _BLEND),
+    "Auto": ("models.ensemble.auto:Auto", _BLEND),
+}

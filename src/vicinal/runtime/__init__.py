@@ -1,0 +1,168 @@
+"""How a run uses the machine: threads, progress and interruption.
+
+Nothing here may change a result. The settings travel in a context variable, so that
+estimators need no parameters for them.
+"""
+
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, CancelledError, ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field, replace
+from functools import cache
+from typing import Any, Protocol, TypeVar
+
+from joblib import cpu_count
+from threadpoolctl import ThreadpoolController
+
+from vicinal.errors import InputError
+
+Shared = TypeVar("Shared")
+Item = TypeVar("Item")
+Outcome = TypeVar("Outcome")
+
+
+class Progress(Protocol):
+    """The part of `rich.progress.Progress` that a run reports to."""
+
+    def add_task(self, description: str, *, total: float | None) -> Any: ...
+    def advance(self, task_id: Any) -> None: ...
+    def remove_task(self, task_id: Any) -> None: ...
+
+
+class Cluster(Protocol):
+    """Runs the jobs of `run_jobs` on other machines."""
+
+    def run(
+        self, job: Callable[[Shared, Item], Outcome], shared: Shared, items: Sequence[Item]
+    ) -> Iterator[tuple[int, Outcome]]: ...
+
+
+@dataclass(frozen=True)
+class _Settings:
+    threads: int = field(default_factory=cpu_count)
+    progress: Progress | None = None
+    cluster: Cluster | None = None
+    stops: tuple[threading.Event, ...] = ()
+
+
+_DEFAULTS = _Settings()
+_settings: ContextVar[_Settings] = ContextVar("settings", default=_DEFAULTS)
+
+
+@contextmanager
+def using(
+    *, jobs: int | None = None, progress: Progress | None = None, cluster: Cluster | None = None
+) -> Iterator[None]:
+    """Apply the given settings inside the block; those left out stay as they are."""
+    if jobs is not None and jobs < 1:
+        raise InputError(f"jobs must be at least 1, not {jobs}. Leave it out to use every core.")
+    outer = _settings.get()
+    token = _settings.set(
+        _Settings(jobs or outer.threads, progress or outer.progress, cluster or outer.cluster, outer.stops)
+    )
+    try:
+        yield
+    finally:
+        _settings.reset(token)
+
+
+def threads() -> int:
+    """Return how many threads the calling code may use."""
+    return _settings.get().threads
+
+
+def checkpoint() -> None:
+    """End this job if its run was interrupted or a sibling failed. Long loops call it."""
+    if any(stop.is_set() for stop in _settings.get().stops):
+        raise CancelledError
+
+
+@contextmanager
+def tracking(description: str, total: int | None = None) -> Iterator[Callable[[], None]]:
+    """Show a progress bar for the block, and yield the function that advances it."""
+    progress = _settings.get().progress
+    if progress is None:
+        yield lambda: None
+        return
+    task = progress.add_task(description, total=total)
+    try:
+        yield lambda: progress.advance(task)
+    finally:
+        progress.remove_task(task)
+
+
+def finished_jobs(
+    job: Callable[[Shared, Item], Outcome],
+    shared: Shared,
+    items: Sequence[Item],
+    *,
+    at_once: int | None = None,
+) -> Iterator[tuple[int, Outcome]]:
+    """Run `job(shared, item)` for each item, and yield (position, outcome) as each one ends.
+
+    Jobs run in threads, which share out the caller's, or on the cluster, for which `job` must be
+    importable. `at_once` bounds how many run together.
+    """
+    settings = _settings.get()
+    if settings.cluster is not None:
+        yield from settings.cluster.run(job, shared, items)
+        return
+    workers = max(1, min(settings.threads, len(items), at_once or len(items)))
+    stop = threading.Event()
+    inner = replace(settings, threads=settings.threads // workers, stops=(*settings.stops, stop))
+    pool = ThreadPoolExecutor(workers, initializer=_settings.set, initargs=(inner,))
+    try:
+        positions = {pool.submit(job, shared, item): position for position, item in enumerate(items)}
+        while positions:
+            # Polars' signal handler restarts a wait that has no timeout, and Ctrl-C would go unheard.
+            done = wait(positions, timeout=0.2, return_when=FIRST_COMPLETED).done
+            for future in sorted(done, key=positions.__getitem__):
+                yield positions.pop(future), future.result()
+    finally:
+        stop.set()
+        pool.shutdown(cancel_futures=True)
+
+
+def run_jobs(
+    job: Callable[[Shared, Item], Outcome],
+    shared: Shared,
+    items: Sequence[Item],
+    description: str,
+    *,
+    at_once: int | None = None,
+) -> list[Outcome]:
+    """Return the outcomes of `finished_jobs` in the order of `items`, with a progress bar."""
+    outcomes = {}
+    with tracking(description, len(items)) as advance:
+        for position, outcome in finished_jobs(job, shared, items, at_once=at_once):
+            outcomes[position] = outcome
+            advance()
+    return [outcomes[position] for position in range(len(items))]
+
+
+class _BlasLimit:
+    """The limit is the whole process's, so the first thread in sets it, and the last one out lifts it."""
+
+    def __init__(self) -> None:
+        self._lock, self._holders = threading.Lock(), 0
+        self._libraries = cache(ThreadpoolController)  # slow to find, and loaded by the first use
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        """Run BLAS on one thread: it sums in an order that depends on its thread count."""
+        with self._lock:
+            if not self._holders:
+                self._limit = self._libraries().limit(limits=1, user_api="blas")
+            self._holders += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._holders -= 1
+                if not self._holders:
+                    self._limit.restore_original_limits()
+
+
+one_blas_thread = _BlasLimit().held

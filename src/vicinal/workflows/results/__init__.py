@@ -1,0 +1,1 @@
+"""What a run gives back: the table, the estimate and the summary."""

@@ -1,0 +1,128 @@
+"""These tests start a real Ray cluster, a head and two workers, which talks over loopback alone."""
+
+import importlib
+import os
+import socket
+import tempfile
+import threading
+import time
+
+import numpy as np
+import pytest
+from graphs import planted
+from polars.testing import assert_frame_equal
+
+from vicinal import runtime
+from vicinal.errors import InputError
+from vicinal.runtime.cluster import connected
+from vicinal.workflows.compare import compare
+from vicinal.workflows.predict import predict
+
+
+@pytest.fixture(scope="module")
+def ray():
+    # Ray's sockets need a shorter path than pytest's folders have.
+    with (
+        pytest.MonkeyPatch.context() as patch,
+        tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as home,
+    ):
+        patch.setenv("HOME", home)
+        patch.setenv("RAY_TMPDIR", home)
+        patch.setenv("RAY_USAGE_STATS_ENABLED", "0")
+        patch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # on any system: use the loopback address
+        module = pytest.importorskip("ray")
+        patch.setattr(
+            "ray._private.ray_constants.ENABLE_RAY_CLUSTER", False
+        )  # in case it was imported before
+        # Even with the dashboard and usage statistics off, this server calls cloud metadata addresses.
+        patch.setattr("ray._private.node.Node.start_api_server", lambda *_, **__: None)
+        yield module
+
+
+@pytest.fixture(scope="module")
+def cluster(ray):
+    started = importlib.import_module("ray.cluster_utils").Cluster()
+    try:
+        quick_to_notice = {"health_check_initial_delay_ms": 0, "health_check_period_ms": 500}
+        started.add_node(num_cpus=0, include_dashboard=False, _system_config=quick_to_notice)
+        for _ in range(2):
+            started.add_node(num_cpus=1)
+        assert started.address.startswith("127.0.0.1:")
+        yield started
+    finally:
+        started.shutdown()
+
+
+def test_an_address_that_does_not_answer_is_refused(ray):
+    with socket.socket() as silent:
+        silent.bind(("127.0.0.1", 0))
+        for address in (f"127.0.0.1:{silent.getsockname()[1]}", "local", ""):
+            with pytest.raises(InputError, match="No Ray cluster"), connected(address):
+                pass
+    assert not ray.is_initialized()
+
+
+def test_auto_gives_the_same_answer_as_here(cluster):
+    graph, _ = planted(200)
+    here, there = (predict(graph, effort="quick", cluster=address) for address in (None, cluster.address))
+    np.testing.assert_array_equal(there.proba, here.proba)
+    assert there.summary["estimate"] == here.summary["estimate"]
+
+
+def test_a_graph_is_placed_once_and_its_cache_outlives_a_job(cluster):
+    def visit(graph, _):
+        return os.getpid(), graph.store.get("first visit", time.time_ns), len(graph.known)
+
+    graph, _ = planted()
+    with connected(cluster.address):
+        first = runtime.run_jobs(visit, graph, range(6), "")
+        second = runtime.run_jobs(visit, graph.hide(graph.known[5:]), range(6), "")
+    visits = {(process, first_visit) for process, first_visit, _ in first + second}
+    assert len(visits) == len(dict(visits)) < 12
+    assert os.getpid() not in dict(visits)
+    assert [known for *_, known in first + second] == [len(graph.known)] * 6 + [5] * 6
+
+
+def test_a_fault_comes_back_as_it_is_and_cancels_the_other_jobs(ray, cluster):
+    def refuse(message, seconds):
+        time.sleep(seconds)
+        raise InputError(message)
+
+    with connected(cluster.address):
+        with pytest.raises(InputError, match=r"^Mend this\.$"):
+            runtime.run_jobs(refuse, "Mend this.", [0.5, 1000], "")
+        for _ in range(600):
+            if is_idle := ray.available_resources().get("CPU") == 2:
+                break
+            time.sleep(0.1)
+    assert is_idle
+
+
+def test_a_comparison_outlives_a_worker(cluster, tmp_path, monkeypatch):
+    graph, _ = planted(200)
+    study = {"models": ["lp", "sgc", "plem"], "fractions": [0.3, 0.6], "trials": 3}
+    expected = compare(graph, **study).results.drop("seconds")
+    score = importlib.import_module("vicinal.workflows.compare")._score
+
+    def stall_once(graph, fit):
+        if (fit.name, fit.fraction, fit.trial) == ("sgc", 0.3, 1) and not (tmp_path / "stalled").exists():
+            (tmp_path / "node").write_text(importlib.import_module("ray").get_runtime_context().get_node_id())
+            (tmp_path / "node").rename(tmp_path / "stalled")
+            time.sleep(100)
+        return score(graph, fit)
+
+    def kill_the_stalled_worker():
+        while not (tmp_path / "stalled").exists():
+            time.sleep(0.05)
+        node_id = (tmp_path / "stalled").read_text()
+        [node] = [node for node in cluster.worker_nodes if node.node_id == node_id]
+        cluster.remove_node(node, allow_graceful=False)
+
+    killer = threading.Thread(target=kill_the_stalled_worker, daemon=True)
+    killer.start()
+    with monkeypatch.context() as patch:
+        patch.setattr("vicinal.workflows.compare._score", stall_once)
+        results = compare(graph, cluster=cluster.address, **study).results
+    killer.join()
+    assert len(cluster.worker_nodes) == 1
+    assert_frame_equal(results.drop("seconds"), expected, check_exact=True)
