@@ -5,7 +5,7 @@ import pytest
 from inputs import saved
 
 from vicinal import InputError
-from vicinal.io.formats.opening import read_table
+from vicinal.io.formats.opening import open_table, read_table
 
 
 def column(folder, cells, separator=","):
@@ -74,3 +74,12 @@ def test_a_late_row_can_change_a_columns_type(tmp_path):
     )
     assert table.row(0) == (1, 1.0, "1", 1, None, "1")
     assert table.row(-1) == (1, 0.5, "007", None, "word", "true")
+
+
+def test_a_columns_notation_is_reported_and_settles_the_next_file(tmp_path):
+    first = open_table(saved(tmp_path, 'id,day,x\n1,02/13/2024,"1.234,5"\n'))
+    first.read()
+    assert first.notation == {"day": "month first", "x": "decimal comma"}
+    second = open_table(saved(tmp_path, "id,day,x\n1,02/03/2024,1.234\n"))
+    second.notation.update(first.notation)
+    assert second.read().row(0) == (1, date(2024, 2, 3), 1234)

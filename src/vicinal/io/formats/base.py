@@ -1,6 +1,7 @@
 """A table whose columns are known before its cells are read."""
 
 from collections.abc import Collection, Sequence
+from functools import cached_property
 
 import polars as pl
 import polars.selectors as cs
@@ -28,6 +29,16 @@ class Table:
     has_header = True
     first_row = 1
 
+    @cached_property
+    def notation(self) -> dict[str, str]:
+        """By column, one of `cells.NOTATIONS`. Set before reading, it settles a doubt; reading adds to it."""
+        return {}
+
+    @cached_property
+    def remarks(self) -> dict[str, str]:
+        """By column, a warning about what reading left out."""
+        return {}
+
     def find(self, typed: str, option: str) -> str:
         return headers.find_column(self.columns, typed, self.name, option)
 
@@ -39,7 +50,11 @@ class Table:
             raise unreadable(self.name, error) from error
         texts = frame.select(cs.string())
         exact = [lossless(column) for column in texts if column.name in verbatim and self.text_only]
-        free = [with_structure(column, self.name) for column in texts if column.name not in verbatim]
+        free = [
+            with_structure(column, self.name, self.notation)
+            for column in texts
+            if column.name not in verbatim
+        ]
         return frame.with_columns(*exact, *free)
 
     def without_header(self) -> "Table":
@@ -67,7 +82,8 @@ class FrameTable(Table):
         check_fits(4 * cells, self.name)
         frame = self._rows.select(cs.by_name(columns)).collect()
         texts = frame.select(cs.string() - cs.by_name(verbatim, require_all=False))
-        return frame.with_columns(parsed(texts.lazy())) if self.untyped and texts.width else frame
+        is_typed = not (self.untyped and texts.width)
+        return frame if is_typed else frame.with_columns(parsed(texts.lazy(), notation=self.notation))
 
 
 def filled_rows(frame: pl.DataFrame) -> pl.Series:

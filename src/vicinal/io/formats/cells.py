@@ -33,6 +33,7 @@ _GAPS = [
 ] + [".", "\N{EN DASH}", "\N{EM DASH}", "\\N", "#N/A", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!", "#NAME?"]
 CODE = r"^\s*(0\d+|-?\d{16,}|\+\d{8,})\s*$"  # zip codes, card and phone numbers: a float would spoil them
 _SAMPLE_CELLS = 200_000
+NOTATIONS = ("decimal point", "decimal comma", "day first", "month first")
 
 Parser = Callable[[pl.Expr], pl.Expr]  # gives null for text that is not of its kind
 
@@ -80,7 +81,12 @@ _PARSERS: dict[str, Parser] = {
 }
 
 
-def parsed(text: pl.LazyFrame, verbatim: Collection[str] = (), decimal_comma: bool = False) -> pl.DataFrame:
+def parsed(
+    text: pl.LazyFrame,
+    verbatim: Collection[str] = (),
+    decimal_comma: bool = False,
+    notation: dict[str, str] | None = None,
+) -> pl.DataFrame:
     """Collect columns of text, as numbers or flags where every cell allows it.
 
     Columns in `verbatim` change type only if they would be written back the same. A sample picks the
@@ -89,10 +95,14 @@ def parsed(text: pl.LazyFrame, verbatim: Collection[str] = (), decimal_comma: bo
     names = text.collect_schema().names()
     text = text.rename({name: f"c{position}" for position, name in enumerate(names)})  # no name is a pattern
     exact = {f"c{position}" for position, name in enumerate(names) if name in verbatim}
+    notation = {} if notation is None else notation
+    stated = {
+        f"c{place}": notation[name] for place, name in enumerate(names) if notation.get(name) in _PARSERS
+    }
     sample_rows = max(100, _SAMPLE_CELLS // max(1, len(names)))
     sample = _collect(text.head(sample_rows))
     while True:
-        parsers, with_gaps = _parsers_for(sample, exact, decimal_comma)
+        parsers, with_gaps = _parsers_for(sample, exact, decimal_comma, stated)
         columns = {name: parse(pl.col(name)) for name, parse in parsers.items()}
         misfits = [
             column.is_null() & (~_is_gap(pl.col(name)) if name in with_gaps else pl.col(name).is_not_null())
@@ -102,6 +112,10 @@ def parsed(text: pl.LazyFrame, verbatim: Collection[str] = (), decimal_comma: bo
         rows = frame.drop_in_place("misfit").arg_true()
         if rows.is_empty():
             frame.columns = names
+            marks = {_PARSERS[mark]: mark for mark in NOTATIONS[:2]}
+            notation |= {
+                names[int(name[1:])]: marks[parse] for name, parse in parsers.items() if parse in marks
+            }
             return frame
         del frame
         chosen = rows.gather_every(len(rows) // (20 * sample_rows) + 1).implode()
@@ -129,7 +143,7 @@ def _is_gap(text: pl.Expr) -> pl.Expr:
 
 
 def _parsers_for(
-    sample: pl.DataFrame, exact: set[str], decimal_comma: bool
+    sample: pl.DataFrame, exact: set[str], decimal_comma: bool, stated: dict[str, str]
 ) -> tuple[dict[str, Parser], set[str]]:
     """Return each column's first parser that reads all of its sample, and the columns that spell out gaps."""
     chosen: dict[str, Parser] = {
@@ -150,6 +164,14 @@ def _parsers_for(
         kinds.insert(kinds.index("float"), kinds.pop(kinds.index("decimal comma")))
     chosen |= dict.fromkeys(set(free) - set(cells["variable"].unique()), _integer)  # empty so far
     cells = cells.filter(~coded.over(column))
+    for name, mark in stated.items():
+        if (
+            cells.filter(column == name)
+            .select(_PARSERS[mark](value).is_not_null().all() & (pl.len() > 0))
+            .item()
+        ):
+            chosen[name] = _PARSERS[mark]
+            cells = cells.filter(column != name)
     for kind in kinds:
         if cells.is_empty():
             break
@@ -172,13 +194,13 @@ _DAYS = ("%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%d-%b-%Y", "%d %B %Y", "%B %d, %Y"
 _DAYS_EITHER_WAY = ("%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y", "%m-%d-%Y", "%d/%m/%y", "%m/%d/%y")
 
 
-def with_structure(column: pl.Series, name: str) -> pl.Series:
+def with_structure(column: pl.Series, name: str, notation: dict[str, str]) -> pl.Series:
     """Return a column of text as dates or lists, if every cell is one."""
     first = next((cell.strip() for cell in column.drop_nulls().head(1000) if cell.strip() not in _GAPS), "")
     if not (first.startswith("[") or _DAY.match(first)):
         return column
     text = column.str.strip_chars().replace(list(set(_GAPS)), [None])
-    structured = _lists(text) if first.startswith("[") else _dates(text, name)
+    structured = _lists(text) if first.startswith("[") else _dates(text, name, notation)
     return column if structured is None else structured
 
 
@@ -198,7 +220,7 @@ def _lists(text: pl.Series) -> pl.Series | None:
     return items.list.eval(pl.element().str.strip_chars().str.replace(r"""(?s)^["'](.*)["']$""", "${1}"))
 
 
-def _dates(text: pl.Series, name: str) -> pl.Series | None:
+def _dates(text: pl.Series, name: str, notation: dict[str, str]) -> pl.Series | None:
     text = text.str.replace(r"(\d)T(\d)", "${1} ${2}").str.replace(r" ?(Z|UTC)$", "+00:00")
     timed = text.str.contains(r"\d:\d")
     if timed.any():
@@ -217,7 +239,16 @@ def _dates(text: pl.Series, name: str) -> pl.Series | None:
 
     for formats in (*product(_DAYS), _DAYS_EITHER_WAY):
         likely = [day for day in formats if read(head, day) is not None]
-        readings = [dates for day in likely if (dates := read(text, day)) is not None]
+        by_order = {
+            "month first" if day.startswith("%m") else "day first": dates
+            for day in likely
+            if (dates := read(text, day)) is not None
+        }
+        if (stated := notation.get(text.name)) in by_order:
+            return by_order[stated]
+        readings = list(by_order.values())
+        if len(readings) == 1 and formats is _DAYS_EITHER_WAY:
+            notation[text.name] = next(iter(by_order))
         if len(readings) > 1 and len(doubtful := text.filter(readings[0] != readings[1])):
             raise InputError(
                 f"{name}: in the column {text.name!r}, {doubtful[0]!r} may have the day or the month first. "

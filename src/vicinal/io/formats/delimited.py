@@ -77,7 +77,10 @@ class DelimitedTable(Table):
             )
             positions = {name: position for position, name in enumerate(self.columns)}
             return parsed(
-                text.select(pl.nth(*map(positions.__getitem__, columns))), verbatim, self._decimal_comma
+                text.select(pl.nth(*map(positions.__getitem__, columns))),
+                verbatim,
+                self._decimal_comma,
+                self.notation,
             )
 
         size = len(self._data) if isinstance(self._data, bytes) else self._data.stat().st_size
