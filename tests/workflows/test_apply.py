@@ -135,3 +135,15 @@ def test_a_bipartite_node_table_describes_the_same_end_as_in_training():
     )
     later = vicinal.apply(trained, users, {"shop": [1, 2], "user": [1, 1]})
     assert later.graph.ids.to_list()[4:] == ["shop:1", "shop:2"]
+
+
+def test_a_model_trained_on_arrays_applies_to_tables():
+    rng = np.random.default_rng(0)
+    features, pairs = pl.DataFrame({"x": rng.normal(size=40)}), rng.integers(40, size=(90, 2))
+    known = [None if node % 4 == 0 else "ab"[int(x > 0)] for node, x in enumerate(features["x"])]
+    weights = rng.integers(1, 9, size=90)
+    graph = vicinal.Graph.from_arrays(pairs, features, known, weights=weights)
+    trained = vicinal.predict(graph, model="cs", estimate=False)
+    nodes = features.with_columns(id=pl.int_range(40), label=pl.Series(known))
+    edges = {"source": pairs[:, 0], "target": pairs[:, 1], "weight": weights}
+    assert_frame_equal(vicinal.apply(trained, nodes, edges).predictions, trained.predictions)

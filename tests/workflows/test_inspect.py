@@ -36,7 +36,11 @@ def test_counts_columns_and_classes():
     columns = {column["name"]: column for column in found["columns"]}
     assert (columns["size"]["left_out"], columns["size"]["empty"]) == (None, 2)
     assert "restates the label" in columns["copy"]["left_out"]
-    assert (columns["same"]["features"] == 0) == bool(columns["same"]["left_out"])
+    same = vicinal.inspect(NODES, label="label")["columns"][
+        1
+    ]  # with edges, the added node leaves a gap in it
+    assert (same["name"], same["features"]) == ("same", 0)
+    assert "the same value" in same["left_out"]
     assert found["classes"] == [
         {"class": name, "known": 2, "agreement": pytest.approx(2 / 3)} for name in "ab"
     ]

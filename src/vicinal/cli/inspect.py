@@ -65,16 +65,8 @@ def inspect(
 
 def _headline(facts: dict[str, Any]) -> str:
     edge = "directed edge" if facts["directed"] else "edge"
-    return (
-        listed(
-            [
-                counted(facts["nodes"], "node"),
-                counted(facts["edges"], edge),
-                counted(facts["known"], "known label"),
-            ]
-        )
-        + "."
-    )
+    counts = {"nodes": "node", "edges": edge, "known": "known label"}
+    return listed([counted(facts[key], noun) for key, noun in counts.items()]) + "."
 
 
 def _roles(facts: dict[str, Any]) -> list[str]:
@@ -110,15 +102,8 @@ def _shape(facts: dict[str, Any]) -> list[list[str]]:
 
 
 def _classes(facts: dict[str, Any]) -> list[list[str]]:
-    return [
-        ["class", "known", "share", "labelled neighbours that agree"],
-        *(
-            [
-                str(row["class"]),
-                figure(row["known"]),
-                figure(row["known"] / facts["known"]),
-                figure(row["agreement"]),
-            ]
-            for row in facts["classes"]
-        ),
-    ]
+    table = [["class", "known", "share", "labelled neighbours that agree"]]
+    for row in facts["classes"]:
+        figures = row["known"], row["known"] / facts["known"], row["agreement"]
+        table.append([str(row["class"]), *map(figure, figures)])
+    return table

@@ -14,10 +14,11 @@ from scipy.sparse import csr_array
 from vicinal.graph.labels import Labels
 from vicinal.graph.schema import Schema
 from vicinal.graph.store import FeatureStore
+from vicinal.graph.tables import EdgeRecords, NodeTable
 
 
 class _Reader:
-    """A function of `vicinal.io` that users call on `Graph`. As a model is, it is found by name when used."""
+    """A function of `vicinal.io` that users call on `Graph`. It is imported on use, as io is a layer up."""
 
     def __init__(self, name: str) -> None:
         self._name = f"vicinal.io.{name}"
@@ -40,6 +41,7 @@ class Graph:
         outgoing: in a directed graph, for each stored entry (i, j), the weight that runs from i to j.
         edge_types: (stored entries, types): 1 where the entry has an edge of that type.
         edge_type_names: the names of those types.
+        node_tables, edge_records: what the reader made this view from; empty in a graph built by hand.
         notes: what the user should know about how the input was read.
         schema: the choices with which it was read, to read other files alike.
         left_out: the node columns that the reader dropped, each with the reason.
@@ -57,6 +59,8 @@ class Graph:
     outgoing: np.ndarray | None = None
     edge_types: csr_array | None = None
     edge_type_names: tuple[str, ...] = ()
+    node_tables: tuple[NodeTable, ...] = ()
+    edge_records: tuple[EdgeRecords, ...] = ()
     notes: tuple[str, ...] = ()
     schema: Schema = field(default_factory=Schema)
     left_out: dict[str, str] = field(default_factory=dict)

@@ -1,6 +1,5 @@
 """From edge records to the adjacency, whatever their order."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -8,28 +7,12 @@ import polars as pl
 from scipy.sparse import coo_array, csr_array
 
 from vicinal.errors import InputError
+from vicinal.graph.tables import EdgeRecords
 from vicinal.runtime.memory import require_memory
 
 MAX_RECORDS = 2**30 - 1  # both directions must fit int32 indices
 MIN_WEIGHT, MAX_WEIGHT = 1e-30, 1e30  # models sum and invert weights in float32
 _BYTES_A_RECORD = 48
-
-
-@dataclass(frozen=True)
-class EdgeRecords:
-    """Edge records between node positions. Weights are not negative; a type may be null."""
-
-    sources: np.ndarray
-    targets: np.ndarray
-    weights: np.ndarray | None = None
-    types: pl.Series | None = None
-
-    def only(self, kept: np.ndarray) -> "EdgeRecords":
-        if kept.all():
-            return self
-        weights = None if self.weights is None else self.weights[kept]
-        types = None if self.types is None else self.types.filter(kept)
-        return EdgeRecords(self.sources[kept], self.targets[kept], weights, types)
 
 
 def check_size(records: int, name: str) -> None:
@@ -45,10 +28,9 @@ def link_fields(links: EdgeRecords, n_nodes: int, directed: bool) -> tuple[dict[
     equal: that is one edge, listed once each way.
     """
     records = len(links.sources)
-    links = links.only(links.sources != links.targets)
-    self_loops = records - len(links.sources)
-    if links.weights is not None:
-        links = links.only(links.weights > 0)
+    is_loop = links.sources == links.targets
+    self_loops = int(is_loop.sum())
+    links = _only(links, ~is_loop if links.weights is None else ~is_loop & (links.weights > 0))
     forward = _summed(links, n_nodes)
     distinct_records = forward.nnz
     # One sparse sum lines up both directions of every pair: i to j is real, j to i imaginary.
@@ -74,6 +56,14 @@ def link_fields(links: EdgeRecords, n_nodes: int, directed: bool) -> tuple[dict[
     return fields, counts
 
 
+def _only(links: EdgeRecords, kept: np.ndarray) -> EdgeRecords:
+    if kept.all():
+        return links
+    weights = None if links.weights is None else links.weights[kept]
+    types = None if links.types is None else links.types.filter(kept)
+    return EdgeRecords(links.sources[kept], links.targets[kept], weights, types)
+
+
 def _summed(links: EdgeRecords, n_nodes: int) -> csr_array:
     """Return the total float32 weight from each node to each other."""
 
@@ -84,7 +74,7 @@ def _summed(links: EdgeRecords, n_nodes: int) -> csr_array:
         return total(links.sources, links.targets, np.ones(len(links.sources), np.float32))
     summed = total(links.sources, links.targets, links.weights)
     if summed.nnz < len(links.sources) and ((links.weights % 1).any() or summed.max() >= 2**53):
-        # Such sums round differently in another order, so put them in one.
+        # Floating-point sums depend on their order. Sort, so that the order of the rows changes nothing.
         records = pl.DataFrame({"source": links.sources, "target": links.targets, "weight": links.weights})
         summed = total(*(column.to_numpy() for column in records.sort(pl.all())))
     summed.data = summed.data.clip(MIN_WEIGHT, MAX_WEIGHT).astype(np.float32)
@@ -95,7 +85,7 @@ def _type_fields(links: EdgeRecords, types: pl.Series, adjacency: csr_array) -> 
     names = types.drop_nulls().unique().sort().to_list()
     if not names:
         return {}
-    links = links.only(types.is_not_null().to_numpy())
+    links = _only(links, types.is_not_null().to_numpy())
     codes = types.drop_nulls().cast(pl.Enum(names)).to_physical().to_numpy().astype(np.int32)
     entry_of = adjacency.copy()
     entry_of.data = np.arange(adjacency.nnz, dtype=np.int32)

@@ -10,7 +10,7 @@ from vicinal.graph import Graph
 
 # For each walk: how many steps may find no new node, before it starts again elsewhere.
 _PATIENCES = (300,) * 10 + (100, 50, 25, 12) * 2
-_COST_OF_A_START = 3  # as bad as this many nodes too many or too few of a class
+_COST_OF_A_START = 3  # a restart counts as much as a class's count being off by this many nodes
 
 
 def typical_sample(graph: Graph, classes: np.ndarray, size: int, rng: np.random.Generator) -> np.ndarray:
@@ -70,7 +70,7 @@ def surroundings(graph: Graph, centres: np.ndarray, size: int, rng: np.random.Ge
 def subgraph(graph: Graph, nodes: np.ndarray) -> Graph:
     """Return the graph of the nodes at these sorted positions, with the edges among them."""
     rows = graph.adjacency[nodes]
-    # Each stored entry carries its position in the whole graph, which direction and type are kept by.
+    # Find each kept entry's position in the whole adjacency, to look up its direction and type.
     shifts = np.repeat(graph.adjacency.indptr[nodes] - rows.indptr[:-1], np.diff(rows.indptr))
     entries = csr_array((shifts + np.arange(rows.nnz), rows.indices, rows.indptr), rows.shape)[:, nodes].data
     return replace(
@@ -80,6 +80,8 @@ def subgraph(graph: Graph, nodes: np.ndarray) -> Graph:
         attributes=graph.attributes[nodes] if graph.attributes.width else graph.attributes,
         matrix=None if graph.matrix is None else graph.matrix[nodes],
         set_aside=pl.DataFrame(),
+        node_tables=(),
+        edge_records=(),
         adjacency=rows[:, nodes],
         outgoing=None if graph.outgoing is None else graph.outgoing[entries],
         edge_types=None if graph.edge_types is None else graph.edge_types[entries],

@@ -1,6 +1,8 @@
 """How an input is read."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,3 +33,14 @@ class Schema:
     directed: bool | None = None
     bipartite: bool | str = False
     text_model: str | None = None
+
+    def __post_init__(self) -> None:
+        for name in ("ignore", "unlabelled"):
+            object.__setattr__(self, name, tuple(map(str, as_list(getattr(self, name)))))
+
+
+def as_list(values: Any) -> list[Any]:
+    """Return one value, several or None as a list."""
+    if isinstance(values, Iterable) and not isinstance(values, str):
+        return list(values)
+    return [] if values is None else [values]

@@ -10,16 +10,16 @@ from scipy.sparse import coo_array, csr_array, issparse
 
 from vicinal.errors import InputError
 from vicinal.graph import Graph
-from vicinal.graph.adjacency import MAX_WEIGHT, EdgeRecords, check_size
-from vicinal.graph.schema import Schema
+from vicinal.graph.adjacency import MAX_WEIGHT, check_size
+from vicinal.graph.schema import Schema, as_list
+from vicinal.graph.tables import EdgeRecords, NodeTable
 from vicinal.io.assembly import assemble
 from vicinal.io.formats.opening import open_table, series_of
 from vicinal.io.inference.attributes import plain_attributes
 from vicinal.io.inference.edges import MAX_EDGE_TYPES
 from vicinal.io.inference.ids import as_text
-from vicinal.io.inference.nodes import Nodes, no_labels
+from vicinal.io.inference.nodes import NodeRows, no_labels
 from vicinal.io.inference.tasks import read_labels
-from vicinal.io.loading import as_list
 
 
 def graph_from_arrays(
@@ -51,9 +51,7 @@ def graph_from_arrays(
     left_out: dict[str, str] = {}
     attributes, matrix = pl.DataFrame(), None
     if hasattr(features, "columns"):
-        attributes = plain_attributes(
-            open_table(features).read([str(name) for name in features.columns]), left_out
-        )
+        attributes = plain_attributes(open_table(features).read([*map(str, features.columns)]), left_out)
     elif features is not None:
         matrix = _matrix(features)
     per_node = {"features": features, "labels": None if isinstance(labels, Mapping) else labels, "ids": ids}
@@ -64,16 +62,24 @@ def graph_from_arrays(
     ids = pl.int_range(size, eager=True).alias("id") if ids is None else series_of("id", _array(ids))
     if ids.has_nulls() or ids.n_unique() < size:
         raise InputError("ids must all be filled in, and all differ.")
-    unlabelled = as_list(unlabelled)
+    unlabelled = tuple(as_list(unlabelled))
     read, notes = no_labels(size), list[str]()
     if labels is not None:
         column = _label_column(labels, known, ids)
         read, notes = read_labels(column, unlabelled, "The array of labels", task)
         if known is None and not unlabelled and not column.has_nulls() and "-1" in as_text(read.names):
             notes.append('The label -1 is read as a class. If it means "no label", pass unlabelled=-1.')
-    nodes = Nodes("The arrays", ids, read, attributes, left_out=left_out, notes=tuple(notes))
-    schema = Schema(unlabelled=tuple(map(str, unlabelled)), directed=bool(directed))
-    return assemble(nodes, links, directed=directed, matrix=matrix, schema=schema)
+    nodes = NodeRows("The arrays", ids, read, attributes, left_out=left_out, notes=tuple(notes))
+    schema = Schema(  # the columns that `apply` will look for in tables
+        label=None if labels is None else read.names.name,
+        task=None if labels is None else read.task,
+        source="source" if len(links.sources) else None,
+        weight="weight" if links.weights is not None and (links.weights != 1).any() else None,
+        edge_type=None if links.types is None else "edge_type",
+        unlabelled=unlabelled,
+        directed=bool(directed),
+    )
+    return assemble(nodes, [NodeTable("node", ids, np.arange(size))], links, schema, matrix=matrix)
 
 
 def graph_from_pyg(data: Any, *, known: Any = None, unlabelled: Any = (), directed: bool = False) -> Graph:
@@ -91,22 +97,13 @@ def graph_from_pyg(data: Any, *, known: Any = None, unlabelled: Any = (), direct
         known = np.logical_or.reduce(masks) if masks else None
     elif isinstance(known, str):
         known = data[known]
-    weights = getattr(data, "edge_weight", None)
+    weights, types = getattr(data, "edge_weight", None), getattr(data, "edge_type", None)
     if data.edge_index is not None:
         edges = _array(data.edge_index).T
     else:
         edges = _array(data.adj_t).T if "adj_t" in data else []
-    graph = graph_from_arrays(
-        edges,
-        data.x,
-        data.y,
-        known=known,
-        unlabelled=unlabelled,
-        weights=weights,
-        edge_types=getattr(data, "edge_type", None),
-        directed=directed,
-        n_nodes=data.num_nodes,
-    )
+    options = {"known": known, "unlabelled": unlabelled, "directed": directed, "n_nodes": data.num_nodes}
+    graph = graph_from_arrays(edges, data.x, data.y, weights=weights, edge_types=types, **options)
     unused = ("edge_attr was left unused. Put a weight in edge_weight, or a type in edge_type.",)
     return graph if data.edge_attr is None else replace(graph, notes=graph.notes + unused)
 
@@ -131,14 +128,9 @@ def _rows(values: Any) -> int:
 
 def _matrix(features: Any) -> np.ndarray | csr_array:
     """Return features as they are, if they can be: a memory-mapped array is not read here."""
-    features = _array(features)
-    matrix = (
-        csr_array(features)
-        if issparse(features)
-        else features
-        if isinstance(features, np.memmap)
-        else np.asarray(features)
-    )
+    matrix = _array(features)
+    if not isinstance(matrix, np.memmap):
+        matrix = csr_array(matrix) if issparse(matrix) else np.asarray(matrix)
     if matrix.dtype.kind not in "biuf" or matrix.ndim not in (1, 2):
         raise InputError("features must be numbers, a row for each node. For other values, pass a frame.")
     return matrix.reshape(-1, 1) if matrix.ndim == 1 else matrix
@@ -190,12 +182,8 @@ def _links(edges: Any, sizes: dict[str, int], weights: Any, types: Any) -> tuple
         entries = coo_array(edges)
         sizes["the adjacency"], (sources, targets), weights = edges.shape[0], entries.coords, entries.data
     else:
-        if edges.size and (
-            edges.ndim != 2
-            or 2 not in edges.shape
-            or edges.dtype.kind not in "iuf"
-            or (edges.dtype.kind == "f" and (edges % 1 != 0).any())
-        ):
+        is_whole = edges.dtype.kind in "iu" or (edges.dtype.kind == "f" and (edges % 1 == 0).all())
+        if edges.size and not (edges.ndim == 2 and 2 in edges.shape and is_whole):
             raise InputError(
                 f"edges is {edges.dtype} of shape {edges.shape}. Pass a square adjacency matrix, or node "
                 "positions as (edges, 2) or (2, edges); for other ids, use Graph.from_tables."

@@ -1,6 +1,7 @@
-"""Put nodes and links together as a `Graph`."""
+"""Make the `Graph` that views a set of tables."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,28 +9,32 @@ import polars as pl
 import polars.selectors as cs
 
 from vicinal.graph import Graph
-from vicinal.graph.adjacency import EdgeRecords, link_fields
+from vicinal.graph.adjacency import link_fields
+from vicinal.graph.schema import Schema
+from vicinal.graph.tables import EdgeRecords, NodeTable
+from vicinal.io.inference.ids import as_text
+from vicinal.io.inference.joining import prefixed
 from vicinal.io.inference.leaks import label_copies, leaking_columns
-from vicinal.io.inference.nodes import Nodes
+from vicinal.io.inference.nodes import NodeRows
 
 
 def assemble(
-    nodes: Nodes,
+    nodes: NodeRows,
+    tables: Sequence[NodeTable],
     links: EdgeRecords,
-    *,
-    directed: bool,
-    ids: pl.Series | None = None,
-    notes: Sequence[str] = (),
+    schema: Schema,
     find_leaks: bool = True,
     **fields: Any,
 ) -> Graph:
-    """Return the graph. `ids` may go on past those of `nodes`; `fields` are passed to `Graph`."""
-    ids = nodes.ids if ids is None else ids
-    added = len(ids) - len(nodes.ids)
-    notes = [*nodes.notes, *notes]
+    """Return the graph. `tables` may hold more nodes than `nodes`; `fields` are passed to `Graph`."""
+    ids = tables[0].ids
+    if len(tables) > 1:
+        shown = [as_text(ids), *(prefixed(table.kind, table.ids).alias(ids.name) for table in tables[1:])]
+        ids = pl.concat(shown).gather(np.argsort(np.concatenate([table.nodes for table in tables])))
+    added, notes = len(ids) - len(nodes.ids), list(nodes.notes)
     suspects = nodes.attributes if find_leaks else pl.DataFrame()
     leaking = leaking_columns(suspects, nodes.labels.values)
-    attributes = nodes.attributes.drop(cs.by_name(leaking))
+    attributes = _padded(nodes.attributes.drop(cs.by_name(leaking)), added)
     notes += [
         f"The column {name!r} was left out: it restates the label on labelled rows and is blank elsewhere."
         for name in leaking
@@ -39,13 +44,19 @@ def assemble(
         f"the estimate means nothing: pass --ignore {name!r}."
         for name in label_copies(suspects.drop(cs.by_name(leaking)), nodes.labels.values)
     ]
-    edge_fields, counts = link_fields(links, len(ids), directed)
+    edge_fields, counts = link_fields(links, len(ids), bool(schema.directed))
     if counts["zero_weights"]:
         notes.append(f"{counts['zero_weights']:,} edges of weight 0 were left out.")
     return Graph(
         ids=ids,
         labelling=nodes.labels.of(np.r_[: len(nodes.ids), np.full(added, -1)]),
-        attributes=_padded(attributes, added),
+        attributes=attributes,
+        node_tables=tuple(
+            replace(table, columns=attributes[table.nodes] if tables[1:] and attributes.width else attributes)
+            for table in tables
+        ),
+        edge_records=(links,),
+        schema=schema,
         set_aside=_padded(nodes.set_aside, added),
         notes=tuple(notes),
         left_out=nodes.left_out | dict.fromkeys(leaking, "it restates the label"),

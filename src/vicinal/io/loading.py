@@ -2,133 +2,84 @@
 
 import os
 import sys
-from collections.abc import Iterable
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
-import numpy as np
 import polars as pl
 import polars.selectors as cs
 
 from vicinal.errors import InputError, suggest
 from vicinal.graph import Graph
-from vicinal.graph.adjacency import EdgeRecords
-from vicinal.graph.schema import Schema
+from vicinal.graph.schema import Schema, as_list
 from vicinal.io.assembly import assemble
 from vicinal.io.formats import excel, graph_files, headers
 from vicinal.io.formats.base import Table
 from vicinal.io.formats.files import existing_file, format_of
 from vicinal.io.formats.opening import open_table
-from vicinal.io.inference.edges import Edges, end_columns, has_two_id_spaces, read_edges
-from vicinal.io.inference.joining import better_ids, join
-from vicinal.io.inference.nodes import Nodes, no_labels, read_nodes, taken_for_ids
+from vicinal.io.inference.edges import EdgeRows, end_columns, has_two_id_spaces, read_edges
+from vicinal.io.inference.joining import better_ids, described_end, join
+from vicinal.io.inference.nodes import NodeRows, no_labels, read_nodes, taken_for_ids
 
-Names = str | Iterable[str] | None
+_EDGE_ROLES = ("source", "target", "weight", "edge_type")
 
 
 def load_graph(
-    nodes: Any,
-    edges: Any = None,
-    *,
-    label: str | None = None,
-    task: str | None = None,
-    id: str | None = None,
-    source: str | None = None,
-    target: str | None = None,
-    weight: str | None = None,
-    edge_type: str | None = None,
-    ignore: Names = (),
-    unlabelled: Any = (),
-    directed: bool | None = None,
-    bipartite: bool | str = False,
-    text_model: str | None = None,
-    set_aside: Names = (),
-    find_leaks: bool = True,
+    nodes: Any, edges: Any = None, *, set_aside: Any = (), find_leaks: bool = True, **options: Any
 ) -> Graph:
-    """Read paths, or pandas, Polars or Arrow tables. This is `Graph.from_tables`; `Schema` has the options.
+    """Read paths, or pandas, Polars or Arrow tables. This is `Graph.from_tables`.
 
     `nodes` alone may be a whole graph, a NetworkX graph or an edge list. A ready `Graph` passes through.
 
     Args:
         set_aside: node columns to keep in `Graph.set_aside`, away from the models.
         find_leaks: False keeps even the columns that restate the label, as for a model already trained.
+        options: the fields of `Schema`, such as `label`, `id`, `weight` and `directed`.
     """
-    ignore, set_aside, unlabelled = as_list(ignore), as_list(set_aside), as_list(unlabelled)
-    edge_options = {"source": source, "target": target, "weight": weight, "edge_type": edge_type}
+    schema, set_aside = Schema(**options), as_list(set_aside)
     if isinstance(nodes, Graph):
-        if edges is not None or directed not in (None, nodes.outgoing is not None):
-            raise InputError(
-                "A Graph has its edges and their direction already. Set those when you build it."
-            )
-        return _adjusted(nodes, ignore, set_aside, text_model)
-    node_table, edge_table, declared_directed = open_tables(nodes, edges, label=label, id=id, source=source)
-    node_ignore, edge_ignore = _ignored_columns(ignore, node_table, edge_table)
-    far_kind = None
-    if bipartite and edge_table:
-        far_kind = headers.kind_of(end_columns(edge_table, source, target, edge_ignore)[0][1])
-    node_options = {"label": label, "unlabelled": unlabelled, "ignore": node_ignore, "set_aside": set_aside}
-    nodes_by = partial(
-        read_nodes, node_table, task=task, far_kind=far_kind, has_edges=edge_table is not None, **node_options
-    )
-    if node_table is None:
-        listing = Nodes("The node table", pl.Series("id", [], pl.Int64), no_labels(0))
-    else:
-        listing = nodes_by(id=id)
-    if edge_table is None:
-        if named := [option for option, column in edge_options.items() if column is not None]:
-            raise InputError(
-                f"--{named[0].replace('_', '-')} names a column of edges. Pass the edge table too."
-            )
-        records = Edges("The edge table", [listing.ids.clear()] * 2)
-    else:
-        records = read_edges(edge_table, listing.ids, ignore=edge_ignore, **edge_options)
-        if id is None and (better := better_ids(listing, records)):
-            listing = nodes_by(id=better)
-            records = read_edges(edge_table, listing.ids, ignore=edge_ignore, **edge_options)
+        return _adjusted(nodes, edges, schema, set_aside)
+    node_table, edge_table, declared_directed = open_tables(nodes, edges, schema)
+    schema = replace(schema, ignore=_ignored_columns(schema.ignore, node_table, edge_table))
+    ends = []
+    if edge_table:
+        ends = end_columns(edge_table, schema.source, schema.target, schema.ignore)[0]
+    elif named := [role.replace("_", "-") for role in _EDGE_ROLES if getattr(schema, role) is not None]:
+        raise InputError(f"--{named[0]} names a column of edges. Pass the edge table too.")
+    listing = NodeRows("The node table", pl.Series("id", [], pl.Int64), no_labels(0))
+    if node_table:
+        listing = read_nodes(node_table, schema, set_aside, ends)
+    records = EdgeRows("The edge table", [listing.ids.clear()] * 2)
+    if edge_table:
+        records = read_edges(edge_table, listing.ids, schema)
+        if node_table and schema.id is None and (better := better_ids(listing, records)):
+            listing = read_nodes(node_table, replace(schema, id=better), set_aside, ends)
+            records = read_edges(edge_table, listing.ids, schema)
             records.notes.insert(0, taken_for_ids(better))
-    bipartite = bipartite or has_two_id_spaces(records)
-    joined = join(listing, records, bipartite)
+    bipartite = schema.bipartite or has_two_id_spaces(ends)
+    described = described_end(listing, records, bipartite) if bipartite else None
+    tables, links = join(listing, records, described)
     records.ends.clear()  # the largest thing held, and no longer needed
-    notes = [*records.notes, *joined.notes]
-    if directed is None and records.says_directed and not declared_directed:
+    notes = [*listing.notes, *records.notes]
+    if schema.directed is None and records.says_directed and not declared_directed:
         notes.append(
             "The edge table calls its edges directed. Pass --directed to tell incoming from outgoing."
         )
-    directed = declared_directed if directed is None else directed
-    reading: dict[str, Any] = {
-        "label": None if label is None else listing.labels.names.name,
-        "task": None if label is None else listing.labels.task,
+    resolved: dict[str, Any] = {
+        "label": schema.label and listing.labels.names.name,
+        "task": schema.label and listing.labels.task,
         "id": None if listing.numbered or node_table is None else listing.ids.name,
-        **dict.fromkeys(edge_options),
+        "directed": bool(declared_directed if schema.directed is None else schema.directed),
+        "bipartite": described or bool(bipartite),
         **records.columns,
-        "ignore": (*node_ignore, *edge_ignore),
-        "unlabelled": tuple(map(str, unlabelled)),
-        "directed": bool(directed),
-        "bipartite": joined.described or bool(bipartite),
-        "text_model": text_model,
     }
-    links = EdgeRecords(joined.sources, joined.targets, records.weights, records.types)
     return assemble(
-        listing,
-        links,
-        directed=directed,
-        ids=joined.ids,
-        notes=notes,
-        find_leaks=find_leaks,
-        schema=Schema(**reading),
+        replace(listing, notes=tuple(notes)), tables, links, replace(schema, **resolved), find_leaks
     )
 
 
-def open_tables(
-    nodes: Any,
-    edges: Any = None,
-    *,
-    label: str | None = None,
-    id: str | None = None,
-    source: str | None = None,
-) -> tuple[Table | None, Table | None, bool]:
+def open_tables(nodes: Any, edges: Any, schema: Schema) -> tuple[Table | None, Table | None, bool]:
     """Return the node table and the edge table, if any, and whether the input says that it is directed."""
+    label, id, source = schema.label, schema.id, schema.source
     path = existing_file(nodes) if isinstance(nodes, str | os.PathLike) else None
     networkx = sys.modules.get("networkx")
     is_networkx = networkx is not None and isinstance(nodes, networkx.Graph)
@@ -155,13 +106,6 @@ def open_tables(
     return node_table, edge_table, False
 
 
-def as_list(values: Any) -> list[Any]:
-    """Return one value, several or None as a list."""
-    if values is None:
-        return []
-    return [values] if isinstance(values, str) or np.isscalar(values) else list(values)
-
-
 def _is_edge_list(table: Table, label: str | None, source: str | None) -> bool:
     if label is not None and headers.matching_columns(table.columns, label):
         return False
@@ -175,10 +119,9 @@ def _is_edge_list(table: Table, label: str | None, source: str | None) -> bool:
     )
 
 
-def _ignored_columns(ignore: list[str], *tables: Table | None) -> list[list[str]]:
-    """Return, for each table, its columns that `ignore` names."""
-    columns = [table.columns if table else [] for table in tables]
-    every = [name for names in columns for name in names]
+def _ignored_columns(ignore: tuple[str, ...], *tables: Table | None) -> tuple[str, ...]:
+    """Return the columns that `ignore` names, as the tables spell them."""
+    every = [name for table in tables if table for name in table.columns]
     ignored = set()
     for typed in ignore:
         for part in [typed] if headers.matching_columns(every, typed) else str(typed).split(","):
@@ -186,18 +129,20 @@ def _ignored_columns(ignore: list[str], *tables: Table | None) -> list[list[str]
                 names = " or ".join(dict.fromkeys(table.name for table in tables if table))
                 raise InputError(f"There is no column {part!r} to ignore in {names}. {suggest(part, every)}")
             ignored.update(matches)
-    return [[name for name in names if name in ignored] for names in columns]
+    return tuple(name for name in dict.fromkeys(every) if name in ignored)
 
 
-def _adjusted(graph: Graph, ignore: list[str], set_aside: list[str], text_model: str | None) -> Graph:
+def _adjusted(graph: Graph, edges: Any, schema: Schema, set_aside: list[str]) -> Graph:
     """Apply the options that still mean something once a graph is built."""
-    columns = graph.attributes.columns
+    if edges is not None or schema.directed not in (None, graph.outgoing is not None):
+        raise InputError("A Graph has its edges and their direction already. Set those when you build it.")
+    columns, text_model = graph.attributes.columns, schema.text_model
     moved = {
         typed: headers.find_column(columns, typed, "The graph", "the column to split by")
         for typed in set_aside
         if typed not in graph.set_aside.columns
     }
-    ignored = [name for typed in ignore for name in headers.matching_columns(columns, typed)]
+    ignored = [name for typed in schema.ignore for name in headers.matching_columns(columns, typed)]
     if not (moved or ignored) and text_model in (None, graph.schema.text_model):
         return graph
     return replace(

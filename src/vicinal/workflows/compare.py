@@ -16,9 +16,10 @@ from vicinal import runtime
 from vicinal.errors import InputError, suggest
 from vicinal.features.encoder import encoder_for
 from vicinal.graph import Graph
+from vicinal.graph.schema import as_list
 from vicinal.io.formats.files import PathLike
 from vicinal.io.journal import Journal, Row
-from vicinal.io.loading import as_list, load_graph
+from vicinal.io.loading import load_graph
 from vicinal.models.base import Estimator, check_learnable
 from vicinal.models.ensemble.blend import is_large
 from vicinal.models.registry import make_model

@@ -77,17 +77,10 @@ def _agreement(graph: Graph) -> tuple[dict[str, Any] | None, list[float | None]]
     own, other = np.repeat(graph.labels[graph.known], np.diff(rows.indptr)), graph.labels[rows.indices]
     ends = np.bincount(own[other != UNKNOWN], minlength=graph.n_classes)
     same = np.bincount(own[own == other], minlength=graph.n_classes)
-    by_class = [
-        agreeing / total if total else None
-        for agreeing, total in zip(same.tolist(), ends.tolist(), strict=True)
-    ]
+    by_class = [float(inside / total) if total else None for inside, total in zip(same, ends, strict=True)]
     if not ends.any():
         return None, by_class
     observed, chance = float(same.sum() / ends.sum()), float(np.square(ends / ends.sum()).sum())
     adjusted = (observed - chance) / (1 - chance) if chance < 1 else None
-    return {
-        "edges": int(ends.sum()) // 2,
-        "same_label": observed,
-        "by_chance": chance,
-        "adjusted": adjusted,
-    }, by_class
+    shares = {"same_label": observed, "by_chance": chance, "adjusted": adjusted}
+    return {"edges": int(ends.sum()) // 2, **shares}, by_class

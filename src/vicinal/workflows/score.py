@@ -8,10 +8,11 @@ import polars as pl
 
 from vicinal.errors import InputError
 from vicinal.graph.labels import UNKNOWN
+from vicinal.graph.schema import Schema, as_list
 from vicinal.io.formats.headers import matching_columns
 from vicinal.io.formats.opening import open_table, read_table
 from vicinal.io.inference.ids import NOT_FOUND, few, match_ids
-from vicinal.io.inference.nodes import Nodes, read_nodes
+from vicinal.io.inference.nodes import NodeRows, read_nodes
 from vicinal.scoring.metrics import calibration_error, metrics
 from vicinal.text import counted
 from vicinal.workflows.results.table import free_name
@@ -87,7 +88,7 @@ def _predicted_rows(table: pl.DataFrame, name: str) -> tuple[pl.Series, np.ndarr
 
 def _read_truth(
     truth: Any, label: str, id: str | None, unlabelled: Iterable[Any], id_name: str, classes: pl.Series
-) -> Nodes:
+) -> NodeRows:
     table = open_table(truth)
     if id is None and matching_columns(table.columns, id_name):
         id = id_name
@@ -97,4 +98,6 @@ def _read_truth(
         values = table.read([column], verbatim=[column])[column].unique().drop_nulls()
         if not values.dtype.is_nested() and (match_ids(values, classes, table.name) != NOT_FOUND).all():
             unlabelled = [""]
-    return read_nodes(table, label=label, id=id, unlabelled=unlabelled, only_labels=True)
+    return read_nodes(
+        table, Schema(label=label, id=id, unlabelled=tuple(as_list(unlabelled))), only_labels=True
+    )

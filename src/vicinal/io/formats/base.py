@@ -61,6 +61,10 @@ class Table:
         """Return this table with its first row read as data, if the format leaves that open."""
         return self
 
+    def only(self, columns: Sequence[str]) -> "Table":
+        """Return a table that can be pickled, and need hold no more than these columns."""
+        return self
+
     def _read(self, columns: Sequence[str], verbatim: Collection[str]) -> pl.DataFrame:
         raise NotImplementedError
 
@@ -69,13 +73,17 @@ class FrameTable(Table):
     """A table that Polars holds or can scan."""
 
     def __init__(self, rows: pl.DataFrame | pl.LazyFrame, name: str, untyped: bool = False) -> None:
-        self.name, self.untyped = name, untyped
+        self.name, self.untyped, self._in_memory = name, untyped, isinstance(rows, pl.DataFrame)
         self._rows = rows.lazy()
         while any(dtype == pl.Struct for dtype in self._rows.collect_schema().dtypes()):
             self._rows = self._rows.unnest(cs.struct(), separator=".")
         given = self._rows.collect_schema().names()
         self.columns = headers.column_names(given, name)
         self._rows = self._rows.rename(dict(zip(given, self.columns, strict=True)))
+
+    def only(self, columns: Sequence[str]) -> Table:
+        rows = self._rows.select(cs.by_name(columns) - cs.object())
+        return FrameTable(rows.collect() if self._in_memory else rows, self.name, self.untyped)
 
     def _read(self, columns: Sequence[str], verbatim: Collection[str]) -> pl.DataFrame:
         cells = self._rows.select(pl.len()).collect().item() * len(columns)

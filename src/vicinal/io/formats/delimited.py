@@ -1,11 +1,11 @@
 """Tables in text files: CSV, TSV, and edge lists split by spaces."""
 
 import codecs
-import csv
 import io
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from importlib.util import find_spec, module_from_spec
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -19,6 +19,11 @@ from vicinal.io.formats.base import Table, check_fits
 from vicinal.io.formats.cells import parsed
 from vicinal.io.formats.files import as_bytes, content, decoded, format_of
 from vicinal.io.formats.formulas import unescaped
+
+# A private instance of the csv module's core: raising the shared one's cell limit would affect other code.
+csv: Any = module_from_spec(find_spec("_csv"))  # type: ignore[arg-type]
+csv.__loader__.exec_module(csv)
+csv.field_size_limit(2**31 - 1)
 
 _SAMPLE_BYTES, _SAMPLE_ROWS = 2**22, 200
 _COMMENT = re.compile(r"\s*[#%]([\s#%]|$)")
@@ -178,7 +183,6 @@ class DelimitedTable(Table):
 
 def _rows(lines: Iterable[str], separator: str, **dialect: Any) -> Iterator[tuple[int, list[str]]]:
     """Yield each row, after the number of lines read so far."""
-    csv.field_size_limit(2**31 - 1)
     if separator == " ":
         lines = (
             _NETWORKX_DATA.sub(r"\1", line.replace("\t", " ").partition(" # ")[0]).strip() for line in lines

@@ -31,17 +31,8 @@ ENDS = (
 PANDAS_INDEX = "index"
 ROW_NUMBERS = ("column_1", "Unnamed: 0", "__index_level_0__", PANDAS_INDEX)
 WEIGHTS = ("weight", "weights", "edgeweight")
-EDGE_TYPES = (
-    ":type",
-    "~label",
-    "edgetype",
-    "relation",
-    "relationship",
-    "relationtype",
-    "labele",
-    "kind",
-    "type",
-)
+_RELATIONS = ("relation", "relationship", "relationtype")
+EDGE_TYPES = (":type", "~label", "edgetype", *_RELATIONS, "labele", "kind", "type")
 
 _ROLE = re.compile(r"(?i).*(:(id|start_id|end_id|type|label|ignore))(\(.*\))?(\{.*\})?")
 _DECLARED_TYPE = re.compile(
@@ -50,7 +41,7 @@ _DECLARED_TYPE = re.compile(
 _POLARS_PATTERN = re.compile(r"\*|\^.*\$")  # such a name would select other columns
 _NUMBER = re.compile(r"[+-]?(\d+|\d*[.,]\d+)([eE][+-]?\d+)?")
 
-Row = Sequence[str]
+Cells = Sequence[str]
 
 
 def bare(name: str) -> str:
@@ -104,7 +95,7 @@ def unnamed(position: int) -> str:
     return f"column_{position + 1}"
 
 
-def column_names(header: Row, name: str) -> list[str]:
+def column_names(header: Cells, name: str) -> list[str]:
     if len(header) > MAX_COLUMNS:
         raise InputError(
             f"{name} has {len(header):,} columns, and the limit is {MAX_COLUMNS:,}. "
@@ -116,7 +107,7 @@ def column_names(header: Row, name: str) -> list[str]:
     return [f"{column} " if _POLARS_PATTERN.fullmatch(column) else column for column in names]
 
 
-def first_table_row(rows: Sequence[Row]) -> int:
+def first_table_row(rows: Sequence[Cells]) -> int:
     """Return the position of the first row that is not blank or a title."""
     spans = [span(row) for row in rows]
     filled = sorted(filter(None, spans))
@@ -132,7 +123,7 @@ def first_table_row(rows: Sequence[Row]) -> int:
     )
 
 
-def is_header(row: Row, body: Sequence[Row]) -> bool:
+def is_header(row: Cells, body: Sequence[Cells]) -> bool:
     """Say whether `row` names the columns of `body`, or is one more row of it."""
     if _has_usual_name(row) or not row[0].strip():
         return True
@@ -143,7 +134,7 @@ def is_header(row: Row, body: Sequence[Row]) -> bool:
     return not (is_number(row[0]) or any(row[0] in other[:2] for other in body))
 
 
-def span(row: Row) -> int:
+def span(row: Cells) -> int:
     """Return the number of cells up to the last that is filled."""
     return next((position for position in range(len(row), 0, -1) if row[position - 1].strip()), 0)
 
@@ -152,7 +143,7 @@ def is_number(cell: str) -> bool:
     return bool(_NUMBER.fullmatch(cell.strip()))
 
 
-def _has_usual_name(row: Row) -> bool:
+def _has_usual_name(row: Cells) -> bool:
     return bool(usual_column(row, (*IDS, "label")) or usual_ends(row))
 
 

@@ -1,14 +1,16 @@
 """Read the edge table: ends, weights and types."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 import polars as pl
 
 from vicinal.errors import InputError
 from vicinal.graph.adjacency import MAX_WEIGHT, check_size
+from vicinal.graph.schema import Schema
 from vicinal.io.formats import headers
 from vicinal.io.formats.base import Table, filled_rows
 from vicinal.io.formats.cells import numbers_in
@@ -19,7 +21,7 @@ _GEPHI_DIRECTIONS = ["directed", "undirected", "mutual", "mixed"]
 
 
 @dataclass
-class Edges:
+class EdgeRows:
     """A row a record. `columns` maps the options source, target, weight and edge_type to the columns used."""
 
     name: str
@@ -29,25 +31,18 @@ class Edges:
     columns: dict[str, str | None] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     says_directed: bool = False
+    read_columns: Callable[[], pl.DataFrame] = pl.DataFrame
 
 
-def read_edges(
-    table: Table,
-    ids: pl.Series,
-    *,
-    source: str | None = None,
-    target: str | None = None,
-    weight: str | None = None,
-    edge_type: str | None = None,
-    ignore: Sequence[str] = (),
-) -> Edges:
+def read_edges(table: Table, ids: pl.Series, schema: Schema) -> EdgeRows:
     """Read an open table. The node table's `ids` help to tell a header from a first edge."""
+    source, target, ignore = schema.source, schema.target, schema.ignore
     if source is None and target is None:
         _check_not_matrix(table, ids)
     if not {source, target} & set(table.columns) and _starts_with_an_edge(table, ids):
         table = table.without_header()
-    weight = named_weight = None if weight is None else table.find(weight, "--weight")
-    named_type = None if edge_type is None else table.find(edge_type, "--edge-type")
+    weight = named_weight = None if schema.weight is None else table.find(schema.weight, "--weight")
+    named_type = None if schema.edge_type is None else table.find(schema.edge_type, "--edge-type")
     ends, guessed = end_columns(table, source, target, taken=[weight, named_type, *ignore])
     others = [name for name in table.columns if name not in (*ends, weight, named_type, *ignore)]
     is_weighted_list = not table.has_header and len(table.columns) == 3 and others
@@ -65,17 +60,13 @@ def read_edges(
     filled = filled_rows(frame)
     for name in ends:
         check_ids(frame[name], table.name)
-        _refuse_first(
-            is_blank(frame[name]) & filled,
-            frame,
-            table,
-            f"has no id in {name!r}. Fill it in, or delete the row.",
-        )
+        fault = f"has no id in {name!r}. Fill it in, or delete the row."
+        _refuse_first(is_blank(frame[name]) & filled, frame, table, fault)
     if guessed or (third and None in (source, target)):
         _check_guess([frame[name].drop_nulls() for name in ends], ids, table)
     weights = _weights(frame, weight, filled, table) if weight and frame[weight].count() else None
     frame = frame if filled.all() else frame.filter(filled)
-    edges = Edges(table.name, [frame[name] for name in ends], weights)
+    edges = EdgeRows(table.name, [frame[name] for name in ends], weights)
     if edge_type:
         _add_types(edges, frame[edge_type], asked=named_type is not None)
     edges.columns = {
@@ -92,16 +83,19 @@ def read_edges(
         edges.notes.append(f"The edges' third column was taken for weights. If not, pass --ignore {third!r}.")
     explained = {*edges.columns.values(), *([edge_type] if edges.says_directed else [])}
     if unused := [name for name in others if name not in explained and not _numbers_records(name, table)]:
-        edges.notes.append(
-            f"Edge columns left unused: {few(pl.Series(unused), 30)}. See --weight and --edge-type."
-        )
+        named = few(pl.Series(unused), 30)
+        edges.notes.append(f"Edge columns left unused: {named}. See --weight and --edge-type.")
+        edges.read_columns = partial(_other_columns, table.only(unused), unused, filled)
     return edges
 
 
-def has_two_id_spaces(edges: Edges) -> bool:
+def _other_columns(table: Table, names: list[str], filled: pl.Series) -> pl.DataFrame:
+    return table.read([name for name in names if name in table.columns]).filter(filled)
+
+
+def has_two_id_spaces(ends: Sequence[str]) -> bool:
     """Neo4j's headers say so when the two ends number their nodes apart: :START_ID(User), :END_ID(Shop)."""
-    spaces = [re.search(r"_ID\((.+)\)", end.name) for end in edges.ends]
-    return len({space[1] for space in spaces if space}) == 2
+    return len({space for end in ends for space in re.findall(r"_ID\((.+)\)", end)}) == 2
 
 
 def _numbers_records(name: str, table: Table) -> bool:
@@ -171,8 +165,8 @@ def _weights(frame: pl.DataFrame, name: str, filled: pl.Series, table: Table) ->
     if wrong.any():
         value = frame[name].filter(wrong)[0]
         fault = "has no weight" if value is None else f"has the weight {value!r}"
-        mend = f"Weights are numbers from 0 to {MAX_WEIGHT:g}: mend it, or pass --ignore {name!r}."
-        _refuse_first(wrong, frame, table, f"{fault} in {name!r}. {mend}")
+        advice = f"Weights are numbers from 0 to {MAX_WEIGHT:g}: correct it, or pass --ignore {name!r}."
+        _refuse_first(wrong, frame, table, f"{fault} in {name!r}. {advice}")
     return numbers.filter(filled).to_numpy()
 
 
@@ -183,8 +177,8 @@ def _refuse_first(wrong: pl.Series, frame: pl.DataFrame, table: Table, fault: st
         raise InputError(f"{table.name}: row {row + table.first_row} (from {source!r} to {target!r}) {fault}")
 
 
-def _add_types(edges: Edges, column: pl.Series, asked: bool) -> None:
-    """Use the column as types: if the user did not ask for it, only if it tells a few apart."""
+def _add_types(edges: EdgeRows, column: pl.Series, asked: bool) -> None:
+    """Use the column as types: unless the user named it, only if it has a few distinct values."""
     if column.dtype.is_nested():
         if asked:
             raise InputError(

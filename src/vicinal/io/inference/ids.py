@@ -87,11 +87,14 @@ def positions_in(wanted: pl.Series, ids: pl.Series) -> np.ndarray:
 
 def in_order(values: pl.Series) -> pl.Series:
     """Sort values, in the same order whether they came as numbers or as their text."""
-    if values.dtype.is_numeric():
-        return values.sort()
+    return values.sort() if values.dtype.is_numeric() else values.gather(text_order(values))
+
+
+def text_order(values: pl.Series) -> pl.Series:
+    """Return the positions that sort text: numbers first, by value."""
     text = values.cast(pl.String)
     keys = pl.DataFrame({"number": text.cast(pl.Float64, strict=False).fill_nan(None), "text": text})
-    return values.gather(keys.select(pl.arg_sort_by("number", "text", nulls_last=True)).to_series())
+    return keys.select(pl.arg_sort_by("number", "text", nulls_last=True)).to_series()
 
 
 def few(values: pl.Series, count: int = 4) -> str:

@@ -1,15 +1,28 @@
 """Find the node that each end of an edge names."""
 
-from dataclasses import dataclass
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
 from vicinal.errors import InputError
+from vicinal.graph.tables import EdgeRecords, NodeTable
 from vicinal.io.formats import headers
-from vicinal.io.inference.edges import Edges
-from vicinal.io.inference.ids import NOT_FOUND, alike, as_text, few, in_order, match_ids, plain, positions_in
-from vicinal.io.inference.nodes import Nodes, could_be_ids
+from vicinal.io.formats.cells import lossless
+from vicinal.io.inference.edges import EdgeRows
+from vicinal.io.inference.ids import (
+    NOT_FOUND,
+    alike,
+    as_text,
+    few,
+    in_order,
+    match_ids,
+    plain,
+    positions_in,
+    text_order,
+)
+from vicinal.io.inference.nodes import NodeRows, could_be_ids
+from vicinal.text import counted
 
 _NO_ID = ["NA", "N/A", "#N/A", "NaN", "nan", "NULL", "null", "None", "\\N"]
 _LEAST_SHARED = 0.1  # of the ids of whichever table has fewer
@@ -17,21 +30,7 @@ _NEARLY = 0.9
 _ENDS = ("source", "target")
 
 
-@dataclass(frozen=True)
-class Joined:
-    """The node table's ids, then those seen only in edges; and the ends as positions among them.
-
-    `described` is the end whose ids the node table has, "source" or "target", if the two were kept apart.
-    """
-
-    ids: pl.Series
-    sources: np.ndarray
-    targets: np.ndarray
-    notes: tuple[str, ...]
-    described: str | None
-
-
-def better_ids(nodes: Nodes, edges: Edges) -> str | None:
+def better_ids(nodes: NodeRows, edges: EdgeRows) -> str | None:
     """If row numbers were taken for the ids, return the column that the edges plainly refer to instead.
 
     Row numbers overlap any ids that are small integers, so joining on them would go unnoticed.
@@ -59,43 +58,71 @@ def better_ids(nodes: Nodes, edges: Edges) -> str | None:
     )
 
 
-def join(nodes: Nodes, edges: Edges, bipartite: bool | str) -> Joined:
-    """`bipartite` may say which end the node table describes: "source" or "target"."""
+def join(nodes: NodeRows, edges: EdgeRows, described: str | None) -> tuple[list[NodeTable], EdgeRecords]:
+    """Return a table for each kind of node, and the edges between them. Notes are added to `edges`.
+
+    If the ends are of two kinds, `described` is the one that the node table is about; its table comes first.
+    """
     if not len(nodes.ids) and not len(edges.ends[0]):
         raise InputError(f"{edges.name} has no rows. It needs one for each edge.")
-    notes: list[str] = []
-    described = bipartite if isinstance(bipartite, str) else bipartite and _described_end(nodes, edges)
-    ends = alike(*(_kept_apart(edges, described, notes) if described else edges.ends))
+    listed = len(nodes.ids)
+    if described:
+        tables = _two_kinds(nodes, edges, _ENDS.index(described))
+    else:
+        tables = {(0, 1): NodeTable(headers.kind_of(nodes.ids.name), nodes.ids, np.arange(listed))}
+    rows, added = dict[int, np.ndarray](), list[pl.Series]()
+    for sides, table in tables.items():
+        ends = alike(*(edges.ends[side] for side in sides))
+        new, found = _find(replace(nodes, ids=table.ids), edges, ends, is_described=not added)
+        rows.update(zip(sides, found, strict=True))
+        added.append(prefixed(table.kind, new) if added else new)
+        tables[sides] = replace(table, ids=_extended(table.ids, new))
+    # Nodes that only the edges name follow the node table's, sorted as the outputs spell them.
+    shown = pl.concat([ids.alias("id") for ids in alike(*added)]) if described else added[0]
+    order = text_order(shown).to_numpy() if described else np.arange(len(shown))
+    if len(shown) and listed:
+        edges.notes.append(
+            f"Added {counted(len(shown), 'node')} that the edges name and the node table lacks, "
+            f"with no attributes: {few(shown.gather(order))}."
+        )
+    places = np.split(listed + np.argsort(order), [len(added[0])])
+    for (sides, table), more in zip(tables.items(), places, strict=False):
+        tables[sides] = replace(table, nodes=np.r_[table.nodes, more].astype(np.int32))
+        rows |= {side: tables[sides].nodes[rows[side]] for side in sides if described}
+    return list(tables.values()), EdgeRecords(
+        rows[0], rows[1], edges.weights, edges.types, edges.read_columns
+    )
+
+
+def _find(
+    nodes: NodeRows, edges: EdgeRows, ends: list[pl.Series], is_described: bool
+) -> tuple[pl.Series, list[np.ndarray]]:
+    """Return the ids that `nodes` lacks, and each end's rows in `nodes` followed by those."""
     named = _named(ends)
     found = match_ids(named, nodes.ids, edges.name)
-    _check_overlap(nodes, edges, named, found)
+    if is_described:
+        _check_overlap(nodes, edges, named, found)
     if named.dtype == pl.String:
         respelled = (found != NOT_FOUND) & (
             positions_in(plain(named), plain(as_text(nodes.ids))) == NOT_FOUND
         )
         if respelled.any():
             first = in_order(named.filter(respelled)).head(1)
-            notes.append(
+            edges.notes.append(
                 f"Ids in the edges matched despite leading zeros or letter case: {respelled.sum():,}, "
                 f"such as {first[0]!r} for {nodes.ids[int(found[positions_in(first, named)[0]])]!r}."
             )
     missing = found == NOT_FOUND
     added, places = _new_nodes(named.filter(missing), nodes, edges.name)
     found[missing] = len(nodes.ids) + places
-    if len(added) and len(nodes.ids):
-        notes.append(
-            f"Added {len(added):,} {'node' if len(added) == 1 else 'nodes'} that the edges name and the node "
-            f"table lacks, with no attributes: {few(added)}."
-        )
-    sources, targets = (found[positions_in(end, named)] for end in ends)
-    return Joined(_extended(nodes.ids, added), sources, targets, tuple(notes), described or None)
+    return added, [found[positions_in(end, named)] for end in ends]
 
 
 def _named(ends: list[pl.Series]) -> pl.Series:
     return pl.concat([end.unique().alias("id") for end in ends]).unique()
 
 
-def _new_nodes(strangers: pl.Series, nodes: Nodes, name: str) -> tuple[pl.Series, np.ndarray]:
+def _new_nodes(strangers: pl.Series, nodes: NodeRows, name: str) -> tuple[pl.Series, np.ndarray]:
     """Return the ids to add, in order, and the place of each stranger among them. 4 and 4.0 are one node."""
     if strangers.dtype != pl.String:
         added = strangers.sort()
@@ -123,7 +150,7 @@ def _extended(ids: pl.Series, added: pl.Series) -> pl.Series:
     return pl.concat([part.alias(ids.name) for part in alike(ids, added)], rechunk=True)
 
 
-def _check_overlap(nodes: Nodes, edges: Edges, named: pl.Series, found: np.ndarray) -> None:
+def _check_overlap(nodes: NodeRows, edges: EdgeRows, named: pl.Series, found: np.ndarray) -> None:
     shared = int((found != NOT_FOUND).sum())
     # Row numbers are ids only if the edges plainly count from zero.
     if nodes.numbered and len(named) and (shared < len(named) or not (found == 0).any()):
@@ -140,8 +167,12 @@ def _check_overlap(nodes: Nodes, edges: Edges, named: pl.Series, found: np.ndarr
         )
 
 
-def _described_end(nodes: Nodes, edges: Edges) -> str | None:
+def described_end(nodes: NodeRows, edges: EdgeRows, bipartite: bool | str) -> str | None:
     """Return the end that the node table describes; None if it lists both, under ids that already differ."""
+    if isinstance(bipartite, str) and bipartite not in _ENDS:
+        raise InputError(f"bipartite is True, False, 'source' or 'target', not {bipartite!r}.")
+    if isinstance(bipartite, str) or nodes.kinds is not None:
+        return bipartite if isinstance(bipartite, str) else "source"
     distinct = alike(*(end.unique() for end in edges.ends))
     shared = np.array([(match_ids(ids, nodes.ids, edges.name) != NOT_FOUND).sum() for ids in distinct])
     sizes = np.array([max(1, len(ids)) for ids in distinct])
@@ -155,15 +186,22 @@ def _described_end(nodes: Nodes, edges: Edges) -> str | None:
     return "target" if is_target else "source"
 
 
-def _kept_apart(edges: Edges, described: str, notes: list[str]) -> list[pl.Series]:
-    """Return the ends, with "column:" before the ids of the end that the node table does not describe."""
-    if described not in _ENDS:
-        raise InputError(f"bipartite is True, False, 'source' or 'target', not {described!r}.")
-    ends, far = list(edges.ends), 1 - _ENDS.index(described)
-    own, other = ends[1 - far].name, ends[far].name
-    kind = headers.kind_of(other)
-    ends[far] = (f"{kind}:" + as_text(ends[far]).str.strip_chars()).alias(other)
-    notes.append(
-        f"The node table was taken to describe {own!r}. Ids in {other!r} are kept apart, as '{kind}:<id>'."
+def _two_kinds(nodes: NodeRows, edges: EdgeRows, own: int) -> dict[tuple[int, ...], NodeTable]:
+    """Split the node table's rows between the two ends. The other kind's say so, or have its prefix."""
+    own_end, other_end = edges.ends[own].name, edges.ends[1 - own].name
+    kind, text = headers.kind_of(other_end), as_text(nodes.ids)
+    is_other = text.str.starts_with(f"{kind}:") if nodes.kinds is None else nodes.kinds == kind
+    edges.notes.append(
+        f"The node table was taken to describe {own_end!r}. "
+        f"Ids in {other_end!r} are kept apart, as '{kind}:<id>'."
     )
-    return ends
+    others = lossless(text.filter(is_other).str.strip_prefix(f"{kind}:"))
+    return {
+        (own,): NodeTable(headers.kind_of(own_end), nodes.ids.filter(~is_other), np.flatnonzero(~is_other)),
+        (1 - own,): NodeTable(kind, others, np.flatnonzero(is_other)),
+    }
+
+
+def prefixed(kind: str, ids: pl.Series) -> pl.Series:
+    """Spell the ids of a second kind of node as the outputs do."""
+    return f"{kind}:" + as_text(ids)

@@ -1,8 +1,7 @@
 """Read the node table: ids, labels and attributes."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -10,18 +9,18 @@ import polars.selectors as cs
 
 from vicinal.errors import InputError
 from vicinal.graph.labels import UNKNOWN, Labels
+from vicinal.graph.schema import Schema
 from vicinal.io.formats import headers
 from vicinal.io.formats.base import Table, filled_rows
 from vicinal.io.formats.cells import lossless
-from vicinal.io.formats.opening import open_table
 from vicinal.io.inference.attributes import mended_numbers, plain_attributes
 from vicinal.io.inference.ids import as_text, check_ids, few, is_blank
 from vicinal.io.inference.tasks import read_labels
 
 
 @dataclass(frozen=True)
-class Nodes:
-    """A row a node. `numbered` says that the table has no ids, so that `ids` are its row numbers."""
+class NodeRows:
+    """A row a node. If `numbered`, the ids are row numbers. `kinds` tells apart nodes that share an id."""
 
     name: str
     ids: pl.Series
@@ -31,6 +30,7 @@ class Nodes:
     numbered: bool = False
     left_out: dict[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    kinds: pl.Series | None = None
 
 
 def no_labels(rows: int) -> Labels:
@@ -38,25 +38,15 @@ def no_labels(rows: int) -> Labels:
 
 
 def read_nodes(
-    source: Any,
-    *,
-    label: str | None = None,
-    task: str | None = None,
-    id: str | None = None,
-    unlabelled: Iterable[Any] = (),
-    ignore: Sequence[str] = (),
+    table: Table,
+    schema: Schema,
     set_aside: Sequence[str] = (),
+    ends: Sequence[str] = (),
     only_labels: bool = False,
-    far_kind: str | None = None,
-    has_edges: bool = False,
-) -> Nodes:
-    """Read a path, a frame or an open table.
-
-    `only_labels` skips the attributes. In a bipartite graph, `far_kind` is what the edges' targets are.
-    `has_edges` says that edges will show whether row numbers are the ids; else they are the last resort.
-    """
-    table = open_table(source)
-    label = None if label is None else table.find(label, "--label")
+) -> NodeRows:
+    """`ends` are the edges' two columns of ids. With no edges, row numbers are the last resort for ids."""
+    id, ignore, has_edges = schema.id, schema.ignore, bool(ends)
+    label = None if schema.label is None else table.find(schema.label, "--label")
     aside = {typed: table.find(typed, "the column to split by") for typed in set_aside}
     others = [name for name in table.columns if name != label]
     id = headers.usual_column(others, headers.IDS) if id is None else table.find(id, "--id")
@@ -67,7 +57,9 @@ def read_nodes(
     free = [name for name in others if name not in ignore]
     guesses = [id] if id else _possible_ids(free, has_edges)
     keys = [*guesses, *([label] if label else []), *aside.values()]
-    left_out = dict.fromkeys([name for name in ignore if name not in keys], "--ignore names it")
+    left_out = dict.fromkeys(
+        [name for name in others if name in ignore and name not in keys], "--ignore names it"
+    )
     left_out |= {name: "it is marked :IGNORE" for name in table.columns if headers.bare(name) == ":ignore"}
     wanted = [name for name in table.columns if name in keys or not (only_labels or name in left_out)]
     frame = table.read(wanted, verbatim=[*guesses, label or ""])
@@ -75,14 +67,14 @@ def read_nodes(
     if not filled.any():
         raise InputError(f"{table.name} has no rows. It needs one for each node.")
 
-    notes: list[str] = []
+    notes, kinds = list[str](), None
     if id is None:
         id = _likeliest_ids([frame[name].filter(filled) for name in guesses], has_edges)
         if table.untyped and (passed_over := [name for name in guesses if name != id]):
             frame = frame.with_columns(table.read(passed_over))
         if id:
             notes.append(taken_for_ids(id))
-        elif table.untyped:  # a blank row is a node like any other where rows are counted, but at the end
+        elif table.untyped:  # where row numbers are the ids, blank rows are nodes, except at the end
             frame = frame.head(filled.arg_true()[-1] + 1)
     if id:
         _check_filled(frame[id], filled, table)
@@ -90,23 +82,22 @@ def read_nodes(
         if table.untyped and _ends_with_totals(frame, id):
             notes.append(f"The last row, {frame[id][-1]!r}, holds totals and was left out.")
             frame = frame.head(-1).with_columns(lossless(frame[id].head(-1)))
-        if far_kind and frame[id].is_duplicated().any():
-            frame = _with_kinds_apart(frame, id, far_kind)
-        frame = _merge_repeats(frame, id, table.name, notes)
+        kind = _kind_column(frame, id, headers.kind_of(ends[1])) if schema.bipartite and ends else None
+        frame = _merge_repeats(frame, [id, kind] if kind else [id], table.name, notes)
+        kinds = _folded(frame[kind]) if kind else None
     ids = frame[id] if id else pl.int_range(frame.height, eager=True).alias("row" if label == "id" else "id")
-    labels, remarks = (
-        read_labels(frame[label], unlabelled, table.name, task) if label else (no_labels(frame.height), [])
-    )
+    labels, remarks = no_labels(frame.height), list[str]()
+    if label:
+        labels, remarks = read_labels(frame[label], schema.unlabelled, table.name, schema.task)
     if table.text_only:
         labels = replace(labels, names=lossless(labels.names))
     attributes = frame.drop(cs.by_name(*filter(None, [id, label, *aside.values()])))
     attributes = plain_attributes(attributes, left_out)
     if table.untyped:
         attributes = mended_numbers(attributes, notes)
-    kept_aside = plain_attributes(
-        pl.DataFrame([frame[name].alias(typed) for typed, name in aside.items()]), {}
-    )
-    return Nodes(table.name, ids, labels, attributes, kept_aside, id is None, left_out, (*notes, *remarks))
+    apart = plain_attributes(pl.DataFrame([frame[name].alias(typed) for typed, name in aside.items()]), {})
+    notes += remarks
+    return NodeRows(table.name, ids, labels, attributes, apart, id is None, left_out, tuple(notes), kinds)
 
 
 def taken_for_ids(column: str) -> str:
@@ -160,27 +151,28 @@ def _ends_with_totals(frame: pl.DataFrame, id: str) -> bool:
     return any(last and np.isclose(float(total), float(last)) for total, last in sums)
 
 
-def _with_kinds_apart(frame: pl.DataFrame, id: str, far_kind: str) -> pl.DataFrame:
-    """If a column says which of two kinds each node is, spell the far kind's ids as the edges' will be."""
-    for column in frame.select(cs.string() | cs.categorical() | cs.enum()):
-        kinds = column.cast(pl.String).str.strip_chars().str.to_lowercase()
-        if kinds.n_unique() == 2 and far_kind in kinds:
-            ids = as_text(frame[id])
-            return frame.with_columns((f"{far_kind}:" + ids).zip_with(kinds == far_kind, ids).alias(id))
-    return frame
+def _kind_column(frame: pl.DataFrame, id: str, kind: str) -> str | None:
+    """If ids repeat, return the column that says whether each row is of this kind or of the other."""
+    texts = frame.select(cs.string() | cs.categorical() | cs.enum())
+    kinds = (text.name for text in map(_folded, texts) if text.n_unique() == 2 and kind in text)
+    return next(kinds, None) if frame[id].is_duplicated().any() else None
 
 
-def _merge_repeats(frame: pl.DataFrame, id: str, name: str, notes: list[str]) -> pl.DataFrame:
-    if frame[id].n_unique() == frame.height:
+def _folded(column: pl.Series) -> pl.Series:
+    return column.cast(pl.String).str.strip_chars().str.to_lowercase()
+
+
+def _merge_repeats(frame: pl.DataFrame, key: list[str], name: str, notes: list[str]) -> pl.DataFrame:
+    if frame[key[0]].n_unique() == frame.height or not (repeats := frame[key].is_duplicated()).any():
         return frame
-    versions = frame.filter(frame[id].is_duplicated()).unique(maintain_order=True)
-    if len(clashing := versions[id].filter(versions[id].is_duplicated())):
-        rows = versions.filter(versions[id] == clashing[0])
+    versions = frame.filter(repeats).unique(maintain_order=True)
+    if len(clashing := versions[key[0]].filter(versions[key].is_duplicated())):
+        rows = versions.filter(versions[key[0]] == clashing[0])
         column = next(column for column in rows if column.n_unique() > 1)
         raise InputError(
             f"{name}: the id {as_text(clashing)[0]!r} is on several rows that differ in {column.name!r} "
             f"({few(column, 2)}). Keep one row for each id, or name the column of ids with --id."
         )
-    merged = frame.filter(frame[id].is_first_distinct())
+    merged = frame.unique(key, keep="first", maintain_order=True)
     notes.append(f"{frame.height - merged.height:,} repeated node rows were merged.")
     return merged

@@ -1,0 +1,31 @@
+"""What a graph is a view of: a table for each kind of node, and the edge records as they were read."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+import polars as pl
+
+
+@dataclass(frozen=True, eq=False)
+class NodeTable:
+    """The nodes of one kind: their own ids, each one's position in the graph, and their columns."""
+
+    kind: str
+    ids: pl.Series
+    nodes: np.ndarray
+    columns: pl.DataFrame = field(default_factory=pl.DataFrame)
+
+
+@dataclass(frozen=True, eq=False)
+class EdgeRecords:
+    """A row a record, unmerged, between positions in the graph. A type may be null.
+
+    `read_columns` reads the records' other columns, which cost nothing until then.
+    """
+
+    sources: np.ndarray
+    targets: np.ndarray
+    weights: np.ndarray | None = None
+    types: pl.Series | None = None
+    read_columns: Callable[[], pl.DataFrame] = pl.DataFrame
