@@ -16,7 +16,7 @@ import polars as pl
 import psutil
 
 import vicinal
-from vicinal.scoring.metrics import metrics
+from vicinal.objectives.registry import objective_for
 from vicinal.workflows.example import example_tables
 
 SHARED = Path(__file__).parents[2] / "shared"
@@ -77,7 +77,7 @@ def headline(graph):
 
 def hidden_score(name, graph, proba):
     hidden, labels = hidden_truth(name, graph)
-    return 100 * metrics(labels, proba[hidden])[headline(graph)]
+    return 100 * objective_for(graph.labelling).scores(labels, proba[hidden])[headline(graph)]
 
 
 @cache

@@ -11,6 +11,7 @@ from vicinal.kernels.lstm_arrays import Inputs, Sequences
 from vicinal.kernels.products import product
 from vicinal.models.recurrent.fused import FusedLstm
 from vicinal.models.recurrent.weights import random_weights
+from vicinal.scoring.losses import SOFTMAX
 
 HIDDEN, BATCH, STEPS = 10, 100, 200_000
 # name: (nodes, mean degree, attributes), after the DCI paper's graphs
@@ -67,11 +68,12 @@ def row(name):
     rng = np.random.default_rng(0)
     inputs, sequences, labels = problem(*SHAPES[name], rng)
     lengths, order = np.diff(sequences.offsets) + 1, rng.permutation(len(labels))
-    lstm = FusedLstm(random_weights(inputs, 0, HIDDEN, 2, rng), 0.01)
+    targets = np.eye(2, dtype="f4")[labels]
+    lstm = FusedLstm(random_weights(inputs, 0, HIDDEN, 2, rng), SOFTMAX, 0.01)
 
     def fused(jobs=None):
         with runtime.using(jobs=jobs):
-            lstm.learn(inputs, sequences, labels, np.ones(len(labels), "f4"), order, BATCH)
+            lstm.learn(inputs, sequences, targets, np.ones(len(labels), "f4"), order, BATCH)
 
     buckets = torch_epoch(inputs, sequences, labels, np.argsort(lengths), packed=False)
     ours, alone, bucketed = fastest(fused, lambda: fused(1), buckets) / lengths.sum()

@@ -44,3 +44,16 @@ vicinal.predict(nodes, edges, label="label")
 print("torch" in sys.modules)
 """
     assert run("-c", code).strip() == "False"
+
+
+def test_a_bare_import_gives_the_runtime_and_changes_no_global_setting():
+    code = """
+import csv, warnings, vicinal
+import sklearn.tree, lightgbm, polars
+before = list(warnings.filters), csv.field_size_limit()
+with vicinal.runtime.using(jobs=1):
+    vicinal.ExtraTrees, vicinal.predict
+added = [new for new in warnings.filters if new not in before[0] and "sklearn" in str(new)]
+print(added, csv.field_size_limit() == before[1])
+"""
+    assert run("-c", code).strip() == "[] True"

@@ -8,7 +8,7 @@ from inputs import from_text, labels
 from vicinal import Graph, InputError
 from vicinal.io.inference.labels import MAX_CLASSES
 from vicinal.io.inference.labels import read_classes as labels_and_notes
-from vicinal.models.base import check_learnable
+from vicinal.objectives.registry import objective_for
 
 
 def read_labels(*arguments):
@@ -152,7 +152,7 @@ def test_what_are_not_classes_is_refused(values, message):
 def test_only_positive_labels_load_but_cannot_be_learnt(tmp_path):
     graph = from_text(tmp_path, csv(["fraud", "", "fraud"]), label="label")
     with pytest.raises(InputError, match=r"'fraud'.*positive"):
-        check_learnable(graph)
+        objective_for(graph.labelling)
 
 
 @pytest.mark.parametrize("filler", ["-", ".", "TBD", "not labelled"])

@@ -8,6 +8,7 @@ from functools import partial
 import numpy as np
 import pytest
 import torch
+from probabilities import drawn_targets
 from scipy.sparse import random_array
 
 from vicinal import runtime
@@ -16,6 +17,7 @@ from vicinal.kernels.lstm_arrays import Inputs, Sequences, new_tape
 from vicinal.models.recurrent.fused import FusedLstm
 from vicinal.models.recurrent.portable import PortableLstm
 from vicinal.models.recurrent.weights import LstmWeights, random_weights
+from vicinal.scoring.losses import LOGISTIC, SOFTMAX, SQUARED
 
 PARTS = ("recurrent", "edge", "dense", "sparse", "head")
 PATHS = [FusedLstm, partial(PortableLstm, device="cpu")]
@@ -29,12 +31,14 @@ CASES = {
     "many groups": {"counts": [0] * 600 + [40] * 21},
     "wide": {"counts": RAGGED, "hidden": 37, "dense": 150},
     "own weights": {"counts": RAGGED, "separate": True, "hidden": 16},
+    "logistic": {"counts": RAGGED, "loss": LOGISTIC},
+    "squared": {"counts": RAGGED, "loss": SQUARED},
     "slots alone": {"counts": RAGGED, "dense": 0, "sparse": 0, "edge": 0, "hidden": 1},
 }
 
 
 class Problem:
-    def __init__(self, counts, hidden=10, dense=5, sparse=40, edge=2, separate=False):
+    def __init__(self, counts, hidden=10, dense=5, sparse=40, edge=2, separate=False, loss=SOFTMAX):
         rng, nodes, entries = np.random.default_rng(0), 50, 200
         self.words = random_array((nodes, sparse), density=0.1, format="csr", dtype="f4", rng=rng)
         self.inputs = Inputs(
@@ -50,7 +54,8 @@ class Problem:
         )
         drawn = random_weights(self.inputs, sparse, hidden, 3, rng, separate=separate)
         self.weights = LstmWeights(*(getattr(drawn, name) * 3 for name in PARTS), separate)
-        self.labels, self.emphasis = rng.integers(3, size=len(counts)), rng.random(len(counts), "f4") + 0.5
+        self.loss, (self.labels, self.torch_loss) = loss, drawn_targets(loss, len(counts), rng)
+        self.emphasis = rng.random(len(counts), "f4") + 0.5
 
     def steps(self, sequence):
         """Return one sequence's inputs as a dense matrix, a column for each input weight."""
@@ -82,12 +87,10 @@ class Oracle:
 
     def loss(self, chosen):
         labels, emphasis = (
-            torch.tensor(self.problem.labels[chosen]),
+            torch.tensor(self.problem.labels[chosen]).double(),
             torch.tensor(self.problem.emphasis[chosen]),
         )
-        return (
-            torch.nn.functional.cross_entropy(self.forward(chosen)[0], labels, reduction="none") * emphasis
-        ).mean()
+        return (self.problem.torch_loss(self.forward(chosen)[0], labels) * emphasis).mean()
 
 
 def assert_same(weights, tensors, **tolerance):
@@ -102,15 +105,15 @@ def assert_same(weights, tensors, **tolerance):
 def test_outputs_match_torch(path, case):
     problem = Problem(**CASES[case])
     logits, states = Oracle(problem).forward(range(len(problem.labels)))
-    proba, final = path(problem.weights).predict(problem.inputs, problem.sequences)
+    proba, final = path(problem.weights, problem.loss).predict(problem.inputs, problem.sequences)
     np.testing.assert_allclose(final, states.detach(), atol=2e-5)
-    np.testing.assert_allclose(proba, logits.softmax(1).detach(), atol=2e-5)
+    np.testing.assert_allclose(proba, problem.loss.link(logits.detach().numpy()), atol=2e-5)
 
 
 @pytest.mark.parametrize("case", CASES)
 def test_gradients_match_torch(case):
     problem = Problem(**CASES[case])
-    count, oracle, fused = len(problem.labels), Oracle(problem), FusedLstm(problem.weights)
+    count, oracle, fused = len(problem.labels), Oracle(problem), FusedLstm(problem.weights, problem.loss)
     expected = torch.autograd.grad(oracle.loss(np.arange(count)), oracle.parameters)
 
     matrix, lengths = fused._matrix, np.diff(problem.sequences.offsets) + 1
@@ -129,7 +132,7 @@ def test_gradients_match_torch(case):
 def test_two_epochs_match_torch_rmsprop(path, counts, batch_size):
     """The last batch is short, and most words are missing from most batches."""
     problem = Problem(counts)
-    oracle, model = Oracle(problem), path(problem.weights, 0.01)
+    oracle, model = Oracle(problem), path(problem.weights, problem.loss, 0.01)
     optimizer = torch.optim.RMSprop(oracle.parameters, 0.01, alpha=0.9, eps=1e-6)
     for epoch in range(2):
         order = np.random.default_rng(epoch).permutation(len(counts))
@@ -146,7 +149,7 @@ def test_thread_count_changes_no_bit():
 
     def trained(jobs):
         with runtime.using(jobs=jobs):
-            model = FusedLstm(problem.weights, 0.01)
+            model = FusedLstm(problem.weights, problem.loss, 0.01)
             model.learn(
                 problem.inputs, problem.sequences, problem.labels, problem.emphasis, np.arange(250), 100
             )

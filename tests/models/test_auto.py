@@ -5,9 +5,9 @@ import numpy as np
 import polars as pl
 import pytest
 from graphs import graph_of, hidden_accuracy, planted
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import log_loss, roc_auc_score
 
-from vicinal import MLP, Auto, predict
+from vicinal import MLP, Auto, Logistic, predict
 from vicinal.graph.labels import UNKNOWN
 from vicinal.models.ensemble import blend as crossfit
 from vicinal.models.registry import MODELS, make_model
@@ -43,7 +43,7 @@ def test_400_to_1_is_ranked_well_and_estimated_so():
     proba, hidden = model.predict_proba(graph)[:, 1], graph.labels == UNKNOWN
     assert roc_auc_score(truth[hidden], proba[hidden]) > 0.9
     assert roc_auc_score(model.held_out_.labels, model.held_out_.proba[:, 1]) > 0.85
-    assert proba.mean() == pytest.approx(truth.mean(), rel=0.6)
+    assert proba.mean() == pytest.approx(truth.mean(), rel=0.2)
 
 
 def test_members_that_earn_nothing_are_dropped_and_the_labels_that_chose_do_not_score():
@@ -65,15 +65,20 @@ def test_a_new_graph_with_no_labels_is_served_by_the_members_that_need_none():
     model = Auto(effort="quick").fit(planted(nodes=1000, known=0.7)[0])
     new, truth = planted(nodes=1000, seed=1)
     new = new.hide(new.known)
-    assert hidden_accuracy(model.predict_proba(new), new, truth) > 0.9
+    proba = model.predict_proba(new)
+    assert hidden_accuracy(proba, new, truth) > 0.9
+    model.unlabelled_pool_ = model.pool_
+    assert log_loss(truth, proba) < 0.9 * log_loss(truth, model.predict_proba(new))
 
 
 def test_named_validation_nodes_blend_but_are_never_trained_on(monkeypatch):
     graph, _ = planted(nodes=200)
     validation, shown = graph.known[::2], []
-    real = crossfit.Logistic._fit
+    real = Logistic._on_known
     monkeypatch.setattr(
-        crossfit.Logistic, "_fit", lambda self, task: shown.append(task.whole.known) or real(self, task)
+        Logistic,
+        "_on_known",
+        lambda self, graph, inputs: shown.append(graph.known) or real(self, graph, inputs),
     )
     model = Auto(effort="quick").fit(graph, validation=validation)
     assert shown
@@ -123,7 +128,7 @@ def test_a_hub_with_100_000_leaves_takes_memory_linear_in_its_edges(name):
     finally:
         tracemalloc.stop()
     assert np.isfinite(proba).all()
-    assert peak < 2**30
+    assert peak < 2500 * len(leaves)
 
 
 def test_one_label_against_many_is_not_calibrated_away():
@@ -131,7 +136,7 @@ def test_one_label_against_many_is_not_calibrated_away():
     labels = np.full(graph.n_nodes, UNKNOWN)
     labels[:41] = [1, *[0] * 40]
     graph = graph.with_labels(labels)
-    assert 0.005 < np.median(Auto().fit(graph).predict_proba(graph)[:, 1]) < 0.1
+    assert np.median(Auto().fit(graph).predict_proba(graph)[:, 1]) == pytest.approx(1 / 41, rel=0.3)
 
 
 def test_many_rare_classes_are_estimated_truly():

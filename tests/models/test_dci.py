@@ -5,8 +5,9 @@ from graphs import graph_of, hidden_accuracy, planted
 from vicinal import DCI, DRI, RNCC
 from vicinal.graph.labels import UNKNOWN
 from vicinal.models.recurrent.fused import FusedLstm
-from vicinal.models.recurrent.reader import cross_entropy
+from vicinal.models.recurrent.reader import even_weights
 from vicinal.models.recurrent.sequences import neighbor_sequences, pagerank_scores, swap_augment
+from vicinal.scoring.losses import SOFTMAX
 
 LABEL_SLOT = slice(2, 4)  # after the constant and the degree
 
@@ -92,7 +93,9 @@ def test_corrections_train_under_an_even_prior(balance, share):
 def test_balanced_cross_entropy_is_the_mean_over_classes():
     proba = np.array([[0.9, 0.1], [0.8, 0.2], [0.6, 0.4]])
     expected = -(np.log([0.9, 0.8]).mean() + np.log(0.4)) / 2
-    assert cross_entropy(proba, np.array([0, 0, 1]), balanced=True) == pytest.approx(expected)
+    assert SOFTMAX.mean(proba, np.eye(2)[[0, 0, 1]], even_weights(np.array([0, 0, 1]))) == pytest.approx(
+        expected
+    )
 
 
 def test_portable_path_gives_the_fused_paths_predictions():

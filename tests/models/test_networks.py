@@ -103,14 +103,14 @@ def test_gradient_under_dropout_and_masked_labels_matches_finite_differences(gra
     model = kind(show_labels=0.5, max_epochs=1, device=device).fit(graph)
     session = Session(model, graph, np.random.default_rng(0))
     steps, losses = session.flow.steps, []
-    backward = steps.cross_entropy_backward
+    backward = steps.loss_backward
 
-    def recording(logits, rows, labels, bias):
+    def recording(loss, logits, rows, labels, bias):
         scored = torch.tensor(steps.fetch(logits)[steps.fetch(rows)]).double()
-        losses.append(cross_entropy(scored, torch.tensor(steps.fetch(labels))).item())
-        return backward(logits, rows, labels, bias)
+        losses.append(cross_entropy(scored, torch.tensor(steps.fetch(labels)).double()).item())
+        return backward(loss, logits, rows, labels, bias)
 
-    steps.cross_entropy_backward = recording
+    steps.loss_backward = recording
     direction = 0
     for move in (0, 1e-3, -2e-3):
         session.state[0] += move * direction

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import lightgbm
 import networkx as nx
 import numpy as np
@@ -7,7 +9,9 @@ from sklearn.tree import ExtraTreeClassifier
 
 from vicinal import InputError
 from vicinal.features.edges import edge_profile
+from vicinal.features.encoder import encoder_for
 from vicinal.features.neighborhoods import attribute_summaries, structure
+from vicinal.features.reduction import reduction_for
 from vicinal.graph.labels import UNKNOWN
 from vicinal.models.registry import make_model
 from vicinal.models.trees.forest import Forest
@@ -36,7 +40,7 @@ def test_forest_scores_as_scikit_learn_does_and_refuses_too_few_columns():
         ExtraTreeClassifier(min_samples_leaf=4, random_state=seed).fit(inputs, labels + 1)
         for seed in range(3)
     ]
-    forest = Forest.joined([Forest.of_classifier(tree, 4) for tree in trees])
+    forest = Forest.joined([Forest.of_tree(tree, 4) for tree in trees])
     np.testing.assert_allclose(
         forest.sums(inputs, 4)[:, 1:], sum(tree.predict_proba(inputs) for tree in trees), atol=1e-6
     )
@@ -58,8 +62,10 @@ def test_structure_matches_networkx(seed):
 
 
 def test_summaries_on_a_path():
-    graph, values = graph_of([(0, 1), (1, 2)], [0, 1, 0, 1]), np.array([[1], [2], [5], [7]], "f4")
-    extremes, near, far = attribute_summaries(graph, edge_profile(graph), [values], hops=2)
+    graph = replace(graph_of([(0, 1), (1, 2)], [0, 1, 0, 1]), matrix=np.array([[1], [2], [5], [7]], "f4"))
+    encoder = encoder_for(graph)
+    reduction = reduction_for(graph, encoder, 4)
+    extremes, near, far, *_ = attribute_summaries(graph, encoder, reduction, edge_profile(graph), 2)
     assert extremes.tolist() == [[2, 2], [1, 5], [2, 2], [7, 7]]
     assert near.ravel().tolist() == [2, 3, 2, 0]
     assert far.ravel().tolist() == [3, 2, 3, 0]

@@ -143,8 +143,8 @@ def test_a_newer_file_asks_for_an_upgrade(saved, monkeypatch):
         ('"SGC"', '"pathlib.Path"', "does not know"),
         ('"SGC"', '"Graph"', "does not know"),  # a dataclass that the models import, and no part of one
         ('"SGC"', '"make_model"', "does not know"),
-        ('"classes_"', '"__class__"', "does not know"),
-        ('"classes_"', '"predict_proba"', "does not know"),
+        ('"objective_"', '"__class__"', "does not know"),
+        ('"objective_"', '"predict_proba"', "does not know"),
         ('"needs"', '"needs_"', "does not know"),
         ('{"strings"', '{"pickle"', "damaged"),
         ('"root": {"object": ', '"root": {"object": 99', "damaged"),

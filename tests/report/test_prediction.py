@@ -8,6 +8,7 @@ from graphs import graph_of, planted
 from sklearn.metrics import confusion_matrix
 
 import vicinal
+from vicinal.graph.labels import Labels
 from vicinal.report.prediction import prediction_report
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -32,7 +33,7 @@ def cells(page, section):
 
 def test_the_page_shows_the_results_figures(result, show):
     html = prediction_report(result)
-    page, summary, held_out = show(html), result.summary, result.held_out
+    page, summary, held_out = show(html), result.summary, result.trial
     assert sections(html) == SECTIONS
     assert page.inner_text("h1") == f"Predicted “label” for {summary['predicted']} nodes"
     lead = page.inner_text(".lead")
@@ -40,10 +41,10 @@ def test_the_page_shows_the_results_figures(result, show):
     assert f"own attributes get {summary['attributes_only']['accuracy']:.0%}" in lead
 
     matrix = [[int(count) for count in row[1:]] for row in cells(page, "confusion")]
-    assert matrix == confusion_matrix(held_out.labels, result.held_out_predicted).tolist()
+    assert matrix == confusion_matrix(held_out.labels, held_out.predicted).tolist()
 
     sure = held_out.proba.max(axis=1) >= 0.8
-    accuracy = np.mean(result.held_out_predicted[sure] == held_out.labels[sure])
+    accuracy = np.mean(held_out.predicted[sure] == held_out.labels[sure])
     assert ["80% or more", f"{sure.mean():.0%}", f"{accuracy:.1%}"] in cells(page, "keeping")
 
     listed = [int(row[0]) for row in cells(page, "least-certain")]
@@ -66,7 +67,7 @@ def test_users_text_stays_text(show):
     graph = replace(
         graph,
         ids=pl.Series("id", [f"{node}{MARKUP}" for node in range(120)]),
-        classes=pl.Series(f"label{MARKUP}", names),
+        labelling=Labels(graph.labels, pl.Series(f"label{MARKUP}", names)),
         attributes=graph.attributes.rename({"x0": MARKUP}),
         notes=(MARKUP,),
     )
@@ -103,7 +104,7 @@ def test_a_result_with_no_estimate_claims_none(result):
     [
         ({"adjacency": graph_of([], np.zeros(120)).adjacency}, {"network"}, "There are no edges"),
         ({"attributes": pl.DataFrame()}, set(), "no attributes"),
-        ({"labels": planted(120)[1].astype(np.int32)}, {"least-certain"}, "Every node already has"),
+        ({"labelling": planted(120, known=1)[0].labelling}, {"least-certain"}, "Every node already has"),
     ],
 )
 def test_graphs_that_lack_something(change, absent, words):

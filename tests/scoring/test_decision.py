@@ -1,9 +1,8 @@
 import numpy as np
 import pytest
-from probabilities import calibrated_sample
+from probabilities import calibrated_sample, metrics
 
 from vicinal.scoring.decision import balanced_rule, default_rule
-from vicinal.scoring.metrics import metrics
 
 
 def sample(prior, signal, rows=4000, seed=0):

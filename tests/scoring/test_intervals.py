@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
-from probabilities import calibrated_sample
+from probabilities import calibrated_sample, measures, metrics
 from scipy.stats import binomtest
 
 from vicinal.scoring.intervals import difference, interval, with_headroom
-from vicinal.scoring.metrics import METRIC_NAMES, measures, metrics
+from vicinal.scoring.metrics import CLASS_METRICS
 
 
 def accuracy_of(right):
@@ -24,7 +24,7 @@ def accuracy_of(right):
 )
 def test_intervals_hold_the_hidden_score_19_times_in_20(known, hidden, prior, signal):
     rng = np.random.default_rng(0)
-    held = dict.fromkeys(METRIC_NAMES, 0)
+    held = dict.fromkeys(CLASS_METRICS, 0)
     for _ in range(200):
         estimated = measures(*calibrated_sample(known, prior, signal, rng))
         real = metrics(*calibrated_sample(hidden, prior, signal, rng))

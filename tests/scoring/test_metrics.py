@@ -2,9 +2,10 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from probabilities import measures, metrics
 from sklearn import metrics as oracle
 
-from vicinal.scoring.metrics import calibration_error, measures, metrics
+from vicinal.scoring.metrics import calibration_error
 
 
 def sample(seed, classes, rows=60):

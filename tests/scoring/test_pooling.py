@@ -3,7 +3,8 @@ import pytest
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax, softmax
 
-from vicinal.kernels.temperature import fit_sharpness
+from vicinal.kernels.losses import fit_sharpness
+from vicinal.scoring.losses import SOFTMAX
 from vicinal.scoring.pooling import cross_pooled, evidence, fit_pool
 
 
@@ -14,17 +15,21 @@ def sample(logits, rng):
 def test_a_pool_undoes_overconfidence_and_an_even_prior():
     rng = np.random.default_rng(0)
     signal, log_prior = rng.normal(size=(20_000, 3)) * 0.7, np.log([0.7, 0.2, 0.1])
-    distorted = evidence(softmax(2 * signal, axis=1))[None]
-    pool = fit_pool(distorted, sample(signal + log_prior, rng))
+    distorted = evidence(SOFTMAX, softmax(2 * signal, axis=1))[None]
+    pool = fit_pool(SOFTMAX, distorted, np.eye(3)[sample(signal + log_prior, rng)])
     assert pool.weights == pytest.approx([0.5], abs=0.02)
-    np.testing.assert_allclose(pool.proba(distorted), softmax(signal + log_prior, axis=1), atol=0.03)
+    np.testing.assert_allclose(
+        softmax(pool.scores(distorted), axis=1), softmax(signal + log_prior, axis=1), atol=0.03
+    )
 
 
 def test_independent_evidence_adds_and_noise_earns_nothing():
     rng = np.random.default_rng(0)
     first, second, noise = rng.normal(size=(3, 20_000, 2))
-    evidences = evidence(softmax([first, second, noise, -first], axis=2).reshape(-1, 2)).reshape(4, -1, 2)
-    pool = fit_pool(evidences, sample(first + second, rng))
+    evidences = evidence(SOFTMAX, softmax([first, second, noise, -first], axis=2).reshape(-1, 2)).reshape(
+        4, -1, 2
+    )
+    pool = fit_pool(SOFTMAX, evidences, np.eye(2)[sample(first + second, rng)])
     assert pool.weights == pytest.approx([1, 1, 0, 0], abs=0.06)
     assert pool.shares.sum() == pytest.approx(1)
 
@@ -32,7 +37,10 @@ def test_independent_evidence_adds_and_noise_earns_nothing():
 def test_cross_pooling_does_not_flatter_noise():
     rng = np.random.default_rng(0)
     evidences, labels = log_softmax(rng.normal(size=(60, 100, 2)), axis=2), np.arange(100) % 2
-    fitted, crossed = fit_pool(evidences, labels).proba(evidences), cross_pooled(evidences, labels)
+    fitted, crossed = (
+        fit_pool(SOFTMAX, evidences, np.eye(2)[labels]).scores(evidences),
+        cross_pooled(SOFTMAX, evidences, np.eye(2)[labels], labels),
+    )
     assert np.mean(fitted.argmax(axis=1) == labels) > 0.65 > np.mean(crossed.argmax(axis=1) == labels)
 
 
@@ -46,4 +54,6 @@ def test_sharpness_matches_a_library_minimiser(truth):
             0.01 * power**2 - log_softmax(base + np.exp(power) * lifts, axis=1)[np.arange(500), labels].mean()
         )
     )
-    assert fit_sharpness(lifts, base, labels, 0.01) == pytest.approx((np.exp(best.x), best.fun), rel=0.02)
+    assert fit_sharpness(SOFTMAX.code, lifts, base, np.eye(3, dtype="f4")[labels], 0.01) == pytest.approx(
+        (np.exp(best.x), best.fun), rel=0.02
+    )

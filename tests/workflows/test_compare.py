@@ -8,6 +8,8 @@ from polars.testing import assert_frame_equal
 
 from vicinal.errors import InputError
 from vicinal.models.base import Estimator
+from vicinal.models.training.search import Search
+from vicinal.objectives.registry import objective_for
 from vicinal.workflows.compare import Comparison, compare
 
 
@@ -22,7 +24,7 @@ def calls(monkeypatch):
     seen = []
 
     def fit(model, graph, *, validation=None):
-        model.given = (graph.known, validation)
+        model.given, model.objective_ = (graph.known, validation), objective_for(graph.labelling)
         return model
 
     def predict_proba(model, graph):
@@ -30,6 +32,7 @@ def calls(monkeypatch):
         return np.full((graph.n_nodes, 2), 0.5)
 
     monkeypatch.setattr(Estimator, "fit", fit)
+    monkeypatch.setattr(Search, "fit", fit)
     monkeypatch.setattr(Estimator, "predict_proba", predict_proba)
     return seen
 
@@ -78,6 +81,19 @@ def test_val_labels_validate_and_are_not_shown_and_test_labels_reach_nothing(gra
     [(_, fitted, validation, shown)] = calls
     assert set(cells[fitted]) == {"train", "val"}
     assert (set(cells[validation]), set(cells[shown])) == ({"val"}, {"train"})
+
+
+def test_no_test_label_helps_to_find_a_leaking_column():
+    """The column copies the test labels alone, and says nothing of those that the models are shown."""
+    labels, parts = np.resize(["a", "b"], 400), np.repeat(["train", "test", ""], [20, 340, 40])
+    copies = np.where(parts == "test", labels, np.resize(["a", "a", "b", "b"], 400))
+    nodes = pl.DataFrame({"id": range(400), "label": labels, "copy": copies, "part": parts})
+    nodes = nodes.with_columns(pl.when(pl.col("part") != "").then(pl.col("label", "copy")))
+    options = {"label": "label", "models": "lr", "split": "part", "trials": 1}
+    assert "copy" in compare(nodes, **options).graph.attributes
+    leaking = compare(nodes.with_columns(copy="label"), **options)
+    assert "copy" in leaking.graph.left_out
+    assert leaking.results["roc_auc"][0] == 0.5
 
 
 def test_the_papers_validation_sets_are_shares_of_all_the_labels(graph, calls):

@@ -6,12 +6,12 @@ import numpy as np
 import polars as pl
 import pytest
 from graphs import graph_of, planted, with_classes
+from probabilities import metrics
 
 import vicinal
 from vicinal.errors import InputError
 from vicinal.graph.labels import UNKNOWN
-from vicinal.scoring.metrics import metrics
-from vicinal.workflows.holdout import plan_folds
+from vicinal.objectives.registry import objective_for
 
 
 def predict(graph, model="lp", **options):
@@ -190,6 +190,11 @@ def with_column(values):
     return replace(graph_of([], np.arange(len(values)) % 2), set_aside=pl.DataFrame({"by": values}))
 
 
+def plan_folds(graph, column):
+    splitter = objective_for(graph.labelling).splitter(graph.labelling).by(graph.set_aside[column])
+    return splitter.folds(5, np.random.default_rng(0)), splitter
+
+
 def test_the_latest_dates_are_held_out_whole():
     days = [date(2020, 1, 1) + timedelta(days=number // 3) for number in range(24)]
     (fold,), design = plan_folds(with_column([*days, None]), "by")
@@ -206,7 +211,7 @@ def test_no_group_is_split_between_folds():
 @pytest.mark.parametrize(("values", "words"), [("aaaa", "cannot divide"), ("abab", "one class only")])
 def test_a_useless_holdout_column_is_refused(values, words):
     with pytest.raises(InputError, match=words):
-        plan_folds(with_column(list(values)), "by")
+        predict(with_column(list(values)), holdout_by="by")
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,6 @@ if TYPE_CHECKING:
 
 _STUDY = "The study"
 _RIVALS_ABREAST = 6  # as many as fit a narrow terminal
-_SHOWN = ("bae", "balanced_accuracy", "roc_auc", "accuracy")  # BAE rewards overconfidence, so never alone
 
 
 @options.reads_graph
@@ -121,22 +120,27 @@ def _shares(text: str | None, option: str) -> tuple[float, ...] | None:
 
 
 def _show(comparison: Comparison) -> None:
-    from vicinal.scoring.metrics import METRIC_NAMES
-
-    screen, means = terminal.console(), comparison.means.sort("fraction", "bae", maintain_order=True)
+    titles = [metric.title for metric in comparison.metrics.values()]
+    screen, means = (
+        terminal.console(),
+        comparison.means.sort("fraction", comparison.error, maintain_order=True),
+    )
     terminal.say(
         screen, f"Means of {counted(means['trials'][0], 'trial')}, with standard errors.", "", style="bold"
     )
     for (fraction,), part in means.group_by("fraction", maintain_order=True):
         rows = [
-            [row["model"], *(_with_error(row[key], row[f"{key}_se"]) for key in _SHOWN)]
+            [row["model"], *(_with_error(row[key], row[f"{key}_se"]) for key in comparison.metrics)]
             for row in part.iter_rows(named=True)
         ]
-        terminal.show_table(
-            screen, [[f"{100 * fraction:.3g}% known", *(METRIC_NAMES[key] for key in _SHOWN)], *rows]
-        )
+        terminal.show_table(screen, [[f"{100 * fraction:.3g}% known", *titles], *rows])
     if len(reductions := comparison.reductions) > 1:
-        terminal.say(screen, "How much less BAE each row's model has than each column's.", "", style="bold")
+        terminal.say(
+            screen,
+            f"How much less {comparison.error_title} each row's model has than each column's.",
+            "",
+            style="bold",
+        )
         for start in range(1, reductions.width, _RIVALS_ABREAST):
             part = reductions.select("model", *reductions.columns[start : start + _RIVALS_ABREAST])
             rows = [

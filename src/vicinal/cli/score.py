@@ -26,16 +26,20 @@ def score(
     Example:
       vicinal score predictions.csv truth.csv --label topic
     """
-    from vicinal.scoring.metrics import METRIC_NAMES
+    from vicinal.objectives.registry import objective_named
     from vicinal.workflows.score import score
 
     scores = score(predictions, truth, label=label, id=id, unlabelled=options.items(*unlabelled or ()))
     if as_json:
         print(terminal.as_json(scores), end="")
         return
-    screen = terminal.console()
+    screen, metrics = terminal.console(), objective_named(scores["task"]).metrics
     terminal.say(screen, f"Scored {counted(scores['scored'], 'predicted node')}.", "", style="bold")
     terminal.show_table(
-        screen, [["metric", "score"], *([name, figure(scores[key])] for key, name in METRIC_NAMES.items())]
+        screen,
+        [
+            ["metric", "score"],
+            *([metric.title, figure(scores[key])] for key, metric in metrics.items()),
+        ],
     )
     terminal.warn(scores["warnings"])

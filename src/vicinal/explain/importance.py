@@ -79,7 +79,7 @@ def importance(
     watched = np.flatnonzero(graph.labels == UNKNOWN)
     if len(watched) < _ENOUGH_WATCHED:
         watched = np.arange(graph.n_nodes)
-    encoder = getattr(model, "encoder_", None)
+    encoder = model.encoder_
     features = encoder.transform(graph) if encoder else None
     if graph.n_nodes > most_nodes:
         centres = rng.choice(watched, min(len(watched), _ENOUGH_WATCHED), replace=False)

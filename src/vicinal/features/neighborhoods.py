@@ -12,7 +12,7 @@ from vicinal.graph.store import Stored
 from vicinal.kernels.neighborhoods import core_numbers, neighbor_extremes, sampled_clustering
 from vicinal.kernels.products import product
 from vicinal.kernels.threads import spread
-from vicinal.scoring.splits import deal
+from vicinal.scoring.splitters import Splitter
 
 _MOST_COLUMNS_FOR_EXTREMES = 16
 _GROUPS = 7
@@ -58,19 +58,13 @@ def structure(graph: Graph, profile: EdgeProfile) -> np.ndarray:
 
 
 def label_summaries(
-    graph: Graph, profile: EdgeProfile, prior: np.ndarray, seed: int, nodes: np.ndarray | slice = slice(None)
+    graph: Graph, profile: EdgeProfile, signal: np.ndarray, seed: int, nodes: np.ndarray | slice = slice(None)
 ) -> np.ndarray:
-    """Return how far the labels near each node depart from `prior`. No row depends on its own node's label.
+    """Return sums and means of `Objective.signal` near each node. No row depends on its own node's label.
 
     Past one hop a label could return to its node, so the labelled nodes are dealt into groups, and each
     group's rows are computed with that group hidden. Only the rows of `nodes` are sure to be.
     """
-    known = graph.known
-    # The last column marks the labelled nodes. With two classes, one says it all.
-    signal = np.zeros((graph.n_nodes, graph.n_classes + 1), np.float32)
-    signal[known] = np.column_stack([graph.one_hot_labels()[known] - prior, np.ones(len(known))])
-    signal = signal[:, 1:] if graph.n_classes == 2 else signal
-
     counts = product(with_values(graph.adjacency, np.ones(graph.adjacency.nnz)), signal)
     near = [
         counts,
@@ -78,10 +72,12 @@ def label_summaries(
         *(_shares(product(mean, signal), 1e-3) for mean in neighbor_means(graph, profile)),
     ]
     far = _diffused(graph, signal)
-    groups = deal(np.zeros(len(known)), _GROUPS, np.random.default_rng(seed))
-    for group in np.unique(groups[np.isin(known, np.arange(graph.n_nodes)[nodes], kind="table")]):
+    wanted = np.zeros(graph.n_nodes, bool)
+    wanted[nodes] = True
+    groups = Splitter(graph.known, 0 * graph.known).parts(_GROUPS, np.random.default_rng(seed))
+    for hidden in (group for group in groups if wanted[group].any()):
         runtime.checkpoint()
-        hidden, others = known[groups == group], signal * np.float32(_GROUPS / (_GROUPS - 1))
+        others = signal * np.float32(_GROUPS / (_GROUPS - 1))
         others[hidden] = 0
         far[hidden] = _diffused(graph, others, hidden)
     return np.hstack([*near, far])

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-import polars.selectors as cs
 
 from vicinal.graph import Graph
 from vicinal.graph.adjacency import link_fields
@@ -14,7 +13,7 @@ from vicinal.graph.schema import Schema
 from vicinal.graph.tables import EdgeRecords, NodeTable
 from vicinal.io.inference.ids import as_text
 from vicinal.io.inference.joining import prefixed
-from vicinal.io.inference.leaks import label_copies, leaking_columns
+from vicinal.io.inference.leaks import without_leaks
 from vicinal.io.inference.nodes import NodeRows
 
 
@@ -32,22 +31,11 @@ def assemble(
         shown = [as_text(ids), *(prefixed(table.kind, table.ids).alias(ids.name) for table in tables[1:])]
         ids = pl.concat(shown).gather(np.argsort(np.concatenate([table.nodes for table in tables])))
     added, notes = len(ids) - len(nodes.ids), list(nodes.notes)
-    suspects = nodes.attributes if find_leaks else pl.DataFrame()
-    leaking = leaking_columns(suspects, nodes.labels.values)
-    attributes = _padded(nodes.attributes.drop(cs.by_name(leaking)), added)
-    notes += [
-        f"The column {name!r} was left out: it restates the label on labelled rows and is blank elsewhere."
-        for name in leaking
-    ]
-    notes += [
-        f"The column {name!r} matches the label on every labelled row. If it was made from the label, "
-        f"the estimate means nothing: pass --ignore {name!r}."
-        for name in label_copies(suspects.drop(cs.by_name(leaking)), nodes.labels.values)
-    ]
+    attributes = _padded(nodes.attributes, added)
     edge_fields, counts = link_fields(links, len(ids), bool(schema.directed))
     if counts["zero_weights"]:
         notes.append(f"{counts['zero_weights']:,} edges of weight 0 were left out.")
-    return Graph(
+    graph = Graph(
         ids=ids,
         labelling=nodes.labels.of(np.r_[: len(nodes.ids), np.full(added, -1)]),
         attributes=attributes,
@@ -59,11 +47,12 @@ def assemble(
         schema=schema,
         set_aside=_padded(nodes.set_aside, added),
         notes=tuple(notes),
-        left_out=nodes.left_out | dict.fromkeys(leaking, "it restates the label"),
+        left_out=nodes.left_out,
         counts=counts | {"added_nodes": added},
         **edge_fields,
         **fields,
     )
+    return without_leaks(graph) if find_leaks else graph
 
 
 def _padded(frame: pl.DataFrame, rows: int) -> pl.DataFrame:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from vicinal.kernels.losses import SOFTMAX, predict
 from vicinal.kernels.simd import kernel
 
 
@@ -29,14 +30,9 @@ def cavity_shares(
             if labels[other] >= 0:
                 shares[row, labels[other]] += share
                 continue
-            top, mass = np.float32(-np.inf), np.float32(0)
             for code in range(len(belief)):
-                belief[code] = (
-                    logits[other, code] - weights[entry] / totals[other] * pushes[labels[node], code]
-                )
-                top = max(top, belief[code])
+                own_part = weights[entry] / totals[other] * pushes[labels[node], code]
+                belief[code] = logits[other, code] - own_part
+            predict(SOFTMAX, belief, belief[:0])
             for code in range(len(belief)):
-                belief[code] = np.exp(belief[code] - top)
-                mass += belief[code]
-            for code in range(len(belief)):
-                shares[row, code] += share * belief[code] / mass
+                shares[row, code] += share * belief[code]

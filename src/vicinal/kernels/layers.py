@@ -75,23 +75,6 @@ def normalize_backward(
 
 
 @kernel
-def cross_entropy_backward(
-    logits: np.ndarray, rows: np.ndarray, labels: np.ndarray, out: np.ndarray, bias: np.ndarray
-) -> None:
-    """Write the gradient of the mean cross-entropy of `rows` into `out`; add its column sums to `bias`."""
-    for at, row in enumerate(rows):
-        top, mass = logits[row, 0], np.float32(0)
-        for logit in logits[row]:
-            top = max(top, logit)
-        for code in range(logits.shape[1]):
-            out[row, code] = np.exp(max(logits[row, code] - top, np.float32(-30)))
-            mass += out[row, code]
-        for code in range(logits.shape[1]):
-            out[row, code] = (out[row, code] / mass - (code == labels[at])) / len(rows)
-            bias[0, code] += out[row, code]
-
-
-@kernel
 def adam(
     start: int, stop: int, weights: np.ndarray, gradient: np.ndarray, means: np.ndarray, squares: np.ndarray,
     average: np.ndarray, step: int, rate: float, decay: float, blend: float,

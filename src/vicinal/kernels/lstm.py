@@ -6,6 +6,7 @@ A few sequences at a time are interleaved step by step, which lets the processor
 
 import numpy as np
 
+from vicinal.kernels.losses import predict
 from vicinal.kernels.lstm_arrays import BLOCK, GROUP_STEPS, RECENT, Inputs, Layout, Lesson, Sequences, Tape
 from vicinal.kernels.products import dense_rows
 from vicinal.kernels.simd import (
@@ -241,19 +242,12 @@ def _accumulate(
 
 
 @helper
-def _head(weights: np.ndarray, layout: Layout, after: np.ndarray, end: int, proba: np.ndarray) -> None:
-    top = -np.inf
-    for code in range(len(proba)):
-        logit = weights[layout.head + code, after.shape[1]]
+def _head(weights: np.ndarray, layout: Layout, after: np.ndarray, end: int, scores: np.ndarray) -> None:
+    for code in range(len(scores)):
+        score = weights[layout.head + code, after.shape[1]]
         for unit in range(layout.hidden):
-            logit += weights[layout.head + code, unit] * after[end, unit]
-        proba[code], top = logit, max(top, logit)
-    scale = 0.0
-    for code in range(len(proba)):
-        proba[code] = np.exp(proba[code] - top)
-        scale += proba[code]
-    for code in range(len(proba)):
-        proba[code] /= scale
+            score += weights[layout.head + code, unit] * after[end, unit]
+        scores[code] = score
 
 
 @helper
@@ -290,7 +284,7 @@ def run(
 ) -> None:
     """Run the `chosen` sequences, longest first, on one `copy` of the tape.
 
-    Their class probabilities go to `proba` and, if it has rows, their last hidden states to `final`.
+    Their predictions go to `proba` and, if it has rows, their last hidden states to `final`.
     """
     links, sources, gathered = tape.links[copy], tape.sources[copy], tape.gathered[copy]
     projected, gates, states, errors = (
@@ -315,17 +309,16 @@ def run(
         _forward(weights, layout, inputs.edge, used, projected, gates, states)
         for member, sequence in enumerate(group):
             _head(weights, layout, after, ends[member], proba[sequence])
+            predict(lesson.loss, proba[sequence], proba[sequence, :0])
             if len(final):
                 _copy_row(after, ends[member], final, sequence, 0)
-        if not len(lesson.labels):
+        if not len(lesson.targets):
             continue
         gradient = lesson.gradients[copy]
         for member, sequence in enumerate(group):
             errors[:, ends[member], :] = 0
             for code in range(proba.shape[1]):
-                error = (proba[sequence, code] - (code == lesson.labels[sequence])) * lesson.emphasis[
-                    sequence
-                ]
+                error = (proba[sequence, code] - lesson.targets[sequence, code]) * lesson.emphasis[sequence]
                 _head_backward(weights, gradient, layout.head + code, error, after, errors[1], ends[member])
         _backward(lesson.transposed, layout.hidden, used, gates, states, errors)
         scratch = (gathered, projected, gates, states[2])

@@ -22,7 +22,7 @@ class Layout(NamedTuple):
     hidden: int
     edge: int
     dense: int  # a step's `slots`, then its dense features
-    head: int  # a row a class: the units' weights, then the bias
+    head: int  # a row an output: the units' weights, then the bias
     sparse: int
     own_dense: int  # how much further down the target's own weights are; zero if they are shared
     own_sparse: int
@@ -63,9 +63,10 @@ class Tape(NamedTuple):
 
 
 class Lesson(NamedTuple):
-    """What `run` needs in order to learn. With no labels it only predicts."""
+    """What `run` needs in order to learn. With no targets it only predicts."""
 
-    labels: np.ndarray  # a class for each sequence
+    loss: int
+    targets: np.ndarray  # a row for each sequence
     emphasis: np.ndarray  # each sequence's weight in the loss
     transposed: np.ndarray  # the recurrent weights, transposed
     gradients: np.ndarray  # one matrix for each tape; `run` adds to it

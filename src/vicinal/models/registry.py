@@ -10,6 +10,7 @@ from vicinal.models.training.devices import check_device
 
 if TYPE_CHECKING:
     from vicinal.models.base import Estimator
+    from vicinal.scoring.losses import Loss
 
 _TOP_TEN = {"balance": "none", "max_neighbors": 10}
 _DEEP = {
@@ -67,6 +68,14 @@ CLASSES = {path.rpartition(".")[2]: path for path, _ in MODELS.values()}
 def load_class(path: str) -> type[Estimator]:
     module, _, name = path.rpartition(".")
     return getattr(importlib.import_module(f"vicinal.models.{module}"), name)
+
+
+def models_for(loss: Loss) -> list[str]:
+    """Return the first name of each estimator that serves the objectives with this loss."""
+    first = {path: name for name, (path, _) in reversed(MODELS.items())}
+    return [
+        name for name, (path, _) in MODELS.items() if first[path] == name and loss in load_class(path).losses
+    ]
 
 
 def make_model(name: str, settings: dict[str, Any] | None = None, **if_taken: Any) -> Estimator:

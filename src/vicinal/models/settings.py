@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from numbers import Integral, Real
 from typing import Any, TypeVar, dataclass_transform
 
@@ -11,7 +11,7 @@ from vicinal.errors import InputError, suggest
 Model = TypeVar("Model")
 
 
-@dataclass_transform(eq_default=False, kw_only_default=True)
+@dataclass_transform(eq_default=False, kw_only_default=True, field_specifiers=(field,))
 def settings(model: type[Model]) -> type[Model]:
     """Give a class a keyword-only constructor that stores its annotated attributes, and does no more."""
     return dataclass(eq=False, repr=False, kw_only=True)(model)

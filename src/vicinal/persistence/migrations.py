@@ -13,16 +13,29 @@ def migrated(manifest: Manifest, format: int) -> Manifest:
 
 
 def _from_format_1(manifest: Manifest) -> None:
-    for record in manifest["objects"]:
+    """Classes and their decision rule move into an objective, and the reader's options into a schema."""
+    classes = {}
+    for position, record in enumerate(manifest["objects"]):
         state = record["state"]
         state.pop("fingerprint", None)
         state.pop("held_out_", None)
-        if record["class"] == "Predictor":
+        if "classes_" in state:
+            classes[position] = {"task": "class", "names": state.pop("classes_")}
+            state["objective_"] = _new("Classes", classes[position])
+        elif record["class"] == "Member":
+            state["scores"] = {"dict": [[name, state.pop(name)] for name in ("log_loss", "accuracy")]}
+        elif record["class"] == "Predictor":
+            decision = {name: state.pop(name) for name in ("rule", "sets")}
+            state["objective"] = _new("Classes", classes[state["model"]["object"]] | decision)
             options = {
                 name: {"tuple": value} if isinstance(value, list) else value
                 for name, value in state.pop("reading")["dict"]
             }
-            state["schema"] = {"object": {"class": "Schema", "state": options}}
+            state["schema"] = _new("Schema", options | {"task": "class"})
+
+
+def _new(name: str, state: dict[str, Any]) -> dict[str, Any]:
+    return {"object": {"class": name, "state": state}}
 
 
 _STEPS: list[Callable[[Manifest], None]] = [_from_format_1]

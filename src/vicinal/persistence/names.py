@@ -4,7 +4,7 @@ To move or rename a class, change its path here. To rename an attribute, write `
 of meaning needs a new format. An estimator's settings are public, and are stored under their own names.
 """
 
-_MODEL = "classes_ tempering_ encoder_"
+_MODEL = "objective_ tempering_ encoder_"
 _LINEAR = f"{_MODEL} C_ linear_"
 _ON_EDGES = f"{_MODEL} links_=edge_profile_"
 _NETWORK = f"{_ON_EDGES} show_labels_ weights_"
@@ -14,11 +14,12 @@ _BLEND = f"{_MODEL} bags_ pool_ unlabelled_pool_ labelled_share_ members_ notes_
 
 # stored name: ("module:Class" under vicinal, its attributes)
 STORED = {
-    "Predictor": ("persistence.predictor:Predictor", "model name label_name schema rule sets"),
+    "Predictor": ("persistence.predictor:Predictor", "model name label_name schema objective"),
     "Schema": (
         "graph.schema:Schema",
         "label task id source target weight edge_type ignore unlabelled directed bipartite text_model",
     ),
+    "Classes": ("objectives.classes:Classes", "task names rule sets"),
     "Rule": ("scoring.decision:Rule", "name weights lifted"),
     "ConformalSets": ("scoring.conformal:ConformalSets", "coverage thresholds"),
     "Encoder": ("features.encoder:Encoder", "columns coders needs"),
@@ -36,7 +37,7 @@ STORED = {
     "Reduction": ("features.reduction:Reduction", "components"),
     "Links": ("features.edges:EdgeProfile", "degree_scale weight_scale directed types"),
     "Embedding": ("features.node2vec:Embedding", "vectors digest"),
-    "Tempering": ("models.training.selection:Tempering", "log_rates sharpness"),
+    "Tempering": ("models.training.selection:Tempering", "log_rates=baseline sharpness"),
     "Linear": ("models.linear.regression:Linear", "weights intercepts"),
     "Logistic": ("models.linear.logistic:Logistic", f"{_LINEAR} embedding_"),
     "PLEM": ("models.linear.plem:PLEM", f"{_LINEAR} embedding_ prior_"),
@@ -51,7 +52,7 @@ STORED = {
     ),
     "LabelPropagation": (
         "models.linear.propagation:LabelPropagation",
-        "classes_ tempering_ prior_ prior_weight_",
+        f"{_MODEL} prior_ prior_weight_",
     ),
     "Forest": ("models.trees.forest:Forest", "splits thresholds values trees"),
     "Trees": ("models.trees.boosted:Trees", _TREES),
@@ -66,7 +67,7 @@ STORED = {
     "DCI": ("models.recurrent.dci:DCI", _LSTM),
     "RNCC": ("models.recurrent.rncc:RNCC", f"{_ON_EDGES} seed_ first_weights_ milestones_"),
     "Pool": ("scoring.pooling:Pool", "weights offsets shares"),
-    "Member": ("models.ensemble.held_out:Member", "name weight log_loss accuracy"),
+    "Member": ("models.ensemble.blend:Member", "name weight scores"),
     "CrossFitted": ("models.ensemble.blend:CrossFitted", _BLEND),
     "Auto": ("models.ensemble.auto:Auto", _BLEND),
 }

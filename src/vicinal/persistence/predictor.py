@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 from vicinal.graph.schema import Schema
 from vicinal.models.base import Estimator
-from vicinal.scoring.conformal import ConformalSets
-from vicinal.scoring.decision import Rule
+from vicinal.objectives.base import Objective
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -17,13 +16,11 @@ class Predictor:
         name: the model's name, as in `--model`.
         label_name: the user's name for the label column.
         schema: how the training graph was read.
-        rule: how probabilities become one class.
-        sets: how they become a set of candidates, if that was asked for.
+        objective: the model's, once it has learnt how to answer.
     """
 
     model: Estimator
     name: str
     label_name: str
     schema: Schema
-    rule: Rule
-    sets: ConformalSets | None = None
+    objective: Objective

@@ -9,6 +9,7 @@ from vicinal.errors import InputError
 from vicinal.io.formats.files import PathLike
 from vicinal.models.base import Estimator
 from vicinal.models.registry import CLASSES
+from vicinal.objectives.registry import OBJECTIVES
 from vicinal.persistence.container import damaged, read_model_file, write_model_file
 from vicinal.persistence.names import STORED
 from vicinal.persistence.packing import State, pack, unpack
@@ -45,6 +46,7 @@ class _Unknown(Exception):
 def _paths() -> dict[str, str]:
     """Return each stored name's class. A registered one that `STORED` lacks goes by its own name."""
     registered = {name: "models." + ":".join(path.rsplit(".", 1)) for name, path in CLASSES.items()}
+    registered |= {path.partition(":")[2]: f"objectives.{path}" for path in OBJECTIVES.values()}
     return registered | {name: path for name, (path, _) in STORED.items()}
 
 

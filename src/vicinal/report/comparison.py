@@ -7,22 +7,22 @@ from matplotlib.axes import Axes
 from scipy import stats
 
 from vicinal.errors import InputError, suggest
+from vicinal.objectives.registry import objective_named
 from vicinal.report.drawing import MARKS, Mark, as_percent, chart, svg
 from vicinal.report.page import render
-from vicinal.scoring.metrics import METRIC_NAMES
 from vicinal.workflows.compare import Comparison
 
-_LOWER_IS_BETTER = ("bae", "log_loss")
 _DASHES = ("-", "--", ":")  # one for each time round the marks
 _LEGEND_COLUMNS = 3
 
 
 def comparison_report(comparison: Comparison) -> str:
     """Return one self-contained HTML page on how the models fared."""
-    means = comparison.means
-    overall = means.group_by("model", maintain_order=True).agg(pl.mean(*METRIC_NAMES))
-    ranked = overall.sort("bae", maintain_order=True)
-    drawn = [name for name in ("bae", "balanced_accuracy", "roc_auc", "accuracy") if means[name].count()]
+    means, error = comparison.means, comparison.error
+    metrics = objective_named(comparison.graph.labelling.task).metrics
+    overall = means.group_by("model", maintain_order=True).agg(pl.mean(*metrics))
+    ranked = overall.sort(error, maintain_order=True)
+    drawn = [name for name in comparison.metrics if means[name].count()]
     return render(
         "comparison.html",
         graph=comparison.graph,
@@ -30,27 +30,33 @@ def comparison_report(comparison: Comparison) -> str:
         trials=means["trials"].max(),
         marks={model: _mark(number) for number, model in enumerate(overall["model"])},
         ranked=ranked.to_dicts(),
-        clear_lead=len(ranked) > 1 and _clearly_ahead(comparison.results, *ranked["model"][:2]),
-        fractions=[part.sort("bae").to_dicts() for part in means.partition_by("fraction")],
+        clear_lead=len(ranked) > 1
+        and _clearly_ahead(comparison.results.with_columns(error), *ranked["model"][:2]),
+        fractions=[part.sort(error).to_dicts() for part in means.partition_by("fraction")],
         reductions=comparison.reductions.sort("average", descending=True, nulls_last=True).to_dicts(),
         figures={name: comparison_figure(comparison, name) for name in drawn},
-        metric_names=METRIC_NAMES,
-        lower_is_better=_LOWER_IS_BETTER,
+        metrics=metrics,
+        lead=next(iter(comparison.metrics)),
+        error_title=comparison.error_title,
     )
 
 
-def comparison_figure(comparison: Comparison, metric: str = "bae") -> Markup:
+def comparison_figure(comparison: Comparison, metric: str | None = None) -> Markup:
     """Return an SVG image of each model's mean `metric` against the share labelled.
 
     The bars span one standard error each way. With a single share, each model gets a row instead.
     """
-    if metric not in METRIC_NAMES:
-        raise InputError(f"There is no metric {metric!r}. {suggest(metric, METRIC_NAMES)}")
+    metrics, metric = (
+        objective_named(comparison.graph.labelling.task).metrics,
+        metric or next(iter(comparison.metrics)),
+    )
+    if metric not in metrics:
+        raise InputError(f"There is no metric {metric!r}. {suggest(metric, metrics)}")
     means = comparison.means.select(
         "model", "fraction", mean=metric, error=pl.col(f"{metric}_se").fill_null(0)
     )
     models = means.partition_by("model")
-    title = f"{METRIC_NAMES[metric]} ({'lower' if metric in _LOWER_IS_BETTER else 'higher'} is better)"
+    title = f"{metrics[metric].title} ({'higher' if metrics[metric].perfect else 'lower'} is better)"
     if means["fraction"].n_unique() == 1:
         with chart(4.6, 0.9 + 0.3 * len(models)) as axes:
             _draw_rows(axes, models, title)
@@ -61,8 +67,8 @@ def comparison_figure(comparison: Comparison, metric: str = "bae") -> Markup:
 
 
 def _clearly_ahead(results: pl.DataFrame, first: str, second: str) -> bool:
-    """Return whether the first model's BAE is the lower by a t-test at 95%, paired by trial."""
-    by_trial = results.pivot("model", index="trial", values="bae", aggregate_function="mean")
+    """Return whether the first model's error is the lower by a t-test at 95%, paired by trial."""
+    by_trial = results.pivot("model", index="trial", values="error", aggregate_function="mean")
     gaps = (by_trial[second] - by_trial[first]).to_numpy()
     return (
         len(gaps) > 1

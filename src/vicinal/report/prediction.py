@@ -36,7 +36,7 @@ class _Class:
 
 def prediction_report(result: Result) -> str:
     """Return one self-contained HTML page on what was predicted, how well, and why."""
-    summary, encoder = result.summary, getattr(result.predictor.model, "encoder_", None)
+    summary, encoder = result.summary, result.predictor.model.encoder_
     sizes = np.bincount(result.predicted, minlength=result.graph.n_classes)
     largest = np.argsort(-sizes, kind="stable")
     marks = dict(zip(np.sort(largest[: len(MARKS)]), MARKS, strict=False))
@@ -59,11 +59,9 @@ def prediction_report(result: Result) -> str:
 
 def _tested(result: Result, classes: list[_Class]) -> dict[str, Any] | None:
     """Return what the held-out labels show, if there is an estimate."""
-    held_out, predicted = result.held_out, result.held_out_predicted
-    if held_out is None or predicted is None:
+    if result.trial is None:
         return None
-    labels = held_out.labels[held_out.scorable]
-    proba = held_out.proba[held_out.scorable]
+    labels, proba, predicted = result.trial.labels, result.trial.proba, result.trial.predicted
     confidence, right = proba[np.arange(len(labels)), predicted], predicted == labels
     counts = confusion(labels, predicted, len(classes))
     cells = counts.tocoo()

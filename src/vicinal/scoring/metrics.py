@@ -1,17 +1,10 @@
-"""The five metrics, each with what every node contributes to it."""
+"""Metrics, each with what every node contributes to it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-METRIC_NAMES = {
-    "accuracy": "accuracy",
-    "balanced_accuracy": "balanced accuracy",
-    "bae": "BAE",
-    "log_loss": "log loss",
-    "roc_auc": "ROC AUC",
-}
-PERFECT = {"accuracy": 1.0, "balanced_accuracy": 1.0, "bae": 0.0, "log_loss": 0.0, "roc_auc": 1.0}
 SMALLEST_PROBABILITY = 1e-15  # keeps the log loss of a certain, wrong answer finite
 
 
@@ -35,37 +28,21 @@ class Measure:
         return float(self.means.mean())
 
 
-def metrics(
-    labels: np.ndarray, proba: np.ndarray, predicted: np.ndarray | None = None
-) -> dict[str, float | None]:
-    """Score (nodes, classes) probabilities against class codes; None where a metric is undefined.
+@dataclass(frozen=True)
+class Metric:
+    """`measure` takes (labels, proba, predicted), and gives None where the metric is undefined."""
 
-    `predicted` defaults to the most probable classes. Balanced accuracy, BAE and the one-against-the-rest
-    ROC AUC are means over the classes that occur in `labels`.
-    """
-    found = measures(labels, proba, predicted)
-    return {name: found[name].value if name in found else None for name in METRIC_NAMES}
+    title: str
+    measure: Callable[[np.ndarray, np.ndarray, np.ndarray], Measure | None]
+    perfect: float = 1.0
 
 
-def measures(
-    labels: np.ndarray, proba: np.ndarray, predicted: np.ndarray | None = None
-) -> dict[str, Measure]:
-    """Return those of the `metrics` that are defined, in the form that intervals need."""
-    if not len(labels):
-        return {}
-    right = (proba.argmax(axis=1) if predicted is None else predicted) == labels
-    on_truth = proba[np.arange(len(labels)), labels].astype(np.float64)
-    present, by_class = np.unique(labels, return_inverse=True)
-    together = np.zeros_like(by_class)
-    found = {
-        "accuracy": _mean(right, together),
-        "balanced_accuracy": _mean(right, by_class),
-        "bae": _mean(1 - on_truth, by_class),
-        "log_loss": _mean(-np.log(np.maximum(on_truth, SMALLEST_PROBABILITY)), together, np.inf),
-    }
-    if len(present) > 1:
-        found["roc_auc"] = _roc_auc(by_class, proba[:, present])
-    return found
+def _on_truth(labels: np.ndarray, proba: np.ndarray) -> np.ndarray:
+    return proba[np.arange(len(labels)), labels].astype(np.float64)
+
+
+def _log_loss(labels: np.ndarray, proba: np.ndarray, _: np.ndarray) -> Measure:
+    return mean_of(-np.log(np.maximum(_on_truth(labels, proba), SMALLEST_PROBABILITY)), ceiling=np.inf)
 
 
 def calibration_error(labels: np.ndarray, proba: np.ndarray, bins: int = 10) -> float:
@@ -76,25 +53,42 @@ def calibration_error(labels: np.ndarray, proba: np.ndarray, bins: int = 10) -> 
     return float(np.abs(np.bincount(in_bin, gaps)).sum() / len(labels))
 
 
-def _mean(scores: np.ndarray, strata: np.ndarray, ceiling: float = 1.0) -> Measure:
+def mean_of(scores: np.ndarray, strata: np.ndarray | None = None, ceiling: float = 1.0) -> Measure:
+    """Return the mean of the nodes' scores, in which each of any `strata` counts alike."""
+    strata = np.zeros(len(scores), np.int64) if strata is None else np.unique(strata, return_inverse=True)[1]
     sizes = np.bincount(strata)
     means = np.bincount(strata, scores) / sizes
     return Measure(means, sizes, (scores - means[strata]) / (sizes[strata] * len(sizes)), ceiling)
 
 
-def _roc_auc(labels: np.ndarray, proba: np.ndarray) -> Measure:
+def _roc_auc(labels: np.ndarray, proba: np.ndarray, _: np.ndarray) -> Measure | None:
     """Follow DeLong: a class's AUC is its nodes' mean placement among the rest, and the reverse."""
+    present, labels = np.unique(labels, return_inverse=True)
+    if len(present) < 2:
+        return None
     placements, as_negative = np.empty(len(labels)), np.zeros(len(labels))
-    for code, scores in enumerate(proba.T):
+    for code, scores in enumerate(proba.T[present]):
         positive = labels == code
         placements[positive] = _share_below(scores[positive], scores[~positive])
         outranking = _share_below(scores[~positive], scores[positive])
         as_negative[~positive] += (outranking.mean() - outranking) / len(outranking)
-    auc = _mean(placements, labels)
-    return replace(auc, influence=auc.influence + as_negative / proba.shape[1])
+    auc = mean_of(placements, labels)
+    return replace(auc, influence=auc.influence + as_negative / len(present))
 
 
 def _share_below(values: np.ndarray, others: np.ndarray) -> np.ndarray:
     """Return the share of `others` below each value. A tie counts as half."""
     ordered = np.sort(others)
     return (ordered.searchsorted(values, "left") + ordered.searchsorted(values, "right")) / (2 * len(others))
+
+
+# Balanced accuracy, BAE and the one-against-the-rest ROC AUC are means over the classes that occur.
+CLASS_METRICS = {
+    "accuracy": Metric("accuracy", lambda labels, _, predicted: mean_of(predicted == labels)),
+    "balanced_accuracy": Metric(
+        "balanced accuracy", lambda labels, _, predicted: mean_of(predicted == labels, labels)
+    ),
+    "bae": Metric("BAE", lambda labels, proba, _: mean_of(1 - _on_truth(labels, proba), labels), 0.0),
+    "log_loss": Metric("log loss", _log_loss, 0.0),
+    "roc_auc": Metric("ROC AUC", _roc_auc),
+}

@@ -20,7 +20,6 @@ from vicinal.io.repeating import read_alike
 from vicinal.models.base import Estimator
 from vicinal.persistence.predictor import Predictor
 from vicinal.persistence.saving import load
-from vicinal.scoring.decision import Rule
 from vicinal.workflows.results.result import Result, result_of
 from vicinal.workflows.save import fitted
 
@@ -44,11 +43,14 @@ def apply(
     started = time.perf_counter()
     model = load(model) if isinstance(model, str | os.PathLike) else fitted(model)
     with runtime.using(jobs=jobs):
+        if isinstance(model, Estimator) and not isinstance(nodes, Graph):
+            reading.setdefault("task", model.objective_.task)
         graph = read_alike(model.schema if isinstance(model, Predictor) else None, nodes, edges, reading)
         predictor = model if isinstance(model, Predictor) else _predictor_of(model, graph.classes.name)
         unread = _unread_labels(graph, predictor)
-        graph = predictor.model.in_own_classes(_respelled(graph, predictor.model))
-        graph = graph.with_labels(replace(graph.labelling, names=graph.classes.alias(predictor.label_name)))
+        graph = _respelled(graph, predictor.model)
+        labels = predictor.objective.aligned(graph.labelling)
+        graph = graph.with_labels(replace(labels, names=labels.names.alias(predictor.label_name)))
         result = result_of(predictor, graph, predictor.model.predict_proba(graph), started)
     if predictor.schema.source and not graph.n_edges:
         result.summary["warnings"].append(
@@ -64,7 +66,7 @@ def apply(
 
 def _unread_labels(graph: Graph, predictor: Predictor) -> str | None:
     """In a graph read without labels, return a column that is new to the model and holds only its classes."""
-    encoder = getattr(predictor.model, "encoder_", None)
+    encoder = predictor.model.encoder_
     if graph.n_classes or graph.schema.label or encoder is None:
         return None
     familiar = [column.name for column in encoder.columns]
@@ -77,15 +79,18 @@ def _unread_labels(graph: Graph, predictor: Predictor) -> str | None:
 
 
 def _predictor_of(model: Estimator, label_name: str) -> Predictor:
-    rule = Rule("most_probable", np.ones(len(model.classes_)))
     return Predictor(
-        model=model, name=type(model).__name__, label_name=label_name, schema=Schema(), rule=rule
+        model=model,
+        name=type(model).__name__,
+        label_name=label_name,
+        schema=Schema(task=model.objective_.task),
+        objective=model.objective_,
     )
 
 
 def _respelled(graph: Graph, model: Estimator) -> Graph:
     """Return `graph` in the model's spelling: "age" for a column "Age", and 1 for a label 1.0."""
-    if encoder := getattr(model, "encoder_", None):
+    if encoder := model.encoder_:
         present = graph.attributes.columns
         spare = sorted(set(present) - {column.name for column in encoder.columns})
         matches = {name: matching_columns(spare, name) for name in set(encoder.needs).difference(present)}
@@ -97,4 +102,6 @@ def _respelled(graph: Graph, model: Estimator) -> Graph:
     codes = match_ids(graph.classes, own, "The model's classes")
     if (codes == NOT_FOUND).any():
         return graph  # the model will name the label that it does not know
-    return graph.with_labels(Labels(np.append(codes, np.int32(UNKNOWN))[graph.labels], own))
+    return graph.with_labels(
+        Labels(np.append(codes, np.int32(UNKNOWN))[graph.labels], own, graph.labelling.task)
+    )

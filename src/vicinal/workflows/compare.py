@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
+from itertools import product
 from typing import Any
 
 import joblib
@@ -18,22 +19,19 @@ from vicinal.features.encoder import encoder_for
 from vicinal.graph import Graph
 from vicinal.graph.schema import as_list
 from vicinal.io.formats.files import PathLike
+from vicinal.io.inference.leaks import leaking_columns, without_columns
 from vicinal.io.journal import Journal, Row
 from vicinal.io.loading import load_graph
-from vicinal.models.base import Estimator, check_learnable
+from vicinal.models.base import Estimator
 from vicinal.models.ensemble.blend import is_large
 from vicinal.models.registry import make_model
+from vicinal.objectives.registry import objective_for, objective_named
 from vicinal.runtime.cluster import connected
-from vicinal.scoring.metrics import METRIC_NAMES, metrics
-from vicinal.workflows.protocols import given_division, random_division
+from vicinal.scoring.divisions import Division, given_division, random_division
+from vicinal.scoring.metrics import Metric
 
 FRACTIONS = (0.2, 0.5, 0.8)
-_SCHEMA = {
-    "model": pl.String,
-    "fraction": pl.Float64,
-    "trial": pl.Int64,
-    **dict.fromkeys(["seconds", *METRIC_NAMES], pl.Float64),
-}
+_KEYS = {"model": pl.String, "fraction": pl.Float64, "trial": pl.Int64, "seconds": pl.Float64}
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +39,7 @@ class Comparison:
     """The scores of every fit, and their summaries.
 
     Attributes:
-        results: a row a model, fraction and trial, with `seconds` and the five metrics.
+        results: a row a model, fraction and trial, with `seconds` and the metrics.
         split: the column that divided the nodes, or None if they were drawn at random.
     """
 
@@ -50,25 +48,48 @@ class Comparison:
     split: str | None = None
 
     @property
+    def metrics(self) -> dict[str, Metric]:
+        """Those to show, starting with the one that ranks the models."""
+        objective = objective_named(self.graph.labelling.task)
+        return {name: objective.metrics[name] for name in objective.compared or objective.metrics}
+
+    @property
+    def error(self) -> pl.Expr:
+        """How far the metric that ranks the models lies from perfect: for classes, the BAE."""
+        name, metric = next(iter(self.metrics.items()))
+        return (pl.col(name) - metric.perfect).abs().alias("error")
+
+    @property
+    def error_title(self) -> str:
+        metric = next(iter(self.metrics.values()))
+        return f"1 - {metric.title}" if metric.perfect else metric.title
+
+    @property
     def means(self) -> pl.DataFrame:
         """A row a model and fraction: each metric's mean over the trials, and in `_se` its standard error."""
         summaries = [pl.len().alias("trials"), pl.col("seconds").mean()]
-        for name in METRIC_NAMES:
+        for name in objective_named(self.graph.labelling.task).metrics:
             scores = pl.col(name)
             summaries += [scores.mean(), (scores.std() / scores.count().sqrt()).alias(f"{name}_se")]
         return self.results.group_by("model", "fraction", maintain_order=True).agg(summaries)
 
     @property
     def reductions(self) -> pl.DataFrame:
-        """A row a model: 1 - its BAE / another's, under that one's name, and the `average` of those.
+        """A row a model: 1 - its `error` / another's, under that one's name, and their `average`.
 
-        Each is a mean over the fractions. It is null against the model itself, or against a BAE of zero.
+        Each is a mean over the fractions. It is null against the model itself, or against an error of zero.
         """
-        bae = self.means.pivot("model", index="fraction", values="bae").drop("fraction")
-        names = bae.columns
+        errors = (
+            self.means.with_columns(self.error)
+            .pivot("model", index="fraction", values="error")
+            .drop("fraction")
+        )
+        names = errors.columns
         against = {
             rival: [
-                None if name == rival or not bae[rival].min() else (1 - bae[name] / bae[rival]).mean()
+                None
+                if name == rival or not errors[rival].min()
+                else (1 - errors[name] / errors[rival]).mean()
                 for name in names
             ]
             for rival in names
@@ -84,7 +105,7 @@ class _Fit:
     trial: int
     seed: int
     model: Estimator
-    split: str | None
+    division: Division
 
 
 def compare(
@@ -135,30 +156,35 @@ def compare(
     chosen = _make_models(names, settings or {}, effort=effort, device=device, estimate=False)
 
     with runtime.using(jobs=jobs):
-        graph = load_graph(nodes, edges, label=label, set_aside=split, **reading)
-        check_learnable(graph)
-        if split is None:
-            random_division(graph, max(shares), seed)  # fails now if it would fail later
-        else:
-            shares = [len(given_division(graph, split).train) / len(graph.known)]
-        fits = [
-            _Fit(name, share, trial, seed, _with_validation(model, validation, share), split)
-            for name, model in chosen.items()
-            for share in shares
-            for trial in range(trials)
-        ]
+        graph = load_graph(nodes, edges, label=label, set_aside=split, find_leaks=False, **reading)
+        objective = objective_for(graph.labelling)
+        for model in chosen.values():
+            model.check(objective)
+        given = None if split is None else given_division(graph.set_aside[split], graph.labelling)
+        shares = [len(given.train) / len(graph.known)] if given else shares
+        fits = []
+        for share, trial in product(shares, range(trials)):
+            nodes_seed, model_seed = np.random.default_rng([seed, trial]).integers(2**30, size=2).tolist()
+            division = given or random_division(objective.splitter(graph.labelling), share, nodes_seed)
+            fits += [
+                _Fit(name, share, trial, model_seed, _with_validation(model, validation, share), division)
+                for name, model in chosen.items()
+            ]
+        fits.sort(key=lambda fit: names.index(fit.name))
         record = None
         if journal is not None:
             description = {
                 "version": version("vicinal"),
-                "graph": _digest(graph, split, chosen.values()),
+                "graph": _digest(graph, given, chosen.values()),
                 "models": names,
                 "settings": {name: model.get_params() for name, model in chosen.items()},
                 **{"fractions": shares, "trials": trials, "validation": validation, "seed": seed},
             }
             record = Journal(journal, description, resume)
         with connected(cluster):
-            return Comparison(pl.DataFrame(_run(graph, fits, record), _SCHEMA), graph, split)
+            rows, leaks = _run(graph, fits, record)
+    results = pl.DataFrame(rows, _KEYS | dict.fromkeys(objective.metrics, pl.Float64))
+    return Comparison(results, without_columns(graph, leaks), split)
 
 
 def _checked_fractions(fractions: Any, validation: Sequence[float] | None) -> list[float]:
@@ -196,7 +222,7 @@ def _make_models(names: list[str], settings: dict[str, Any], **if_taken: Any) ->
     models = {name: make_model(name, own[name], **if_taken) for name in names}
     for name, model in models.items():
         try:
-            model._check_settings()
+            model.check()
         except InputError as error:
             raise InputError(f"For the model {name!r}: {error}") from None
     return models
@@ -210,43 +236,46 @@ def _with_validation(model: Estimator, validation: Sequence[float] | None, fract
     return clone(model).set_params(**{key: shares[key] for key in shares if key in model.get_params()})
 
 
-def _digest(graph: Graph, split: str | None, models: Iterable[Estimator]) -> str:
+def _digest(graph: Graph, given: Division | None, models: Iterable[Estimator]) -> str:
     """Return a digest of all that the models and the splits depend on."""
     parts: list[Any] = [graph.labels, graph.adjacency, graph.outgoing, graph.edge_types]
-    if split is not None:
-        parts += vars(given_division(graph, split)).values()
+    parts += vars(given).values() if given else ()
     if any(model.reads_attributes for model in models):
         features = encoder_for(graph).transform(graph)
         parts += [features.dense, features.sparse]
     return joblib.hash([(part.indptr, part.indices, part.data) if issparse(part) else part for part in parts])
 
 
-def _run(graph: Graph, fits: list[_Fit], journal: Journal | None) -> list[Row]:
-    """Return a row for each fit, in order, from the journal or else by fitting."""
+def _run(graph: Graph, fits: list[_Fit], journal: Journal | None) -> tuple[list[Row], list[str]]:
+    """Return a row for each fit, from the journal or by fitting, and the columns that any left out."""
     done = {(row["model"], row["fraction"], row["trial"]): row for row in (journal.rows if journal else [])}
     rows = [done.get((fit.name, fit.fraction, fit.trial), {}) for fit in fits]
-    missing = [position for position, row in enumerate(rows) if not row]
-    pending = [fits[position] for position in missing]
-    with runtime.tracking("Comparing", len(pending)) as advance:
-        for at, row in runtime.finished_jobs(_score, graph, pending, at_once=1 if is_large(graph) else None):
-            rows[missing[at]] = row
-            if journal:
-                journal.add(row)
-            advance()
-    return rows
+    # Which columns give the label away is judged by the labels that a fit is shown, and by no others.
+    leaks = {
+        division: tuple(leaking_columns(graph, division.shown(graph).labelling))
+        for division in {fit.division for fit in fits}
+    }
+    with runtime.tracking("Comparing", rows.count({})) as advance:
+        for columns in sorted(set(leaks.values())):
+            missing = [at for at, fit in enumerate(fits) if not rows[at] and leaks[fit.division] == columns]
+            pending, at_once = [fits[at] for at in missing], 1 if is_large(graph) else None
+            for at, row in runtime.finished_jobs(
+                _score, without_columns(graph, columns), pending, at_once=at_once
+            ):
+                rows[missing[at]] = row
+                if journal:
+                    journal.add(row)
+                advance()
+    return rows, sorted(set().union(*leaks.values()))
 
 
 def _score(graph: Graph, fit: _Fit) -> Row:
-    nodes_seed, model_seed = np.random.default_rng([fit.seed, fit.trial]).integers(2**30, size=2).tolist()
-    if fit.split is None:
-        division = random_division(graph, fit.fraction, nodes_seed)
-    else:
-        division = given_division(graph, fit.split)
-    given = graph.hide(np.setdiff1d(graph.known, np.union1d(division.train, division.validation)))
+    given, (validation, test) = fit.division.shown(graph), (fit.division.validation, fit.division.test)
     started = time.perf_counter()
-    model = clone(fit.model).set_params(random_state=model_seed)
-    model.fit(given, validation=division.validation if len(division.validation) else None)
-    proba = model.predict_proba(given.hide(division.validation))
+    model = clone(fit.model).set_params(random_state=fit.seed)
+    proba = model.fit(given, validation=validation if len(validation) else None).predict_proba(
+        given.hide(validation)
+    )
     seconds = time.perf_counter() - started
-    scores = metrics(graph.labels[division.test], proba[division.test])
+    scores = model.objective_.scores(graph.labels[test], proba[test])
     return {"model": fit.name, "fraction": fit.fraction, "trial": fit.trial, "seconds": seconds, **scores}

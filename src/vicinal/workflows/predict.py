@@ -4,25 +4,23 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
 from sklearn.base import clone
 
 from vicinal import runtime
 from vicinal.errors import InputError
 from vicinal.graph import Graph
-from vicinal.graph.labels import UNKNOWN
 from vicinal.io.loading import load_graph
-from vicinal.models.base import Estimator, check_learnable
+from vicinal.models.base import Estimator
 from vicinal.models.ensemble.blend import calibrated
-from vicinal.models.ensemble.held_out import HeldOut
+from vicinal.models.ensemble.holdout import hold_out
 from vicinal.models.registry import MODELS, make_model
+from vicinal.objectives.registry import objective_for
 from vicinal.persistence.predictor import Predictor
 from vicinal.runtime.cluster import connected
-from vicinal.scoring.conformal import conformal_sets, labels_needed
-from vicinal.scoring.decision import balanced_rule, default_rule
+from vicinal.scoring.held_out import HeldOut
 from vicinal.scoring.shift import Block, unlike_the_rest
 from vicinal.text import listed
-from vicinal.workflows.results.estimate import FEWEST_SCORED, Design, run_trial
+from vicinal.workflows.results.estimate import FEWEST_SCORED, run_trial
 from vicinal.workflows.results.result import Result, result_of
 
 
@@ -82,38 +80,21 @@ def predict(
 
     with runtime.using(jobs=jobs), connected(cluster):
         graph = load_graph(nodes, edges, label=label, **reading)
-        check_learnable(graph)
-        if holdout_by is None:
-            held_out, design = fitted.fit(graph).held_out_, Design()
-        else:
-            from vicinal.workflows.holdout import hold_out
+        labels, objective = graph.labelling, objective_for(graph.labelling)
+        held_out = None if holdout_by is None else hold_out(fitted, graph, holdout_by, seed)
+        proba = fitted.set_params(baseline=held_out is None).fit(graph).predict_proba(graph)
 
-            held_out, design = hold_out(fitted, graph, holdout_by, seed)
-            fitted.fit(graph)
-        proba = fitted.predict_proba(graph)
-
-    counts = graph.class_counts
-    unlabelled = proba[graph.labels == UNKNOWN]
-    prior, examples = counts / counts.sum(), held_out or _no_examples(graph)
-    if balance:
-        rule = balanced_rule((counts + unlabelled.sum(axis=0)) / graph.n_nodes)
-    else:
-        rule = default_rule(prior, unlabelled, examples.proba)
-    sets = None if coverage is None else conformal_sets(examples.labels, examples.proba, coverage)
+    held_out = held_out or fitted.held_out_ or HeldOut.none(graph.labels, proba)
+    objective = objective.with_decision(labels, proba, held_out, balance=balance, coverage=coverage)
     predictor = Predictor(
-        model=fitted, name=name, label_name=graph.classes.name, schema=graph.schema, rule=rule, sets=sets
+        model=fitted, name=name, label_name=labels.names.name, schema=graph.schema, objective=objective
     )
-    trial = run_trial(examples, design, rule, counts) if estimate else None
-    notes = [*fitted.notes_, *_unlike_note(graph, fitted), *_sets_note(graph, examples, coverage)]
-    if trial and trial.lone:
-        notes.append(
-            f"With one label, {listed([*map(repr, graph.classes.filter(counts == 1))])} could not be held "
-            "out. The estimated accuracy counts such labels as misses; the other metrics leave them out."
-        )
+    trial = run_trial(objective, labels, held_out) if estimate else None
+    notes = [*fitted.notes_, *_unlike_note(graph, fitted)]
     if estimate and trial is None:
         notes.append(
             "There are too few labels to estimate how good the predictions are: "
-            f"that takes {FEWEST_SCORED} that can be held out, of two classes or more."
+            f"that takes {FEWEST_SCORED} that can be held out, of two values or more."
         )
     return result_of(predictor, graph, proba, started, trial, notes)
 
@@ -135,14 +116,9 @@ def _choose(
     return next((name for name, (path, _) in MODELS.items() if path.endswith(f".{kind}")), kind), own
 
 
-def _no_examples(graph: Graph) -> HeldOut:
-    none = graph.known[:0]
-    return HeldOut(none, none, np.empty((0, graph.n_classes)), none.astype(bool), None)
-
-
 def _unlike_note(graph: Graph, model: Estimator) -> Iterator[str]:
     blocks: list[Block] = []
-    if encoder := getattr(model, "encoder_", None):
+    if encoder := model.encoder_:
         features = encoder.transform(graph)
         names, dense = [*map(repr, features.sources)], features.dense.shape[1]
         blocks = [(features.dense, names[:dense]), (features.sparse, names[dense:])]
@@ -150,16 +126,4 @@ def _unlike_note(graph: Graph, model: Estimator) -> Iterator[str]:
         yield (
             f"The labelled nodes are plainly unlike the rest in {listed(ways)}, so the estimate may not "
             "carry over. Labelling a random sample of the rest would settle it."
-        )
-
-
-def _sets_note(graph: Graph, examples: HeldOut, coverage: float | None) -> Iterator[str]:
-    if coverage is None:
-        return
-    needed = labels_needed(coverage)
-    scarce = graph.classes.filter(np.bincount(examples.labels, minlength=graph.n_classes) < needed)
-    if len(scarce):
-        yield (
-            f"Every predicted node has {listed([*map(repr, scarce)])} among its candidates: ruling a class "
-            f"out at this coverage takes {needed:,} held-out labels of it."
         )

@@ -10,10 +10,11 @@ from vicinal.explain.evidence import neighbour_labels_in_words
 from vicinal.explain.suggestions import worth_labelling
 from vicinal.graph import Graph
 from vicinal.graph.labels import UNKNOWN
-from vicinal.models.ensemble.held_out import HeldOut
+from vicinal.objectives.columns import probability_columns
+from vicinal.scoring.held_out import HeldOut
 from vicinal.workflows.predict import predict
 from vicinal.workflows.results.result import Result
-from vicinal.workflows.results.table import named_apart, probability_columns
+from vicinal.workflows.results.table import named_apart
 
 CONTRADICTED, WORTH_LABELLING = "contradicted", "worth labelling"
 
@@ -63,10 +64,9 @@ def suspicion(result: Result) -> np.ndarray:
 
 
 def _out_of_fold(result: Result) -> HeldOut:
-    held_out = getattr(result.predictor.model, "held_out_", None)
+    held_out = result.predictor.model.held_out_
     if held_out is None:
-        none = np.empty(0, np.int64)
-        return HeldOut(none, none, result.proba[none], none.astype(bool), None)
+        return HeldOut.none(result.graph.labels, result.proba)
     labels = result.graph.labels
     if held_out.nodes.max() >= len(labels) or (labels[held_out.nodes] != held_out.labels).any():
         raise InputError("The model of this result was trained on another graph. Run review on this one.")

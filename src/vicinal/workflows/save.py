@@ -20,6 +20,6 @@ def fitted(model: Any) -> Predictor | Estimator:
     model, kind = model.predictor if isinstance(model, Result) else model, type(model).__name__
     if not isinstance(model, Predictor | Estimator):
         raise InputError(f"A {kind} is not a model. Pass the result of predict, or a fitted estimator.")
-    if isinstance(model, Estimator) and not hasattr(model, "classes_"):
+    if isinstance(model, Estimator) and "objective_" not in vars(model):
         raise InputError(f"This {kind} is not fitted. Call its fit method first.")
     return model

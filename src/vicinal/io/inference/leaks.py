@@ -5,11 +5,15 @@ codes, rows of one class then follow one another. Remarks and careless copies so
 counted by class too.
 """
 
+from collections.abc import Sequence
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 import polars.selectors as cs
 
-from vicinal.graph.labels import UNKNOWN
+from vicinal.graph import Graph
+from vicinal.graph.labels import UNKNOWN, Labels
 
 _LEAK_LIFT, _COPY_LIFT = 0.75, 0.97  # of the way from chance to perfect agreement
 _BLANK_SHARE = 0.95
@@ -19,21 +23,46 @@ _SAMPLE_CELLS = 500_000
 _COMPARABLE = ~(cs.nested() | cs.object())
 
 
-def leaking_columns(attributes: pl.DataFrame, labels: np.ndarray) -> list[str]:
-    """Return the columns that tell a class on labelled rows, and are blank on (nearly) all the others.
+def without_leaks(graph: Graph) -> Graph:
+    """Leave out the columns that give the label away, and note those that merely match it."""
+    graph = without_columns(graph, leaking_columns(graph, graph.labelling))
+    notes = [
+        f"The column {name!r} matches the label on every labelled row. If it was made from the label, "
+        f"the estimate means nothing: pass --ignore {name!r}."
+        for name in (label_copies(graph.attributes, graph.labels) if graph.labelling.task == "class" else ())
+    ]
+    return replace(graph, notes=(*graph.notes, *notes))
+
+
+def without_columns(graph: Graph, leaking: Sequence[str]) -> Graph:
+    notes = [
+        f"The column {name!r} was left out: it restates the label on labelled rows and is blank elsewhere."
+        for name in leaking
+    ]
+    left_out = graph.left_out | dict.fromkeys(leaking, "it restates the label")
+    attributes = graph.attributes.drop(cs.by_name(leaking))
+    return (
+        replace(graph, attributes=attributes, left_out=left_out, notes=(*graph.notes, *notes))
+        if notes
+        else graph
+    )
+
+
+def leaking_columns(graph: Graph, shown: Labels) -> list[str]:
+    """Return the columns that tell the `shown` labels, and are blank on nearly all unlabelled rows.
 
     A model would lean on such a column, score well in every test, and have nothing to go on where it is
     needed. Blank means empty, or one filler such as 0 or "pending".
     """
-    known, unknown = np.flatnonzero(labels != UNKNOWN), np.flatnonzero(labels == UNKNOWN)
-    classes = len(np.unique(labels[known]))
-    if not attributes.width or not len(unknown) or classes < 2:
+    attributes, labels, known = graph.attributes, shown.values, shown.known
+    listed = graph.n_nodes - graph.counts.get("added_nodes", 0)  # the others have no attributes at all
+    unknown, classes = np.flatnonzero(~graph.labelling.is_known[:listed]), len(np.unique(labels[known]))
+    if shown.task != "class" or not attributes.width or not len(unknown) or classes < 2:
         return []
     rng = np.random.default_rng(0)
     known, unknown = _some(known, labels, 20_000, rng), _some(unknown, labels, 20_000, rng)
-    shown, hidden = attributes[known], attributes[unknown]
     leaking = []
-    for on_known, on_unknown in zip(shown, hidden, strict=True):
+    for on_known, on_unknown in zip(attributes[known], attributes[unknown], strict=True):
         filled = _filled_where_known(on_known, on_unknown)
         if filled is None:
             continue

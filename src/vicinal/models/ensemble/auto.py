@@ -7,18 +7,17 @@ import numpy as np
 
 from vicinal.graph import Graph
 from vicinal.models.base import Estimator
-from vicinal.models.ensemble.blend import Blend, Plan, can_hold_out, describe, is_large
+from vicinal.models.ensemble.blend import Blend, Plan, is_large
 from vicinal.models.ensemble.folds import CrossFit
-from vicinal.models.registry import make_model
+from vicinal.models.registry import MODELS, load_class, make_model
 from vicinal.models.settings import check_choice, settings
 from vicinal.models.training.devices import check_device
-from vicinal.scoring.pooling import fit_pool
 
 EFFORTS = ("quick", "standard", "thorough")
 
 
 @dataclass(frozen=True)
-class _Candidate:
+class _Prospect:
     """A model, the least effort that tries it, and what it needs of a graph.
 
     Attributes:
@@ -42,20 +41,20 @@ class _Candidate:
 _NARROW = {"hidden": 32}
 _DEEP = "sage-deep"
 # The slowest come first, so that the cores finish together.
-_CANDIDATES = {
-    _DEEP: _Candidate("standard", most_size=1.5e6),
-    "sage": _Candidate("thorough", most_size=1.5e6),
-    "dci-wide": _Candidate("quick", most_cells=np.inf),
-    "trees": _Candidate("quick", needs_edges=False, most_classes=30),
-    "appnp": _Candidate("standard", _NARROW, needs_attributes=True, smooths=True, most_size=3e6),
-    "gcn": _Candidate("standard", _NARROW, smooths=True, most_size=3e6),
-    "extra-trees": _Candidate("quick", needs_edges=False, most_size=3e6, most_classes=100),
-    "mlp": _Candidate("quick", _NARROW, needs_edges=False, needs_attributes=True, most_size=3e6),
-    "sgc": _Candidate("quick", smooths=True, most_cells=np.inf),
-    "wide": _Candidate("quick", costly=False),
-    "cs": _Candidate("quick", smooths=True, costly=False, most_cells=np.inf),
-    "lp": _Candidate("quick", {"prior_weight": None}, smooths=True, costly=False, most_cells=np.inf),
-    "lr": _Candidate("quick", needs_edges=False, needs_attributes=True, costly=False, most_cells=np.inf),
+_PROSPECTS = {
+    _DEEP: _Prospect("standard", most_size=1.5e6),
+    "sage": _Prospect("thorough", most_size=1.5e6),
+    "dci-wide": _Prospect("quick", most_cells=np.inf),
+    "trees": _Prospect("quick", needs_edges=False, most_classes=30),
+    "appnp": _Prospect("standard", _NARROW, needs_attributes=True, smooths=True, most_size=3e6),
+    "gcn": _Prospect("standard", _NARROW, smooths=True, most_size=3e6),
+    "extra-trees": _Prospect("quick", needs_edges=False, most_size=3e6, most_classes=100),
+    "mlp": _Prospect("quick", _NARROW, needs_edges=False, needs_attributes=True, most_size=3e6),
+    "sgc": _Prospect("quick", smooths=True, most_cells=np.inf),
+    "wide": _Prospect("quick", costly=False),
+    "cs": _Prospect("quick", smooths=True, costly=False, most_cells=np.inf),
+    "lp": _Prospect("quick", {"prior_weight": None}, smooths=True, costly=False, most_cells=np.inf),
+    "lr": _Prospect("quick", needs_edges=False, needs_attributes=True, costly=False, most_cells=np.inf),
 }
 _FOR_FEW_LABELS = ("lp", "sgc")  # they need no validation, and learn from one label a class
 _QUICKER: dict[str, dict[str, Any]] = {
@@ -86,23 +85,24 @@ class Auto(Blend):
         check_device(self.device)
 
     def _plan(self, graph: Graph, *, validated: bool) -> Plan:
-        if not validated and not can_hold_out(graph):
+        if not validated and not self._can_hold_out(graph):
             return Plan({name: self._make(name) for name in _FOR_FEW_LABELS})
         has_attributes, thorough = bool(self._features(graph).width), self.effort == "thorough"
         suited = [
             name
-            for name, candidate in _CANDIDATES.items()
-            if EFFORTS.index(candidate.effort) <= EFFORTS.index(self.effort)
-            and (graph.n_edges or not candidate.needs_edges)
-            and (has_attributes or not candidate.needs_attributes)
+            for name, prospect in _PROSPECTS.items()
+            if EFFORTS.index(prospect.effort) <= EFFORTS.index(self.effort)
+            and (graph.n_edges or not prospect.needs_edges)
+            and self.objective_.loss in load_class(MODELS[name][0]).losses
+            and (has_attributes or not prospect.needs_attributes)
         ]
         size = (graph.n_nodes + graph.adjacency.nnz) / (4 if thorough else 1)
         too_costly = [
             name
             for name in suited
-            if size > _CANDIDATES[name].most_size
-            or graph.n_classes > _CANDIDATES[name].most_classes
-            or graph.n_nodes * graph.n_classes > _CANDIDATES[name].most_cells
+            if size > _PROSPECTS[name].most_size
+            or self.objective_.width > _PROSPECTS[name].most_classes
+            or graph.n_nodes * self.objective_.width > _PROSPECTS[name].most_cells
         ]
         members = {name: self._make(name) for name in suited if name not in too_costly}
         notes = []
@@ -115,7 +115,7 @@ class Auto(Blend):
 
     def _make(self, name: str) -> Estimator:
         quicker = _QUICKER.get(name, {}) if self.effort == "quick" else {}
-        return make_model(name, _CANDIDATES[name].settings | quicker, device=self.device)
+        return make_model(name, _PROSPECTS[name].settings | quicker, device=self.device)
 
     def _choose(self, run: CrossFit, plan: Plan) -> tuple[dict[str, Estimator], np.ndarray]:
         """Try the members on the first fold alone, if it has labels enough to judge them."""
@@ -132,12 +132,11 @@ class Auto(Blend):
             members = plan.members
             run.extend(members, folds=1)
         if may_drop:
-            nodes, evidences = run.held_out(list(members), folds=1)
-            shares = fit_pool(evidences, run.graph.labels[nodes]).shares
+            shares = run.pool(list(members), folds=1).shares
             members = {
                 name: model
                 for (name, model), share in zip(members.items(), shares, strict=True)
-                if share >= _LEAST_SHARE[self.effort] or not _CANDIDATES[name].costly
+                if share >= _LEAST_SHARE[self.effort] or not _PROSPECTS[name].costly
             }
         return members or plan.members, pilot
 
@@ -145,13 +144,15 @@ class Auto(Blend):
 def _needs_more_than_smoothing(run: CrossFit) -> bool:
     """Return whether the edges help in a way that neither the attributes nor alike neighbours explain.
 
-    Only then does the deep network repay its cost. Trees are no witness: they may win on attributes alone.
+    Only then is the deep network worth its cost. Trees are left out of this test: they can win on attributes
+    alone.
     """
     plain, relational = [np.inf], [np.inf]
     for name in run.fits:
-        candidate, loss = _CANDIDATES[name], describe(run, name, 0.0).log_loss or 0.0
-        if candidate.smooths or candidate.needs_attributes:
+        prospect, (labels, outputs) = _PROSPECTS[name], run.calibrated(name)
+        loss = run.objective.loss.mean(outputs, run.objective.targets(labels))
+        if prospect.smooths or prospect.needs_attributes:
             plain.append(loss)
-        elif candidate.needs_edges:
+        elif prospect.needs_edges:
             relational.append(loss)
     return min(relational) < (1 - _CLEAR_GAIN) * min(plain)

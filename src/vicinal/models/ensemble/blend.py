@@ -1,6 +1,7 @@
 """Calibrated models: the fits of all folds are averaged, and pooled by their held-out predictions."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 from sklearn.base import clone
@@ -10,13 +11,13 @@ from vicinal.features.encoder import encoder_for
 from vicinal.graph import Graph
 from vicinal.models.base import Estimator, Task
 from vicinal.models.ensemble.folds import CrossFit
-from vicinal.models.ensemble.held_out import HeldOut, Member
 from vicinal.models.linear.logistic import Logistic
 from vicinal.models.settings import check_choice, settings
-from vicinal.models.training.selection import safe_log
 from vicinal.models.trees.boosted import Trees
-from vicinal.scoring import splits
-from vicinal.scoring.pooling import Pool, cross_pooled, even_pool, evidence, fit_pool
+from vicinal.objectives.base import Objective
+from vicinal.scoring.held_out import HeldOut
+from vicinal.scoring.losses import LOSSES
+from vicinal.scoring.pooling import Pool, even_pool, evidence
 
 _FEWEST_LABELS = 16  # with fewer, none can be spared
 _AMPLE_LABELS = 10_000  # held-out labels past this many would barely change a weight or an interval
@@ -39,12 +40,22 @@ class Plan:
     notes: list[str] = field(default_factory=list)
 
 
+@dataclass(frozen=True)
+class Member:
+    """A model that was tried: its share of the blend, and its own calibrated scores on held-out labels."""
+
+    name: str
+    weight: float
+    scores: dict[str, float | None]
+
+
 @settings
 class Blend(Estimator):
     """Cross-fits the members of a `Plan`, and gives calibrated probabilities.
 
     Args:
-        estimate: also prepare `held_out_` for scoring, beside a model of the attributes alone.
+        estimate: also prepare `held_out_` for scoring.
+        baseline: and beside it, a model of the attributes alone.
         every_label: hold out each label once, however large the graph or small the effort.
 
     Attributes:
@@ -54,10 +65,11 @@ class Blend(Estimator):
     """
 
     estimate: bool = True
+    baseline: bool = True
     every_label: bool = False
     random_state: int | None = 0
 
-    held_out_ = None
+    losses = LOSSES
 
     def _plan(self, graph: Graph, *, validated: bool) -> Plan:
         """`validated` says that the caller has named validation nodes, which stand in for the folds."""
@@ -68,8 +80,8 @@ class Blend(Estimator):
         return plan.members, np.empty(0, np.int64)
 
     def _check_settings(self) -> None:
-        check_choice(self, "estimate", (False, True))
-        check_choice(self, "every_label", (False, True))
+        for name in ("estimate", "baseline", "every_label"):
+            check_choice(self, name, (False, True))
 
     def _validation_share(self, graph: Graph) -> float:
         return 0.0
@@ -77,20 +89,31 @@ class Blend(Estimator):
     def _fit(self, task: Task) -> None:
         graph, plan = task.graph, self._plan(task.graph, validated=bool(len(task.validation)))
         self.notes_, self.labelled_share_ = list(plan.notes), len(graph.known) / graph.n_nodes
-        seed = int(task.rng.integers(2**31))
-        if len(task.validation):
+        seed, is_validated = int(task.rng.integers(2**31)), bool(len(task.validation))
+        if is_validated:
             labels = graph.labels.copy()
             labels[task.validation] = task.validation_labels
-            repeats = [task.validation] * max(1, plan.runs // 2)
-            run = CrossFit(graph.with_labels(labels), repeats, seed, scoring=False, at_once=plan.at_once)
+            graph, folds = graph.with_labels(labels), [task.validation] * max(1, plan.runs // 2)
         else:
-            run = CrossFit(
-                graph, _draw_folds(graph, plan, task.rng, self.every_label), seed, at_once=plan.at_once
+            folds = self._draw_folds(graph, plan, task.rng)
+        if folds:
+            self._fit_folds(
+                CrossFit(graph, folds, self.objective_, seed, not is_validated, plan.at_once), plan
             )
-        if run.folds:
-            self._fit_folds(run, plan)
         else:
             self._fit_once(graph, plan.members, seed)
+
+    def _can_hold_out(self, graph: Graph) -> bool:
+        return self.objective_.can_hold_out(graph.labelling, _FEWEST_LABELS)
+
+    def _draw_folds(self, graph: Graph, plan: Plan, rng: np.random.Generator) -> list[np.ndarray]:
+        if not self._can_hold_out(graph):
+            return []
+        splitter = self.objective_.splitter(graph.labelling)
+        if self.every_label or not is_large(graph):
+            return splitter.folds(plan.folds, rng)[: None if self.every_label else plan.runs]
+        folds = splitter.folds(max(plan.folds, len(graph.known) // _AMPLE_LABELS), rng)
+        return folds[: min(plan.runs, round(_AMPLE_LABELS / len(folds[0])) or 1)]
 
     def _fit_once(self, graph: Graph, members: dict[str, Estimator], seed: int) -> None:
         nobody = np.empty(0, np.int64)
@@ -98,26 +121,25 @@ class Blend(Estimator):
             [clone(model).set_params(random_state=seed).fit(graph, validation=nobody)]
             for model in members.values()
         ]
-        self.pool_ = self.unlabelled_pool_ = even_pool(len(members), graph.n_classes)
+        self.pool_ = self.unlabelled_pool_ = even_pool(len(members), self.objective_.width)
         self.held_out_ = None
-        self.members_ = [Member(name, 1 / len(members), None, None) for name in members]
+        unscored = dict.fromkeys(self.objective_.member_metrics or self.objective_.metrics)
+        self.members_ = [Member(name, 1 / len(members), unscored) for name in members]
         self.notes_.append("There are too few labels to calibrate the probabilities: read them as a ranking.")
 
     def _fit_folds(self, run: CrossFit, plan: Plan) -> None:
         members, choosers = self._choose(run, plan)
         run.extend(members)
-        names, labels = list(members), run.graph.labels
-        nodes, evidences = run.held_out(names, labelled=False)
-        self.unlabelled_pool_ = fit_pool(evidences, labels[nodes])
-        nodes, evidences = run.held_out(names)
-        self.pool_ = fit_pool(evidences, labels[nodes])
+        names, labels = list(members), run.graph.labelling
+        self.pool_, self.unlabelled_pool_ = run.pool(names), run.pool(names, labelled=False)
         self.bags_ = [[fit.model for fit in run.fits[name]] for name in names]
         shares = dict(zip(names, self.pool_.shares.tolist(), strict=True))
-        self.members_ = [describe(run, name, shares.get(name, 0.0)) for name in run.fits]
+        self.members_ = [Member(name, shares.get(name, 0.0), _own_scores(run, name)) for name in run.fits]
+        nodes, proba = run.pooled(names)
         scorable = ~np.isin(nodes, choosers) & (self.estimate and run.scoring)
-        alone = _on_attributes_alone(run) if scorable.any() else None
+        alone = _on_attributes_alone(run, members) if self.baseline and scorable.any() else None
         self.held_out_ = HeldOut(
-            nodes, labels[nodes], cross_pooled(evidences, labels[nodes]), scorable, alone
+            nodes, labels.values[nodes], proba, scorable, alone, run.objective.splitter(labels)
         )
 
     def _predict_proba(self, graph: Graph) -> np.ndarray:
@@ -126,11 +148,11 @@ class Blend(Estimator):
         full, bare = self.pool_, self.unlabelled_pool_
         weights = labelled * full.weights + (1 - labelled) * bare.weights
         used = np.flatnonzero(weights)
-        evidences = runtime.run_jobs(
-            _mean_evidence, graph, [self.bags_[member] for member in used], "Predicting"
-        )
+        bags = [(self.objective_, self.bags_[member]) for member in used]
+        evidences = runtime.run_jobs(_mean_evidence, graph, bags, "Predicting")
         pool = Pool(weights[used], labelled * full.offsets + (1 - labelled) * bare.offsets, full.shares[used])
-        return pool.proba(np.reshape(evidences, (len(used), graph.n_nodes, graph.n_classes)))
+        scores = pool.scores(np.reshape(evidences, (len(used), graph.n_nodes, self.objective_.width)))
+        return self.objective_.loss.link(scores)
 
 
 @settings
@@ -140,9 +162,9 @@ class CrossFitted(Blend):
     model: Estimator
     name: str = "model"
 
-    def _check_settings(self) -> None:
-        super()._check_settings()
-        self.model._check_settings()
+    def check(self, objective: Objective | None = None) -> None:
+        super().check(objective)
+        self.model.check(objective)
 
     def _plan(self, graph: Graph, *, validated: bool) -> Plan:
         return Plan(
@@ -154,7 +176,7 @@ class OnAttributesAlone(Blend):
     """What can be had without the edges."""
 
     def _plan(self, graph: Graph, *, validated: bool) -> Plan:
-        return Plan(_attribute_models(graph))
+        return Plan(attribute_models(graph, self.objective_))
 
 
 def calibrated(
@@ -173,55 +195,41 @@ def calibrated(
     )
 
 
-def attributes_only(graph: Graph, random_state: int | None) -> Blend | None:
-    """Return an unfitted model that ignores the edges, if the graph has attributes."""
-    return OnAttributesAlone(estimate=False, random_state=random_state) if _attribute_models(graph) else None
-
-
-def can_hold_out(graph: Graph) -> bool:
-    counts = graph.class_counts
-    spare = counts[counts > 1]
-    return len(spare) > 1 and bool(spare.sum() >= _FEWEST_LABELS)
-
-
 def is_large(graph: Graph) -> bool:
     return graph.n_nodes + graph.adjacency.nnz >= _LARGE
 
 
-def _attribute_models(graph: Graph) -> dict[str, Estimator]:
+def attribute_models(graph: Graph, objective: Objective) -> dict[str, Estimator]:
+    """Return unfitted models that ignore the edges; none if the graph has no attributes."""
     features = encoder_for(graph).transform(graph)
-    trees: dict[str, Estimator] = {"trees": Trees(hops=0, learning_rate=0.15)} if features.dense.size else {}
+    boosts = features.dense.size and objective.loss in Trees.losses
+    trees: dict[str, Estimator] = {"trees": Trees(hops=0, learning_rate=0.15)} if boosts else {}
     return trees | {"lr": Logistic()} if features.width else {}
 
 
-def _on_attributes_alone(run: CrossFit) -> np.ndarray | None:
-    if not (models := _attribute_models(run.graph)):
+def _on_attributes_alone(run: CrossFit, members: dict[str, Estimator]) -> np.ndarray | None:
+    if not (models := attribute_models(run.graph, run.objective)):
         return None
-    baseline = CrossFit(run.graph, run.folds, run.seed, at_once=run.at_once)
+    shared = [
+        name for name in models if name in members and _settings(members[name]) == _settings(models[name])
+    ]
+    baseline = replace(run, fits={name: run.fits[name] for name in shared})
     baseline.extend(models)
-    nodes, evidences = baseline.held_out(list(models))
-    return cross_pooled(evidences, run.graph.labels[nodes])
+    return baseline.pooled(list(models))[1]
 
 
-def _draw_folds(graph: Graph, plan: Plan, rng: np.random.Generator, every_label: bool) -> list[np.ndarray]:
-    if not can_hold_out(graph):
-        return []
-    known, labels = graph.known, graph.labels[graph.known]
-    if every_label or not is_large(graph):
-        return splits.folds(known, labels, plan.folds, rng)[: None if every_label else plan.runs]
-    folds = splits.folds(known, labels, max(plan.folds, len(known) // _AMPLE_LABELS), rng)
-    return folds[: min(plan.runs, round(_AMPLE_LABELS / len(folds[0])) or 1)]
+def _settings(model: Estimator) -> dict[str, Any]:
+    return model.get_params() | {"random_state": None}
 
 
-def describe(run: CrossFit, name: str, share: float) -> Member:
-    nodes, evidences = run.held_out([name], len(run.fits[name]))
-    labels = run.graph.labels[nodes]
-    proba = fit_pool(evidences, labels).proba(evidences)
-    loss = -safe_log(proba[np.arange(len(labels)), labels]).mean()
-    return Member(name, share, float(loss), float(np.mean(proba.argmax(axis=1) == labels)))
+def _own_scores(run: CrossFit, name: str) -> dict[str, float | None]:
+    objective, (labels, outputs) = run.objective, run.calibrated(name)
+    proba = objective.decoded(outputs)
+    found = objective.measures(labels, proba, objective.decide(proba), objective.member_metrics)
+    return {metric: measure.value for metric, measure in found.items()}
 
 
-def _mean_evidence(graph: Graph, bag: list[Estimator]) -> np.ndarray:
-    return sum(
-        (evidence(model.predict_proba(graph)) for model in bag[1:]), evidence(bag[0].predict_proba(graph))
-    ) / len(bag)
+def _mean_evidence(graph: Graph, job: tuple[Objective, list[Estimator]]) -> np.ndarray:
+    objective, bag = job
+    evidences = (evidence(objective.loss, objective.encoded(model.predict_proba(graph))) for model in bag)
+    return sum(evidences, np.zeros(1, np.float32)) / len(bag)

@@ -8,7 +8,8 @@ from sklearn.base import clone
 from vicinal import runtime
 from vicinal.graph import Graph
 from vicinal.models.base import Estimator
-from vicinal.scoring.pooling import evidence
+from vicinal.objectives.base import Objective
+from vicinal.scoring.pooling import Pool, cross_pooled, evidence, fit_pool
 
 _FOLDS_WITHOUT_LABELS = 2  # these folds are also predicted with no label shown
 
@@ -26,6 +27,7 @@ class CrossFit:
 
     graph: Graph
     folds: list[np.ndarray]
+    objective: Objective
     seed: int
     scoring: bool = True
     at_once: int | None = None
@@ -42,6 +44,7 @@ class CrossFit:
             (
                 clone(models[name]).set_params(random_state=self.seed + number),
                 self.folds[number],
+                self.objective,
                 self.scoring,
                 number,
             )
@@ -54,16 +57,33 @@ class CrossFit:
     def held_out(
         self, names: list[str], folds: int | None = None, *, labelled: bool = True
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Return the nodes of the first `folds` folds, and (models, nodes, classes) of evidence on them."""
+        """Return the nodes of the first `folds` folds, and (models, nodes, outputs) of evidence on them."""
         chosen = self.folds[: folds if labelled else _FOLDS_WITHOUT_LABELS]
         nodes, counts = np.unique(np.concatenate(chosen), return_counts=True)
-        sums = np.zeros((len(names), len(nodes), self.graph.n_classes), np.float32)
+        sums = np.zeros((len(names), len(nodes), self.objective.width), np.float32)
         for row, name in enumerate(names):
             for fold, fit in zip(chosen, self.fits[name], strict=False):
                 sums[row, np.searchsorted(nodes, fold)] += (
                     fit.evidence if labelled else fit.unlabelled_evidence
                 )
         return nodes, sums / counts[:, None].astype(np.float32)
+
+    def pool(self, names: list[str], folds: int | None = None, *, labelled: bool = True) -> Pool:
+        nodes, evidences = self.held_out(names, folds, labelled=labelled)
+        return fit_pool(self.objective.loss, evidences, self.objective.targets(self.graph.labels[nodes]))
+
+    def pooled(self, names: list[str]) -> tuple[np.ndarray, np.ndarray]:
+        """Return the held-out nodes, and their predictions from pools that were fitted without them."""
+        objective, (nodes, evidences) = self.objective, self.held_out(names)
+        labels = self.graph.labels[nodes]
+        proba = cross_pooled(objective.loss, evidences, objective.targets(labels), objective.strata(labels))
+        return nodes, objective.decoded(proba)
+
+    def calibrated(self, name: str) -> tuple[np.ndarray, np.ndarray]:
+        """Return the labels that one model has held out so far, and its calibrated outputs for them."""
+        folds = len(self.fits[name])
+        nodes, evidences = self.held_out([name], folds)
+        return self.graph.labels[nodes], self.objective.loss.link(self.pool([name], folds).scores(evidences))
 
 
 @dataclass(frozen=True)
@@ -75,8 +95,8 @@ class FoldFit:
     unlabelled_evidence: np.ndarray
 
 
-def _fit_fold(graph: Graph, job: tuple[Estimator, np.ndarray, bool, int]) -> FoldFit:
-    model, fold, scoring, number = job
+def _fit_fold(graph: Graph, job: tuple[Estimator, np.ndarray, Objective, bool, int]) -> FoldFit:
+    model, fold, objective, scoring, number = job
     if scoring:
         proba = model.fit_without(graph, fold)
     else:
@@ -84,4 +104,6 @@ def _fit_fold(graph: Graph, job: tuple[Estimator, np.ndarray, bool, int]) -> Fol
     unlabelled = proba
     if model.reads_labels() and number < _FOLDS_WITHOUT_LABELS:
         unlabelled = model.predict_nodes(graph.hide(graph.known), fold)
-    return FoldFit(model, evidence(proba), evidence(unlabelled))
+    return FoldFit(
+        model, *(evidence(objective.loss, objective.encoded(part)) for part in (proba, unlabelled))
+    )

@@ -8,9 +8,11 @@ from scipy.sparse import csr_array
 from vicinal.features.operators import with_values
 from vicinal.kernels import layers
 from vicinal.kernels.buffers import Recycler
+from vicinal.kernels.losses import mean_backward
 from vicinal.kernels.products import product, transposed_product
 from vicinal.kernels.simd import LANES
 from vicinal.kernels.threads import spread
+from vicinal.scoring.losses import Loss
 
 Array = Any  # of NumPy or PyTorch, dense or sparse, as the steps in use have it
 
@@ -65,12 +67,12 @@ class CompiledSteps:
         spread(layers.normalize_backward, len(errors), errors.size / 4, errors, outputs, scales, add_to)
         return add_to
 
-    def cross_entropy_backward(
-        self, logits: Array, rows: Array, labels: Array, bias_gradient: Array
+    def loss_backward(
+        self, loss: Loss, logits: Array, rows: Array, targets: Array, bias_gradient: Array
     ) -> Array:
-        """Return the gradient of the mean cross-entropy of `rows`, and add its column sums to the bias's."""
+        """Return the gradient of the mean loss of `rows`, and add its column sums to the bias's."""
         errors = self.zeros(*logits.shape)
-        layers.cross_entropy_backward(logits, rows, labels, errors, bias_gradient)
+        mean_backward(loss.code, logits, rows, targets, errors, bias_gradient)
         return errors
 
     def adam(self, state: Array, step: int, rate: float, decay: float, blend: float) -> None:

@@ -13,8 +13,8 @@ class MLP(Network):
     reads_links = False
 
     def _shapes(self, graph: Graph) -> tuple[int, Shapes]:
-        widths = [self.hidden] * (self.layers - 1) + [graph.n_classes]
-        shapes = {"bias out": (1, graph.n_classes)}
+        widths = [self.hidden] * (self.layers - 1) + [self.objective_.width]
+        shapes = {"bias out": (1, self.objective_.width)}
         for layer in range(1, self.layers):
             shapes[f"bias {layer}"] = (1, self.hidden)
             shapes[f"layer {layer}"] = (self.hidden, widths[layer])

@@ -4,8 +4,8 @@ Their gradients are written by hand over `CompiledSteps`. On small graphs that i
 than autograd, and the CPU path needs no PyTorch.
 """
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -13,13 +13,14 @@ from scipy.sparse import csr_array
 from vicinal.features.edges import edge_profile
 from vicinal.graph import Graph
 from vicinal.kernels.simd import LANES
-from vicinal.models.base import Estimator, Task, require_fit
+from vicinal.models.base import require_fit
 from vicinal.models.layered.compiled import Array, CompiledSteps
-from vicinal.models.linear.regression import softmax
 from vicinal.models.settings import check_counts, check_number, settings
 from vicinal.models.training.devices import check_device, torch_device
-from vicinal.models.training.selection import Selector, train
+from vicinal.models.training.search import Candidate, Search
+from vicinal.models.training.selection import checkpoints
 from vicinal.runtime.memory import require_memory
+from vicinal.scoring.losses import LOSSES, SOFTMAX
 
 Shapes = dict[str, tuple[int, int]]
 Weights = dict[str, Array]
@@ -65,7 +66,7 @@ class Flow:
 
 
 @settings
-class Network(Estimator):
+class Network(Search):
     """A network trained by Adam on the whole graph at once.
 
     Args:
@@ -90,8 +91,9 @@ class Network(Estimator):
     patience: int = 24
     device: str = "auto"
     random_state: int | None = 0
+    weights_: Weights = field(init=False)
 
-    selects_once = True
+    losses = LOSSES
     reads_links = True
     reads_degree = False  # even beside attributes
     _validate_every = 4
@@ -119,8 +121,12 @@ class Network(Estimator):
         check_number(self, "weight_decay", 0, optional=True)
         check_device(self.device)
 
-    def _fit(self, task: Task) -> Selector:
-        graph = task.graph
+    def _patience(self) -> int:
+        return -(-self.patience // self._validate_every)
+
+    def _candidates(
+        self, graph: Graph, validation: np.ndarray, rng: np.random.Generator
+    ) -> Iterator[Candidate]:
         self.edge_profile_ = edge_profile(graph)
         bare = self.reads_links and not self._features(graph).width
         self.show_labels_ = (0.5 if bare else 0.0) if self.show_labels is None else self.show_labels
@@ -129,21 +135,10 @@ class Network(Estimator):
             f"Training {type(self).__name__} on the whole graph",
             "Use fewer layers or hidden units, or the model 'dci' or 'sgc'.",
         )
-        session = Session(self, graph, task.rng)
-        selector = task.selector(-(-self.patience // self._validate_every), sharpen=True)
-        train(
-            session.learn,
-            lambda: session.predict(task.validation),
-            session.snapshot,
-            selector,
-            self.max_epochs if len(task.validation) else min(self.max_epochs, _EPOCHS_WITHOUT_VALIDATION),
-            every=self._validate_every,
-        )
-        self._adopt(selector.best)
-        return selector
-
-    def _adopt(self, state: dict[str, np.ndarray]) -> None:
-        self.weights_ = state
+        session = Session(self, graph, rng)
+        epochs = self.max_epochs if len(validation) else min(self.max_epochs, _EPOCHS_WITHOUT_VALIDATION)
+        for _ in checkpoints(session.learn, epochs, self._validate_every):
+            yield Candidate(session.predict(validation), lambda: {"weights_": session.snapshot()})
 
     def _predict_proba(self, graph: Graph) -> np.ndarray:
         flow = self._flow(graph)
@@ -151,7 +146,7 @@ class Network(Estimator):
             {name: weight.shape for name, weight in self.weights_.items()} == self._all_shapes(graph, flow)
         )
         weights = {name: flow.steps.send(weight) for name, weight in self.weights_.items()}
-        return softmax(flow.steps.fetch(self._logits(flow, weights)[0]))
+        return self.objective_.loss.link(flow.steps.fetch(self._logits(flow, weights)[0]))
 
     def _all_shapes(self, graph: Graph, flow: Flow) -> Shapes:
         width, shapes = self._shapes(graph)
@@ -169,7 +164,9 @@ class Network(Estimator):
         if self.reads_degree or (self.reads_links and not features.width):
             blocks["degree"] = self.edge_profile_.degrees(graph)
         if self.show_labels_:
-            blocks["labels"] = graph.one_hot_labels()
+            # Among classes, a row of zeros can only mean that there is no label.
+            show = self.objective_.departures if self.objective_.loss is SOFTMAX else self.objective_.signal
+            blocks["labels"] = show(graph.labelling)
         blocks = {name: block for name, block in blocks.items() if block.shape[1]}
         blocks = blocks or {"dense": np.zeros((graph.n_nodes, 1), np.float32)}
         steps = CompiledSteps()
@@ -187,9 +184,8 @@ class Session:
     def __init__(self, model: Network, graph: Graph, rng: np.random.Generator) -> None:
         self.model, self.rng, self.epochs = model, rng, 0
         self.flow = flow = model._flow(graph)
-        self.known, self.labels = (
-            flow.steps.send(array) for array in (graph.known, graph.labels[graph.known].astype(np.int64))
-        )
+        self.known = flow.steps.send(graph.known)
+        self.targets = flow.steps.send(model.objective_.known_targets(graph.labelling))
         fading = float(np.clip(0.3 / len(graph.known), 2e-4, 3e-3))
         self.decay = fading if model.weight_decay is None else model.weight_decay
         shapes = model._all_shapes(graph, flow)
@@ -217,26 +213,26 @@ class Session:
 
     def compute_gradients(self) -> None:
         model, steps, blocks = self.model, self.flow.steps, dict(self.flow.blocks)
-        seed, rows, labels = int(self.rng.integers(2**31)), self.known, self.labels
+        seed, rows, targets = int(self.rng.integers(2**31)), self.known, self.targets
         if "sparse" in blocks and model.input_dropout:
             blocks["sparse"] = steps.thinned(blocks["sparse"], model.input_dropout, seed)
         if "labels" in blocks:
             # The nodes that are scored show no label, so none can come back through a neighbour.
             order = steps.send(self.rng.permutation(len(rows)))
             scored = order[int(model.show_labels_ * len(rows)) :]
-            rows, labels = rows[scored], labels[scored]
+            rows, targets = rows[scored], targets[scored]
             blocks["labels"] = blocks["labels"] / model.show_labels_
             blocks["labels"][rows] = 0
         logits, backward = model._logits(
             Flow(steps, blocks, self.flow.operators, model.dropout, seed), self.weights
         )
-        backward(
-            steps.cross_entropy_backward(logits, rows, labels, self.gradients["bias out"]), self.gradients
-        )
+        errors = steps.loss_backward(model.objective_.loss, logits, rows, targets, self.gradients["bias out"])
+        backward(errors, self.gradients)
 
     def predict(self, nodes: np.ndarray) -> np.ndarray:
         steps = self.flow.steps
-        return softmax(steps.fetch(self.model._logits(self.flow, self.average)[0][steps.send(nodes)]))
+        logits = self.model._logits(self.flow, self.average)[0][steps.send(nodes)]
+        return self.model.objective_.loss.link(steps.fetch(logits))
 
     def snapshot(self) -> dict[str, np.ndarray]:
         return {name: self.flow.steps.fetch(weight) for name, weight in self.average.items()}

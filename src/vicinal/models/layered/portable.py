@@ -5,6 +5,8 @@ import torch
 from scipy.sparse import csr_array
 
 from vicinal.models.layered.compiled import Array, CompiledSteps
+from vicinal.models.training.torch_losses import LINKS
+from vicinal.scoring.losses import Loss
 
 
 class PortableSteps(CompiledSteps):
@@ -55,13 +57,11 @@ class PortableSteps(CompiledSteps):
     def normalize_backward(self, errors: Array, outputs: Array, scales: Array, add_to: Array) -> Array:
         return add_to.addcmul_(errors - outputs * (errors * outputs).mean(dim=1, keepdim=True), scales)
 
-    def cross_entropy_backward(
-        self, logits: Array, rows: Array, labels: Array, bias_gradient: Array
+    def loss_backward(
+        self, loss: Loss, logits: Array, rows: Array, targets: Array, bias_gradient: Array
     ) -> Array:
         errors = torch.zeros_like(logits)
-        errors[rows] = logits[rows].softmax(dim=1)
-        errors[rows, labels] -= 1
-        errors /= len(rows)
+        errors[rows] = (LINKS[loss](logits[rows]) - targets) / len(rows)
         bias_gradient += errors.sum(dim=0)
         return errors
 

@@ -35,7 +35,11 @@ class ResidualSAGE(Network):
 
     def _shapes(self, graph: Graph) -> tuple[int, Shapes]:
         square, row = (self.hidden, self.hidden), (1, self.hidden)
-        shapes = {"bias in": row, "out": (self.hidden, graph.n_classes), "bias out": (1, graph.n_classes)}
+        shapes = {
+            "bias in": row,
+            "out": (self.hidden, self.objective_.width),
+            "bias out": (1, self.objective_.width),
+        }
         for layer in range(1 if self.tied else self.layers):
             shapes[f"bias {layer}"] = row
             shapes |= {

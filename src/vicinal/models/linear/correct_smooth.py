@@ -1,17 +1,17 @@
 """`cs`: Correct and Smooth (Huang et al. 2021) on logistic regression."""
 
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Iterator, Sequence
+from dataclasses import field
 from itertools import islice, pairwise
 
 import numpy as np
 
 from vicinal.features.operators import smoothings
 from vicinal.graph import Graph
-from vicinal.models.base import Task
-from vicinal.models.linear.logistic import LinearModel, Logistic
+from vicinal.models.linear.base import LinearModel
+from vicinal.models.linear.logistic import Logistic
 from vicinal.models.settings import check_number, settings
-from vicinal.models.training.selection import Selector
+from vicinal.models.training.search import Candidate, Search
 
 # With no validation nodes, the last of each is taken.
 _CORRECTIONS = (0.0, 0.8)
@@ -19,8 +19,8 @@ _SMOOTHINGS = (0.0, 0.3, 0.5, 0.7, 0.9, 0.8)
 
 
 @settings
-class CorrectAndSmooth(LinearModel):
-    """Spreads a regression's errors on the known nodes over the graph, then smooths the mended predictions.
+class CorrectAndSmooth(LinearModel, Search):
+    """Spreads a regression's errors on the known nodes over the graph, then smooths the predictions.
 
     Args:
         correction: the alpha of the errors' diffusion; 0 skips it. None chooses it on validation nodes.
@@ -36,6 +36,8 @@ class CorrectAndSmooth(LinearModel):
     smoothing: float | None = None
     scale: float = 2.0
     passes: int = 10
+    correction_: float = field(init=False)
+    smoothing_: float = field(init=False)
 
     def _check_settings(self) -> None:
         super()._check_settings()
@@ -44,40 +46,45 @@ class CorrectAndSmooth(LinearModel):
         check_number(self, "scale", 0, 1e6)
         check_number(self, "passes", 1, whole=True)
 
-    def _fit(self, task: Task) -> Selector:
-        corrections = _CORRECTIONS if self.correction is None else (self.correction,)
-        alphas = _SMOOTHINGS if self.smoothing is None else (self.smoothing,)
-        selector = task.selector(sharpen=len(corrections) * len(alphas) > 1)
-        # The regression chooses its C among the training labels, so the validation labels choose only once.
-        self.base_ = Logistic(C=self.C, tolerance=self.tolerance, random_state=self.random_state)
-        base = self.base_.fit(task.graph).predict_proba(task.graph)
-        for correction in corrections:
-            guesses = self._correct(task.graph, base, correction)
-            smoothed = _diffuse(task.graph, guesses, alphas, self.passes, task.validation)
-            for smoothing, scores in zip(alphas, smoothed, strict=True):
-                selector.offer(_as_proba(scores), partial(tuple, (correction, smoothing)))
-        self._adopt(selector.best)
-        if len(task.whole.known) > len(task.graph.known):
-            self.base_.fit(task.whole)
-        return selector
+    def _is_sharpened(self) -> bool:
+        return self.correction is None or self.smoothing is None
 
-    def _adopt(self, state: tuple[float, float]) -> None:
-        self.correction_, self.smoothing_ = state
+    def _candidates(
+        self, graph: Graph, validation: np.ndarray, rng: np.random.Generator
+    ) -> Iterator[Candidate]:
+        alphas = _SMOOTHINGS if self.smoothing is None else (self.smoothing,)
+        # The regression chooses its C among the training labels, so the validation labels choose only once.
+        self.base_ = Logistic(C=self.C, tolerance=self.tolerance, random_state=self.random_state).fit(graph)
+        base = self.base_.predict_proba(graph)
+        for correction in _CORRECTIONS if self.correction is None else (self.correction,):
+            smoothed = self._smooth(graph, self._correct(graph, base, correction), alphas, validation)
+            for smoothing, proba in zip(alphas, smoothed, strict=True):
+                state = {"correction_": correction, "smoothing_": smoothing}.copy
+                yield Candidate(proba, state, lambda whole: {"base_": self.base_.fit(whole)})
 
     def _predict_proba(self, graph: Graph) -> np.ndarray:
         guesses = self._correct(graph, self.base_.predict_proba(graph), self.correction_)
-        [scores] = _diffuse(graph, guesses, [self.smoothing_], self.passes)
-        return _as_proba(scores)
+        return self._smooth(graph, guesses, [self.smoothing_])[0]
 
     def _correct(self, graph: Graph, base: np.ndarray, alpha: float) -> np.ndarray:
         """Return the corrected predictions, with each known label in place of its node's."""
-        known = graph.known
-        labels, errors = graph.one_hot_labels()[known], np.zeros(base.shape, np.float32)
-        errors[known] = labels - base[known]
-        [spread] = _diffuse(graph, errors, [alpha], self.passes)
-        guesses = (base + self.scale * spread).astype(np.float32).clip(0, 1)
-        guesses[known] = labels
+        objective, known = self.objective_, graph.known
+        base = objective.encoded(base)
+        [spread] = _diffuse(graph, objective.departures(graph.labelling, base[known]), [alpha], self.passes)
+        guesses = objective.loss.clipped((base + self.scale * spread).astype(np.float32))
+        guesses[known] = objective.known_targets(graph.labelling)
         return guesses
+
+    def _smooth(
+        self,
+        graph: Graph,
+        guesses: np.ndarray,
+        alphas: Sequence[float],
+        rows: np.ndarray | slice = slice(None),
+    ) -> list[np.ndarray]:
+        """Return weighted means of the guesses. A diffused column of ones gives each node's total weight."""
+        sums = _diffuse(graph, np.insert(guesses, 0, 1, axis=1), alphas, self.passes, rows)
+        return [self.objective_.loss.clipped(part[:, 1:] / part[:, :1]) + np.float32(1e-7) for part in sums]
 
 
 def _diffuse(
@@ -98,8 +105,3 @@ def _diffuse(
         for total, alpha in zip(sums, alphas, strict=True):
             total += alpha**step * change
     return sums
-
-
-def _as_proba(scores: np.ndarray) -> np.ndarray:
-    scores = np.maximum(scores, 1e-7, order="F")
-    return scores / scores.sum(axis=1, keepdims=True)

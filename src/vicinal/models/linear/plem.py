@@ -11,10 +11,11 @@ from vicinal.graph.labels import UNKNOWN
 from vicinal.kernels.cavity import cavity_shares
 from vicinal.kernels.products import product
 from vicinal.models.base import Task
-from vicinal.models.linear.logistic import Logistic
-from vicinal.models.linear.propagation import class_shares
-from vicinal.models.linear.regression import Design, Linear, Regression, softmax
+from vicinal.models.linear.design import Design
+from vicinal.models.linear.logistic import OnAttributes
+from vicinal.models.linear.regression import Linear, Regression
 from vicinal.models.settings import check_counts, check_number, settings
+from vicinal.scoring.losses import SOFTMAX
 
 _RELATIONAL_C = 3.0  # apart from the attributes' C, or useless attributes would silence the links
 _SUPPOSED_PULL = 3.0
@@ -24,16 +25,16 @@ _SWEEPS = 3  # for three classes or more; each pass goes on from the last one's 
 
 
 @settings
-class PLEM(Logistic):
+class PLEM(OnAttributes):
     """Logistic regression on a node's attributes, its degree and its neighbours' share in each class.
 
     Args:
         rounds: of EM. With 0, the model learns from the known labels alone.
         passes: of mean-field inference in an E-step.
-        The others are those of `Logistic`. `C` holds for the attributes' weights.
+        The others are those of `OnAttributes`. `C` holds for the attributes' weights.
     """
 
-    selects_once = False  # EM follows the choice of C
+    losses = (SOFTMAX,)
 
     rounds: int = 10
     passes: int = 10
@@ -43,14 +44,16 @@ class PLEM(Logistic):
         check_number(self, "rounds", 0, whole=True)
         check_counts(self, "passes")
 
-    def reads_labels(self) -> bool:
-        return True
+    def _validation_share(self, graph: Graph) -> float:
+        return 0.0  # it draws its own to choose C, and runs EM on all the labels
 
     def _fit(self, task: Task) -> None:
-        graph = task.whole
-        self.embedding_, self.prior_ = self._embed(graph), class_shares(graph)
-        self.C_, linear = self._choose_penalty(task)
-        linear = self._solve(self._on_known(graph), self.C_, linear)
+        graph = task.graph
+        self._embed(graph)
+        self.prior_ = self.objective_.prior(graph.labelling)
+        is_open = self.C is None and not len(task.validation)
+        self.C_, linear = self._choose_penalty(Task.of(graph, 0.25, task.rng) if is_open else task)
+        linear = self._solve(self._first_regression(graph), self.C_, linear)
         if not product(graph.adjacency, graph.labels != UNKNOWN)[graph.known].any():
             # No two known nodes are neighbours, so nothing has taught these weights. Suppose agreement.
             linear.weights[-graph.n_classes :] = _SUPPOSED_PULL * np.eye(graph.n_classes)
@@ -58,9 +61,7 @@ class PLEM(Logistic):
             beliefs, logits = self._infer(graph, linear)
             shares = self._neighbor_shares(graph, beliefs)
             shares[graph.known] = self._shares_without_echo(graph, linear, logits)
-            linear = self._solve(
-                Regression(self._design(graph, shares), beliefs, self._tolerance), self.C_, linear
-            )
+            linear = self._solve(self._regression(self._design(graph, shares), beliefs), self.C_, linear)
         self.linear_ = linear
 
     def _predict_proba(self, graph: Graph) -> np.ndarray:
@@ -68,17 +69,17 @@ class PLEM(Logistic):
 
     def _choose_penalty(self, task: Task) -> tuple[float, Linear]:
         """Return the best C before any EM, and its model."""
-        selector, regression, linear = task.selector(patience=1), self._on_known(task.graph), None
-        for C in self._penalties(task, regression):
+        selector, regression, linear = task.selector(patience=1), self._first_regression(task.graph), None
+        for C in self._penalties(task.validation, regression):
             linear = self._solve(regression, C, linear)
             beliefs, _ = self._infer(task.graph, linear)
             if not selector.offer(beliefs[task.validation], partial(tuple, (C, linear))):
                 break
         return selector.best
 
-    def _on_known(self, graph: Graph) -> Regression:
+    def _first_regression(self, graph: Graph) -> Regression:
         shares = self._neighbor_shares(graph, self._first_beliefs(graph))
-        return self._regression(graph, partial(self._design, graph, shares))
+        return self._on_known(graph, partial(self._design, graph, shares))
 
     def _solve(self, regression: Regression, C: float, start: Linear | None) -> Linear:
         return regression.solve([C] * (len(regression.design.widths) - 1) + [_RELATIONAL_C], start)
@@ -100,7 +101,7 @@ class PLEM(Logistic):
             if len(free) >= _FEWEST_UNLABELLED:
                 offsets = matching_offsets(logits[ranked], self.prior_, offsets)
             logits = np.add(logits, offsets, order="F")
-            beliefs = softmax(logits)
+            beliefs = SOFTMAX.link(logits)
             beliefs[known] = labels
         return beliefs, logits
 

@@ -1,22 +1,23 @@
 """`lp`: label propagation by the weighted vote of neighbours (Macskassy and Provost 2007)."""
 
+from collections.abc import Iterator
+from dataclasses import field
 from functools import partial
 
 import numpy as np
 
 from vicinal import runtime
 from vicinal.graph import Graph
-from vicinal.graph.labels import UNKNOWN
 from vicinal.kernels.products import product
-from vicinal.models.base import Estimator, Task
 from vicinal.models.settings import check_number, settings
-from vicinal.models.training.selection import Selector
+from vicinal.models.training.search import Candidate, Search
+from vicinal.scoring.losses import LOSSES
 
 _PRIOR_WEIGHTS = (2.0, 0.5, 0.1, 0.01)
 
 
 @settings
-class LabelPropagation(Estimator):
+class LabelPropagation(Search):
     """Each unlabelled node's probabilities are the weighted mean of its neighbours'; known labels stay fixed.
 
     A node that no label can reach gets the classes' shares among the training labels.
@@ -29,44 +30,49 @@ class LabelPropagation(Estimator):
     """
 
     reads_attributes = False
-    selects_once = True
+    losses = LOSSES
 
     prior_weight: float | None = 0.0
     tolerance: float = 1e-4
     max_iter: int = 1000
     random_state: int | None = 0
+    prior_weight_: float = field(init=False)
 
     def _check_settings(self) -> None:
         check_number(self, "prior_weight", 0, 1e6, optional=True)
         check_number(self, "tolerance", 0, 1)
         check_number(self, "max_iter", 1, whole=True)
 
-    def _fit(self, task: Task) -> Selector:
-        selector, prior = task.selector(patience=1), class_shares(task.graph)
-        self.prior_ = class_shares(task.whole)
-        if self.prior_weight is not None and not task.scored:  # nothing to choose, and nothing to score
-            self.prior_weight_ = self.prior_weight
-            return selector
-        for weight in _PRIOR_WEIGHTS if self.prior_weight is None else [self.prior_weight]:
-            proba = self._vote(task.graph, prior, weight)[task.validation]
-            if not selector.offer(proba, partial(float, weight)):
-                break
-        self._adopt(selector.best)
-        return selector
+    def _validation_share(self, graph: Graph) -> float:
+        return 0.25 if self.prior_weight is None else 0.0
 
-    def _adopt(self, state: float) -> None:
-        self.prior_weight_ = state
+    def _patience(self) -> int:
+        return 1
+
+    def _is_sharpened(self) -> bool:
+        return False
+
+    def _candidates(
+        self, graph: Graph, validation: np.ndarray, rng: np.random.Generator
+    ) -> Iterator[Candidate]:
+        self.prior_ = self.objective_.prior(graph.labelling)
+        for weight in _PRIOR_WEIGHTS if self.prior_weight is None else [self.prior_weight]:
+            yield Candidate(
+                self._vote(graph, weight)[validation] if len(validation) else validation,
+                partial(dict, prior_weight_=weight),
+                lambda whole: {"prior_": self.objective_.prior(whole.labelling)},
+            )
 
     def _predict_proba(self, graph: Graph) -> np.ndarray:
-        return self._vote(graph, self.prior_, self.prior_weight_)
+        return self._vote(graph, self.prior_weight_)
 
-    def _vote(self, graph: Graph, prior: np.ndarray, prior_weight: float) -> np.ndarray:
+    def _vote(self, graph: Graph, prior_weight: float) -> np.ndarray:
         """Solve for the departures from the prior by conjugate gradients.
 
         The classes form one long vector and share each step's length, so every row keeps its sum.
         """
-        links, is_known = graph.adjacency, graph.labels[:, None] != UNKNOWN
-        departures = graph.one_hot_labels() - is_known * prior
+        links, is_known = graph.adjacency, graph.labelling.is_known[:, None]
+        departures = self.objective_.departures(graph.labelling, self.prior_)
         extra = prior_weight * links.data.sum() / max(links.nnz, 1)
         totals = product(links, np.ones_like(departures)) + np.float32(extra)
         divisors = np.where(is_known | (totals == 0), np.inf, totals)  # infinity holds a node still
@@ -83,10 +89,4 @@ class LabelPropagation(Estimator):
                 break
             departures += size / curvature * direction
             residual, last_size = residual - size / curvature * change, size
-        return np.maximum(departures + prior, 0)
-
-
-def class_shares(graph: Graph) -> np.ndarray:
-    """Return each class's share of the known labels."""
-    counts = graph.class_counts
-    return (counts / counts.sum()).astype(np.float32)
+        return self.objective_.loss.clipped(departures + self.prior_)

@@ -1,4 +1,4 @@
-"""Softmax regression with an L2 penalty: the solver under `lr`, `sgc`, `cs` and `plem`."""
+"""Regression with an L2 penalty: the solver under `lr`, `sgc`, `wide`, `cs` and `plem`."""
 
 from collections import deque
 from collections.abc import Callable, Sequence
@@ -8,8 +8,9 @@ from functools import partial
 import numpy as np
 
 from vicinal import runtime
-from vicinal.kernels.products import Matrix, product, transposed_product
 from vicinal.kernels.simd import LANES
+from vicinal.models.linear.design import Design
+from vicinal.scoring.losses import SOFTMAX, Loss
 
 _MEMORY = 8  # the steps that L-BFGS remembers
 _MAX_STEPS = 300
@@ -19,65 +20,9 @@ _MOST_SAMPLED = 10_000
 Preconditioner = Callable[[np.ndarray], np.ndarray]
 
 
-def log_softmax(logits: np.ndarray) -> np.ndarray:
-    # NumPy reduces a few long columns many times faster than many short rows.
-    shifted = np.array(logits, np.float32, order="F")
-    shifted -= shifted.max(axis=1, keepdims=True)
-    np.maximum(shifted, -60, out=shifted)  # further down lie subnormal numbers, which are slow
-    shifted -= np.log(np.exp(shifted).sum(axis=1, keepdims=True))
-    return shifted
-
-
-def softmax(logits: np.ndarray) -> np.ndarray:
-    return np.exp(log_softmax(logits))
-
-
-class Design:
-    """A matrix of inputs, a row an example, that is never built.
-
-    Its blocks of columns stand side by side, and each is a product of factors: `Design([a], [s, s, x])`
-    is [a, s @ s @ x]. So a product that would be dense costs no more than its sparse factors.
-    """
-
-    def __init__(self, *blocks: Sequence[Matrix]) -> None:
-        self.first = blocks[0]
-        self.rows = self.first[0].shape[0]
-        self.widths = [factors[-1].shape[1] for factors in blocks]
-        self._blocks = [factors for factors in blocks if factors[-1].shape[1]]
-        self._starts = np.cumsum([0, *(factors[-1].shape[1] for factors in self._blocks)])
-        self.width = int(self._starts[-1])
-
-    def times(self, weights: np.ndarray) -> np.ndarray:
-        total = np.zeros((self.rows, weights.shape[1]), np.float32)
-        for factors, start, stop in zip(self._blocks, self._starts, self._starts[1:], strict=False):
-            values = weights[start:stop]
-            for factor in factors[:0:-1]:
-                values = product(factor, values)
-            product(factors[0], values, add_to=total)
-        return total
-
-    def transposed_times(self, values: np.ndarray) -> np.ndarray:
-        total = np.empty((self.width, values.shape[1]), np.float32)
-        for factors, start, stop in zip(self._blocks, self._starts, self._starts[1:], strict=False):
-            part = values
-            for factor in factors:
-                part = transposed_product(factor, part if isinstance(factor, np.ndarray) else _widened(part))
-            total[start:stop] = part[:, : values.shape[1]]
-        return total
-
-
-def _widened(values: np.ndarray) -> np.ndarray:
-    """Pad rows to a whole vector: sums into rows that share one stall the processor."""
-    if values.shape[1] >= LANES:
-        return values
-    padded = np.zeros((len(values), LANES), np.float32)
-    padded[:, : values.shape[1]] = values
-    return padded
-
-
 @dataclass(frozen=True)
 class Linear:
-    """A fitted regression: (features, classes) weights, and an intercept for each class."""
+    """A fitted regression: (features, outputs) weights, and an intercept for each output."""
 
     weights: np.ndarray
     intercepts: np.ndarray
@@ -85,29 +30,22 @@ class Linear:
     def logits(self, design: Design) -> np.ndarray:
         return design.times(self.weights) + self.intercepts
 
-    def proba(self, design: Design) -> np.ndarray:
-        return softmax(self.logits(design))
-
 
 class Regression:
-    """Minimises the cross-entropy plus |weights|² / 2C, with C as in scikit-learn's LogisticRegression.
-
-    `targets` is (examples, classes): how much each example counts toward each class.
+    """Minimises the loss plus |weights|² / 2C, with C as in scikit-learn's LogisticRegression.
 
     The solver is L-BFGS on centred columns, scaled by their curvature. The model is linear, so its line
     search moves the logits alone, and a step costs one product each way. A step that gains less than
     `tolerance` of the loss is the last.
     """
 
-    def __init__(self, design: Design, targets: np.ndarray, tolerance: float) -> None:
-        self.design, self._tolerance = design, tolerance
+    def __init__(self, design: Design, targets: np.ndarray, loss: Loss, tolerance: float) -> None:
+        self.design, self._loss, self._tolerance = design, loss, tolerance
         self._targets = np.asfortranarray(targets, np.float32)
-        self._counts = self._targets.sum(axis=1, keepdims=True)
         self._means, self._squares = _column_moments(design)
         self._axes, squares = _principal_axes(design)
         self._squares[: len(squares)] = squares
-        totals = self._targets.sum(axis=0, dtype=np.float64) + 0.01  # an absent class stays finite
-        self._prior = (totals / totals.sum()).astype(np.float32)
+        self._prior = loss.constant(self._targets, smoothing=0.01).astype(np.float32)  # so none is zero
 
     @property
     def variance(self) -> float:
@@ -116,17 +54,19 @@ class Regression:
 
     def solve(self, C: float | Sequence[float], start: Linear | None = None) -> Linear:
         """Return the minimum. `C` is one number, or one for each block of the design."""
-        classes, widths = len(self._prior), self.design.widths
+        outputs, widths = len(self._prior), self.design.widths
         # The last row of a point holds the intercepts, which are free. Two classes share one
         # weight vector in scikit-learn, and here take half of it each.
         penalty = np.zeros((self.design.width + 1, 1), np.float32)
-        penalty[:-1, 0] = (2 if classes == 2 else 1) / np.repeat(np.broadcast_to(C, len(widths)), widths)
-        spread = np.maximum(self._prior * (1 - self._prior), 0.01) / 2
+        penalty[:-1, 0] = (1 + (self._loss is SOFTMAX and outputs == 2)) / np.repeat(
+            np.broadcast_to(C, len(widths)), widths
+        )
+        spread = np.maximum(self._loss.variances(self._prior), 0.01, dtype=np.float32) / 2
         scale = 1 / (np.append(self._squares, np.float32(self.design.rows))[:, None] * spread + penalty)
-        penalty = np.repeat(penalty, classes, axis=1)
+        penalty = np.repeat(penalty, outputs, axis=1)
 
         point = np.zeros_like(penalty)
-        point[-1] = np.log(self._prior)
+        point[-1] = self._loss.scores(self._prior)
         if start is not None:
             point[:-1], point[-1] = start.weights, start.intercepts + self._means @ start.weights
         point = self._descend(point, penalty, partial(self._precondition, scale))
@@ -140,7 +80,7 @@ class Regression:
 
     def _descend(self, point: np.ndarray, penalty: np.ndarray, precondition: Preconditioner) -> np.ndarray:
         logits = self._logits(point)
-        loss, proba = self._loss(logits, point, penalty)
+        loss, proba = self._penalised(logits, point, penalty)
         gradient = self._gradient(proba) + penalty * point
         history: deque[tuple[np.ndarray, np.ndarray, float]] = deque(maxlen=_MEMORY)
         for _ in range(_MAX_STEPS):
@@ -148,16 +88,13 @@ class Regression:
             direction = _quasi_newton_direction(gradient, history, precondition)
             shift = self._logits(direction)
             slope = float(np.vdot(gradient, direction))
-            centred = shift - (proba * shift).sum(axis=1, keepdims=True)
-            curvature = float(
-                (self._counts * proba * centred**2).sum() + np.vdot(direction, penalty * direction)
-            )
+            curvature = float(self._loss.curvature(proba, shift) + np.vdot(direction, penalty * direction))
             if slope >= 0 or curvature <= 0:
                 break
-            # Newton's step along the line nearly always holds. If no fraction does, rounding has won.
+            # Newton's step along the line nearly always gains. If no part of it does, rounding hides it.
             for size in (-slope / curvature / 4**cuts for cuts in range(8)):
                 moved, moved_logits = point + size * direction, logits + size * shift
-                moved_loss, proba = self._loss(moved_logits, moved, penalty)
+                moved_loss, proba = self._penalised(moved_logits, moved, penalty)
                 if moved_loss <= loss + 0.01 * size * slope:
                     break
             else:
@@ -176,13 +113,14 @@ class Regression:
         logits += point[-1] - self._means @ point[:-1]
         return logits
 
-    def _loss(self, logits: np.ndarray, point: np.ndarray, penalty: np.ndarray) -> tuple[float, np.ndarray]:
-        logs = log_softmax(logits)
-        cross_entropy = -(self._targets * logs).sum(dtype=np.float64)
-        return float(cross_entropy) + float(np.vdot(point, penalty * point)) / 2, np.exp(logs)
+    def _penalised(
+        self, logits: np.ndarray, point: np.ndarray, penalty: np.ndarray
+    ) -> tuple[float, np.ndarray]:
+        cells, proba = self._loss.each(logits, self._targets)
+        return float(cells.sum(dtype=np.float64)) + float(np.vdot(point, penalty * point)) / 2, proba
 
     def _gradient(self, proba: np.ndarray) -> np.ndarray:
-        residuals = proba * self._counts - self._targets
+        residuals = proba - self._targets
         sums = residuals.sum(axis=0)
         residuals -= sums / len(residuals)  # the same as centring the columns
         return np.vstack([self.design.transposed_times(residuals), sums])

@@ -1,8 +1,9 @@
 """`sgc`: simple graph convolution (Wu et al. 2019)."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import field
 from functools import partial
-from itertools import islice
+from itertools import count, islice
 
 import numpy as np
 from scipy.sparse import csr_array, eye_array
@@ -10,17 +11,16 @@ from scipy.sparse import csr_array, eye_array
 from vicinal.features.operators import normalized_adjacency, smoothings
 from vicinal.graph import Graph
 from vicinal.kernels.simd import LANES
-from vicinal.models.base import Task
-from vicinal.models.linear.logistic import Choice, Inputs, LinearModel
-from vicinal.models.linear.regression import Design, softmax
+from vicinal.models.linear.base import DesignOf, PenaltySearch
+from vicinal.models.linear.design import Design
 from vicinal.models.settings import check_number, settings
-from vicinal.models.training.selection import Selector
+from vicinal.models.training.search import Candidate
 
 _HOPS = (1, 4, 2)  # with no validation nodes, the last is taken
 
 
 @settings
-class SGC(LinearModel):
+class SGC(PenaltySearch):
     """P = softmax(S^K X W + b), where S = D^-1/2 (A + I) D^-1/2.
 
     With no attributes X is the identity. W then has a row for each node, so it is fitted anew to the known
@@ -34,35 +34,42 @@ class SGC(LinearModel):
     searched = ("C", "hops")
 
     hops: int | None = None
+    hops_: int = field(init=False)
 
     def _check_settings(self) -> None:
         super()._check_settings()
         check_number(self, "hops", 0, 100, whole=True, optional=True)
 
     def reads_labels(self) -> bool:
-        return self.linear_ is None
+        return not (self.encoder_ and self.encoder_.coders)
 
-    def _fit(self, task: Task) -> Selector:
+    def _patience(self) -> int:
+        return len(_HOPS) if self.hops is None else 1
+
+    def _candidates(
+        self, graph: Graph, validation: np.ndarray, rng: np.random.Generator
+    ) -> Iterator[Candidate]:
         depths = _HOPS if self.hops is None else (self.hops,)
-        labelled = np.union1d(task.graph.known, task.validation)
-        choice, selector = self._choose(task, self._variants(task.graph, depths, labelled))
-        self._adopt(choice)
-        return selector
-
-    def _adopt(self, state: Choice) -> None:
-        self.hops_, self.C_ = state.variant, state.C
-        self.linear_ = state.linear if self.encoder_.coders else None
+        variants = self._variants(graph, depths, np.union1d(graph.known, validation))
+        # The depths take turns, so the search ends once a weaker penalty has helped none of them.
+        paths = [self._path(graph, validation, variants[hops], hops_=hops) for hops in depths]
+        for turn in count():
+            if (candidate := next(paths[turn % len(paths)], None)) is None:
+                return
+            if self.reads_labels():  # a row of weights for each node must stay out of a model file
+                candidate = Candidate(candidate.proba, partial(dict, candidate.state(), linear_=None))
+            yield candidate
 
     def _predict_proba(self, graph: Graph) -> np.ndarray:
-        linear = self.linear_
-        if linear is None:
+        linear, loss = self.linear_, self.objective_.loss
+        if self.reads_labels():
             if not len(graph.known):
-                return np.tile(np.exp(self.tempering_.log_rates), (graph.n_nodes, 1))
-            inputs = self._variants(graph, [self.hops_], graph.known)[self.hops_]
-            linear = self._regression(graph, inputs).solve(self.C_)
+                return loss.link(np.tile(self.tempering_.baseline, (graph.n_nodes, 1)))
+            design_of = self._variants(graph, [self.hops_], graph.known)[self.hops_]
+            linear = self._on_known(graph, design_of).solve(self.C_)
         # S^K (X W) moves a column for each class, where (S^K X) W would move one for each feature.
         scores = Design(*([block] for block in self._attributes(graph))).times(linear.weights)
-        return softmax(next(islice(smoothings(graph, scores), self.hops_, None)) + linear.intercepts)
+        return loss.link(next(islice(smoothings(graph, scores), self.hops_, None)) + linear.intercepts)
 
     def _attributes(self, graph: Graph) -> tuple[np.ndarray, csr_array]:
         features = self._features(graph)
@@ -70,7 +77,7 @@ class SGC(LinearModel):
             return features.dense, features.sparse
         return features.dense, eye_array(graph.n_nodes, dtype=np.float32, format="csr")
 
-    def _variants(self, graph: Graph, depths: Sequence[int], labelled: np.ndarray) -> dict[int, Inputs]:
+    def _variants(self, graph: Graph, depths: Sequence[int], labelled: np.ndarray) -> dict[int, DesignOf]:
         """Return S^K X for each K, for any of the `labelled` nodes, which are in order.
 
         The sparse block would fill in, so it stays in factors. The dense one is smoothed now, a few columns

@@ -1,5 +1,7 @@
 """A linear model that keeps a node, its neighbours and their labels apart."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from vicinal.features.edges import edge_profile
@@ -10,52 +12,44 @@ from vicinal.features.rows import row_chunks
 from vicinal.graph import Graph
 from vicinal.graph.store import Stored
 from vicinal.kernels.products import product
-from vicinal.models.base import Task
-from vicinal.models.linear.logistic import Choice, Inputs, LinearModel
-from vicinal.models.linear.propagation import class_shares
-from vicinal.models.linear.regression import Design
-from vicinal.models.training.selection import Selector
+from vicinal.models.linear.base import DesignOf, PenaltySearch
+from vicinal.models.linear.design import Design
+from vicinal.models.training.search import Candidate
 
-# One penalty serves every column, so these set each block's say. A row of attributes has unit size.
+# One penalty serves every column, so these weigh the blocks. A row of attributes has unit size.
 _STRUCTURE_SCALE, _LABEL_SCALE = 0.15, 0.6
 
 
-class WideLinear(LinearModel):
-    """Softmax regression on [X, M X, M M X, structure, nearby labels], where M averages over neighbours.
+class WideLinear(PenaltySearch):
+    """Regression on [X, M X, M M X, structure, nearby labels], where M averages over neighbours.
 
     Sparse features go one hop only. See `LinearModel` for the settings.
     """
 
-    def _fit(self, task: Task) -> Selector:
-        graph = task.graph
-        self.edge_profile_, self.prior_, self.seed_ = (
-            edge_profile(graph),
-            class_shares(graph),
-            int(task.rng.integers(2**31)),
-        )
+    def _candidates(
+        self, graph: Graph, validation: np.ndarray, rng: np.random.Generator
+    ) -> Iterator[Candidate]:
+        self.edge_profile_, self.prior_ = edge_profile(graph), self.objective_.prior(graph.labelling)
+        self.seed_ = int(rng.integers(2**31))
         shape = structure(graph, self.edge_profile_)
         self.centres_, self.spreads_ = shape.mean(axis=0), shape.std(axis=0) + np.float32(0.01)
         self.dense_scale_ = np.float32(
             max(1, self._features(graph).dense[graph.known].var(axis=0).sum()) ** -0.5
         )
-        choice, selector = self._choose(task, {0: self._inputs(graph)})
-        self._adopt(choice)
-        return selector
-
-    def _adopt(self, state: Choice) -> None:
-        self.C_, self.linear_ = state.C, state.linear
+        return self._path(graph, validation, self._inputs(graph))
 
     def _predict_nodes(self, graph: Graph, nodes: np.ndarray | slice) -> np.ndarray:
         inputs, nodes = self._inputs(graph, nodes), np.arange(graph.n_nodes)[nodes]
-        proba = np.empty((len(nodes), graph.n_classes), np.float32)
+        proba = np.empty((len(nodes), self.objective_.width), np.float32)
         for rows in row_chunks(len(nodes), 3 * self._features(graph).dense.shape[1]):
-            proba[rows] = self.linear_.proba(inputs(nodes[rows]))
+            proba[rows] = self.objective_.loss.link(self.linear_.logits(inputs(nodes[rows])))
         return proba
 
-    def _inputs(self, graph: Graph, wanted: np.ndarray | slice = slice(None)) -> Inputs:
+    def _inputs(self, graph: Graph, wanted: np.ndarray | slice = slice(None)) -> DesignOf:
         features, mean = self._features(graph), mean_adjacency(graph)
         near = _neighbors_features(graph, self.encoder_)
-        labels = label_summaries(graph, self.edge_profile_, self.prior_, self.seed_, wanted)
+        signal = self.objective_.signal(graph.labelling, self.prior_)
+        labels = label_summaries(graph, self.edge_profile_, signal, self.seed_, wanted)
 
         def inputs(nodes: np.ndarray) -> Design:
             around = mean[nodes]

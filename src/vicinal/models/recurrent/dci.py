@@ -6,14 +6,16 @@ from typing import NamedTuple
 import numpy as np
 
 from vicinal import runtime
+from vicinal.features.edges import edge_profile
 from vicinal.graph import Graph
 from vicinal.kernels.lstm_arrays import Inputs
 from vicinal.models.base import Task
-from vicinal.models.recurrent.reader import Reader, Recurrent, Trainer, cross_entropy, even_weights, hardened
+from vicinal.models.recurrent.reader import Reader, Recurrent, Trainer, even_weights
 from vicinal.models.recurrent.weights import LstmWeights
 from vicinal.models.settings import check_choice, check_counts, check_number, settings
 from vicinal.models.training.selection import Selector
-from vicinal.scoring.splits import split_off
+from vicinal.scoring.losses import SOFTMAX
+from vicinal.scoring.splitters import Splitter
 
 
 @dataclass(frozen=True)
@@ -26,7 +28,7 @@ class Pass:
 
 class _Validation(NamedTuple):
     nodes: np.ndarray
-    labels: np.ndarray
+    targets: np.ndarray
 
 
 @settings
@@ -64,13 +66,17 @@ class DRI(Recurrent):
 
     def _fit(self, task: Task) -> None:
         """The paper's Algorithm 4."""
-        self._measure_links(task.graph)
-        self.prior_ = task.graph.class_counts / len(task.graph.known)
-        share = 0.0 if self.balance == "none" else self.second_share
-        parts = split_off(np.arange(len(task.validation)), task.validation_labels, share, task.rng)
-        first, second = (_Validation(task.validation[rows], task.validation_labels[rows]) for rows in parts)
+        self.edge_profile_ = edge_profile(task.graph)
+        objective, labels = self.objective_, task.validation_labels
+        self.prior_ = objective.loss.constant(objective.known_targets(task.graph.labelling))
+        balance = self.balance if objective.loss is SOFTMAX else "none"  # only classes can be balanced
+        share = 0.0 if balance == "none" else self.second_share
+        parts = Splitter.of_rows(objective.strata(labels)).split(share, task.rng)
+        first, second = (
+            _Validation(task.validation[rows], objective.targets(labels[rows])) for rows in parts
+        )
         second = second if len(second.nodes) else first
-        corrections = ["loss", "swap"] if self.balance == "best" else [self.balance]
+        corrections = ["loss", "swap"] if balance == "best" else [balance]
         # Each correction has a stream of its own, so "best" is exactly the better of "swap" and "loss".
         streams = dict(zip(("loss", "swap", "none"), task.rng.spawn(3), strict=True))
         jobs = [(correction, streams[correction], first, second) for correction in corrections]
@@ -92,7 +98,7 @@ class DRI(Recurrent):
         reader, last = self._reader(graph), self.passes_[-1]
         lstm, inputs = reader.lstm(last.weights), self._last_inputs(reader)
         orders = self.final_orders if self.order == "random" else 1
-        return np.sum([reader.read(lstm, inputs, last.seed + draw, nodes) for draw in range(orders)], axis=0)
+        return np.mean([reader.read(lstm, inputs, last.seed + draw, nodes) for draw in range(orders)], axis=0)
 
 
 @settings
@@ -129,8 +135,12 @@ class DCI(DRI):
         else:
             passes, proba = [], self._drawn_from_prior(reader.graph, trainer.seed)
         weights = reader.draw_weights(self._collective_inputs(reader, proba), trainer.rng)
-        stopper = Selector(validation.labels, self.patience, trainer.loss)
-        keeper = Selector(validation.labels, None, _balanced_absolute_error)
+        stopper = Selector(validation.targets, self.patience, trainer.loss)
+        keeper = Selector(
+            validation.targets,
+            None,
+            _balanced_absolute_error if self.objective_.loss is SOFTMAX else trainer.loss,
+        )
 
         # With nothing to stop on, further rounds could only overfit.
         rounds = self.max_rounds if len(validation.nodes) else 1
@@ -148,10 +158,12 @@ class DCI(DRI):
 
     def _collective_inputs(self, reader: Reader, proba: np.ndarray) -> Inputs:
         """A node's own slot holds its prediction; its neighbours see its label, if it has one."""
-        own = proba if self.feedback == "probability" else hardened(proba)
+        own = proba if self.feedback == "probability" else reader.hardened(proba)
         return reader.inputs(reader.with_known_labels(own), own)
 
     def _drawn_from_prior(self, graph: Graph, seed: int) -> np.ndarray:
+        if self.objective_.loss is not SOFTMAX:
+            return np.tile(self.prior_.astype(np.float32), (graph.n_nodes, 1))
         return np.random.default_rng(seed).multinomial(1, self.prior_, graph.n_nodes).astype(np.float32)
 
     def _last_inputs(self, reader: Reader) -> Inputs:
@@ -174,13 +186,12 @@ class DCI(DRI):
 def _fit_correction(
     shared: tuple[DRI, Graph], job: tuple[str, np.random.Generator, _Validation, _Validation]
 ) -> tuple[list[Pass], float]:
-    """Fit under one correction. Return its passes, and their balanced loss on the second validation set."""
+    """Fit under one correction. Return its passes, and their loss on the second validation set."""
     (model, graph), (correction, rng, first, second) = shared, job
-    passes, proba = model._fit_passes(Trainer(model._reader(graph), correction, rng), first)
-    return passes, cross_entropy(proba[second.nodes], second.labels, balanced=True) if len(
-        second.nodes
-    ) else 0.0
+    trainer = Trainer(model._reader(graph), correction, rng)
+    passes, proba = model._fit_passes(trainer, first)
+    return passes, trainer.loss(proba[second.nodes], second.targets) if len(second.nodes) else 0.0
 
 
-def _balanced_absolute_error(proba: np.ndarray, labels: np.ndarray) -> float:
-    return float(np.mean((1 - proba[np.arange(len(labels)), labels]) * even_weights(labels)))
+def _balanced_absolute_error(proba: np.ndarray, targets: np.ndarray) -> float:
+    return float(np.mean((1 - (proba * targets).sum(axis=1)) * even_weights(targets.argmax(axis=1))))

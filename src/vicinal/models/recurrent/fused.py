@@ -16,6 +16,7 @@ from vicinal.kernels.simd import LANES
 from vicinal.kernels.threads import spread
 from vicinal.models.base import require_fit
 from vicinal.models.recurrent.weights import LstmWeights
+from vicinal.scoring.losses import Loss
 
 _STEPS_PER_SHARD = 400
 _MOST_SHARDS = 8
@@ -27,8 +28,8 @@ _workqueue_lock = threading.Lock()
 class FusedLstm:
     """See `Lstm`."""
 
-    def __init__(self, weights: LstmWeights, rate: float = 0.0) -> None:
-        hidden, self._separate = weights.hidden, weights.separate
+    def __init__(self, weights: LstmWeights, loss: Loss, rate: float = 0.0) -> None:
+        hidden, self._separate, self._loss = weights.hidden, weights.separate, loss
         parts = (weights.recurrent, weights.edge, weights.dense, weights.head, weights.sparse)
         *starts, rows = np.cumsum([len(part) for part in parts]).tolist()
         own = [len(part) // 2 * weights.separate for part in (weights.dense, weights.sparse)]
@@ -59,7 +60,7 @@ class FusedLstm:
         self,
         inputs: Inputs,
         sequences: Sequences,
-        labels: np.ndarray,
+        targets: np.ndarray,
         emphasis: np.ndarray,
         order: np.ndarray,
         batch_size: int,
@@ -78,7 +79,7 @@ class FusedLstm:
         scaled[order] = emphasis[order] / np.bincount(batches)[batches]
         if len(self._gradients) != shards:
             self._gradients = aligned_zeros(shards, *self._matrix.shape)
-        lesson = self._lesson(labels, scaled)
+        lesson = self._lesson(targets, scaled)
         tape = new_tape(self._layout, self._matrix.shape[1], longest, shards)
         outputs = self._outputs(len(order), 0)
         with _numba_threads(min(runtime.threads(), shards)) as threaded:
@@ -97,7 +98,7 @@ class FusedLstm:
         require_fit(layout.dense - layout.edge == inputs.edge.shape[1])
         lengths = np.diff(sequences.offsets) + 1
         proba, final = self._outputs(len(lengths), len(lengths))
-        lesson = self._lesson(np.empty(0), np.empty(0))
+        lesson = self._lesson(np.empty((0, 0)), np.empty(0))
 
         def run_range(start: int, stop: int) -> None:
             chosen = start + np.argsort(-lengths[start:stop], kind="stable")
@@ -109,15 +110,14 @@ class FusedLstm:
         return proba, final
 
     def _outputs(self, count: int, states: int) -> tuple[np.ndarray, np.ndarray]:
-        classes = self._layout.sparse - self._layout.head
-        return np.empty((count, classes), np.float32), np.empty((states, self._layout.hidden), np.float32)
+        outputs = self._layout.sparse - self._layout.head
+        return np.empty((count, outputs), np.float32), np.empty((states, self._layout.hidden), np.float32)
 
-    def _lesson(self, labels: np.ndarray, emphasis: np.ndarray) -> Lesson:
+    def _lesson(self, targets: np.ndarray, emphasis: np.ndarray) -> Lesson:
         transposed = aligned_zeros(4 * self._units, self._units)
         touched = np.zeros(len(self._matrix), bool)
-        return Lesson(
-            labels.astype(np.int32), emphasis.astype(np.float32), transposed, self._gradients, touched
-        )
+        targets, emphasis = (np.ascontiguousarray(array, np.float32) for array in (targets, emphasis))
+        return Lesson(self._loss.code, targets, emphasis, transposed, self._gradients, touched)
 
 
 @contextmanager

@@ -11,6 +11,8 @@ from vicinal import runtime
 from vicinal.kernels.lstm_arrays import Inputs, Sequences
 from vicinal.kernels.lstm_epoch import DECAY, EPSILON
 from vicinal.models.recurrent.weights import LstmWeights
+from vicinal.models.training.torch_losses import LINKS
+from vicinal.scoring.losses import Loss
 
 _PARTS = ("recurrent", "edge", "dense", "sparse", "head")
 _STEPS_PER_BUCKET = 1 << 18
@@ -20,8 +22,8 @@ _STEPS_PER_CALL = 1 << 15  # cuDNN takes sequences of under 65,536 steps
 class PortableLstm:
     """See `Lstm`."""
 
-    def __init__(self, weights: LstmWeights, rate: float = 0.0, *, device: str) -> None:
-        self._device, self._separate = device, weights.separate
+    def __init__(self, weights: LstmWeights, loss: Loss, rate: float = 0.0, *, device: str) -> None:
+        self._device, self._separate, self._link = device, weights.separate, LINKS[loss]
         self._parts = {
             name: torch.tensor(getattr(weights, name), device=device, requires_grad=True) for name in _PARTS
         }
@@ -38,7 +40,7 @@ class PortableLstm:
         self,
         inputs: Inputs,
         sequences: Sequences,
-        labels: np.ndarray,
+        targets: np.ndarray,
         emphasis: np.ndarray,
         order: np.ndarray,
         batch_size: int,
@@ -48,16 +50,16 @@ class PortableLstm:
             batch = order[first : first + batch_size]
             self._optimizer.zero_grad(set_to_none=False)
             for bucket, logits, _ in self._run(inputs, sequences, batch):
-                losses = functional.cross_entropy(logits, self._send(labels[bucket]).long(), reduction="none")
-                ((losses * self._send(emphasis[bucket])).sum() / len(batch)).backward()
+                errors = self._link(logits.detach()) - self._send(targets[bucket])
+                logits.backward(errors * self._send(emphasis[bucket, None]) / len(batch))
             self._optimizer.step()
 
     @torch.no_grad()
     def predict(self, inputs: Inputs, sequences: Sequences) -> tuple[np.ndarray, np.ndarray]:
-        count, (classes, width) = len(sequences.targets), self._parts["head"].shape
-        proba, final = np.empty((count, classes), np.float32), np.empty((count, width - 1), np.float32)
+        count, (outputs, width) = len(sequences.targets), self._parts["head"].shape
+        proba, final = np.empty((count, outputs), np.float32), np.empty((count, width - 1), np.float32)
         for bucket, logits, states in self._run(inputs, sequences, np.arange(count)):
-            proba[bucket], final[bucket] = logits.softmax(dim=1).cpu().numpy(), states.cpu().numpy()
+            proba[bucket], final[bucket] = self._link(logits).cpu().numpy(), states.cpu().numpy()
         return proba, final
 
     def _send(self, array: np.ndarray) -> torch.Tensor:

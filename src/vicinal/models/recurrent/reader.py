@@ -1,12 +1,11 @@
 """Reading a graph's neighbourhoods with an LSTM: the steps that DRI, DCI and RNCC have in common."""
 
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from vicinal import runtime
-from vicinal.features.edges import EdgeProfile, edge_inputs, edge_profile
+from vicinal.features.edges import EdgeProfile, edge_inputs
 from vicinal.features.matrix import Features
 from vicinal.graph import Graph
 from vicinal.graph.store import Stored
@@ -18,7 +17,8 @@ from vicinal.models.recurrent.sequences import ORDERS, neighbor_sequences, swap_
 from vicinal.models.recurrent.weights import Lstm, LstmWeights, random_weights
 from vicinal.models.settings import check_choice, check_counts, check_number, settings
 from vicinal.models.training.devices import check_device, torch_device
-from vicinal.models.training.selection import Loss, Selector, safe_log, train
+from vicinal.models.training.selection import Selector, train
+from vicinal.scoring.losses import LOSSES, SOFTMAX
 
 _NODES_PER_CHUNK = 100_000
 
@@ -36,6 +36,8 @@ class Recurrent(Estimator):
     validation_share: float = 0.25
     device: str = "auto"
     random_state: int | None = 0
+    edge_profile_: EdgeProfile = field(init=False)
+    losses = LOSSES
     # Fixed here; DRI makes settings of them.
     order = "random"
     fresh_orders = False
@@ -53,9 +55,6 @@ class Recurrent(Estimator):
 
     def _validation_share(self, graph: Graph) -> float:
         return self.validation_share
-
-    def _measure_links(self, graph: Graph) -> None:
-        self.edge_profile_ = edge_profile(graph)
 
     def _reader(self, graph: Graph) -> "Reader":
         return Reader(self, graph, self._features(graph))
@@ -83,9 +82,14 @@ class Reader:
 
     def with_known_labels(self, predictions: np.ndarray) -> np.ndarray:
         """Return what each node shows its neighbours: its label if the graph has it, else its prediction."""
-        known, shown = self.graph.known, predictions.copy()
-        shown[known] = self.graph.labels[known, None] == np.arange(self.graph.n_classes)
+        shown = predictions.copy()
+        shown[self.graph.known] = self.model.objective_.known_targets(self.graph.labelling)
         return shown
+
+    def hardened(self, proba: np.ndarray) -> np.ndarray:
+        """Return each row's most probable class, one-hot. Other predictions stay as they are."""
+        objective = self.model.objective_
+        return objective.targets(proba.argmax(axis=1)) if objective.loss is SOFTMAX else proba
 
     def sequences(self, nodes: np.ndarray, seed: int) -> Sequences:
         return neighbor_sequences(self.graph, nodes, self.model.order, self.model.max_neighbors, seed)
@@ -93,18 +97,18 @@ class Reader:
     def draw_weights(
         self, inputs: Inputs, rng: np.random.Generator, *, separate: bool = False
     ) -> LstmWeights:
-        shape = (self.features.sparse.shape[1], self.model.hidden, self.graph.n_classes)
+        shape = (self.features.sparse.shape[1], self.model.hidden, self.model.objective_.width)
         return random_weights(inputs, *shape, rng, separate=separate)
 
     def lstm(self, weights: LstmWeights) -> Lstm:
         sparse_rows = self.features.sparse.shape[1] * (2 if weights.separate else 1)
-        require_fit((len(weights.sparse), len(weights.head)) == (sparse_rows, self.graph.n_classes))
+        require_fit((len(weights.sparse), len(weights.head)) == (sparse_rows, self.model.objective_.width))
         # Batches of a hundred short sequences are too small to fill a GPU, so "auto" stays on the CPU.
         if (device := torch_device(self.model.device)) is None:
-            return FusedLstm(weights, self.model.learning_rate)
+            return FusedLstm(weights, self.model.objective_.loss, self.model.learning_rate)
         from vicinal.models.recurrent.portable import PortableLstm
 
-        return PortableLstm(weights, self.model.learning_rate, device=device)
+        return PortableLstm(weights, self.model.objective_.loss, self.model.learning_rate, device=device)
 
     def read(
         self,
@@ -142,7 +146,7 @@ class Trainer:
         self.sequences, self.labels = self.reader.sequences(graph.known, self.seed), graph.labels[graph.known]
         if self.correction == "swap":
             self.sequences, self.labels = swap_augment(graph, self.sequences, self.labels, self.rng)
-        balanced = self.correction == "loss"
+        self.targets, balanced = self.reader.model.objective_.targets(self.labels), self.correction == "loss"
         self.emphasis = even_weights(self.labels) if balanced else np.ones(len(self.labels), np.float32)
 
     def epoch(self, lstm: Lstm, inputs: Inputs) -> None:
@@ -153,7 +157,7 @@ class Trainer:
             inputs = inputs._replace(data=thinned(inputs.data, model.dropout, int(self.rng.integers(2**31))))
         order = self.rng.permutation(len(self.labels))
         lstm.learn(
-            inputs, self.sequences, self.labels, self.emphasis, order, min(model.batch_size, len(order))
+            inputs, self.sequences, self.targets, self.emphasis, order, min(model.batch_size, len(order))
         )
 
     def fit(
@@ -161,7 +165,7 @@ class Trainer:
         weights: LstmWeights,
         inputs: Inputs,
         nodes: np.ndarray,
-        labels: np.ndarray,
+        targets: np.ndarray,
         *,
         states: bool = False,
     ) -> tuple[LstmWeights, np.ndarray]:
@@ -175,27 +179,18 @@ class Trainer:
             lambda: self.epoch(lstm, inputs),
             lambda: lstm.predict(inputs, sequences)[0],
             lstm.weights,
-            Selector(labels, reader.model.patience, self.loss),
+            Selector(targets, reader.model.patience, self.loss),
             reader.model.max_epochs,
         )
         return best, reader.read(reader.lstm(best), inputs, seed, states=states)
 
-    @property
-    def loss(self) -> Loss:
-        return partial(cross_entropy, balanced=self.correction != "none")
-
-
-def hardened(proba: np.ndarray) -> np.ndarray:
-    """Return each row's most probable class, one-hot."""
-    return np.eye(proba.shape[1], dtype=np.float32)[proba.argmax(axis=1)]
+    def loss(self, proba: np.ndarray, targets: np.ndarray) -> float:
+        """Return the validation loss, in which the classes count alike under either correction."""
+        weights = 1.0 if self.correction == "none" else even_weights(targets.argmax(axis=1))
+        return self.reader.model.objective_.loss.mean(proba, targets, weights)
 
 
 def even_weights(labels: np.ndarray) -> np.ndarray:
     """Return weights of mean one that give each class the same total."""
     counts = np.bincount(labels)
     return (len(labels) / np.count_nonzero(counts) / counts[labels]).astype(np.float32)
-
-
-def cross_entropy(proba: np.ndarray, labels: np.ndarray, *, balanced: bool) -> float:
-    losses = -safe_log(proba[np.arange(len(labels)), labels])
-    return float(np.mean(losses * even_weights(labels) if balanced else losses))

@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from vicinal.features.edges import edge_profile
 from vicinal.graph import Graph
 from vicinal.kernels.lstm_arrays import Inputs
 from vicinal.models.base import Task
-from vicinal.models.recurrent.reader import Reader, Recurrent, Trainer, hardened
+from vicinal.models.recurrent.reader import Reader, Recurrent, Trainer
 from vicinal.models.recurrent.weights import LstmWeights
 from vicinal.models.training.selection import Selector, train
 
@@ -20,15 +21,15 @@ class RNCC(Recurrent):
     """
 
     def _fit(self, task: Task) -> None:
-        self._measure_links(task.graph)
+        self.edge_profile_ = edge_profile(task.graph)
         reader = self._reader(task.graph)
         trainer = Trainer(reader, "none", task.rng)
-        self.seed_ = trainer.seed
+        self.seed_, targets = trainer.seed, self.objective_.targets(task.validation_labels)
         self.first_weights_, outputs = trainer.fit(
             reader.draw_weights(reader.inputs(), task.rng, separate=True),
             reader.inputs(),
             task.validation,
-            task.validation_labels,
+            targets,
             states=True,
         )
         lstm = reader.lstm(reader.draw_weights(_collective_inputs(reader, outputs), task.rng, separate=True))
@@ -49,9 +50,9 @@ class RNCC(Recurrent):
 
         self.milestones_ = train(
             learn,
-            lambda: outputs[task.validation, : task.graph.n_classes],
+            lambda: outputs[task.validation, : self.objective_.width],
             lambda: [*milestones, (epoch, lstm.weights())],
-            Selector(task.validation_labels, self.patience, trainer.loss),
+            Selector(targets, self.patience, trainer.loss),
             self.max_epochs,
         )
 
@@ -65,11 +66,11 @@ class RNCC(Recurrent):
                     lstm, _collective_inputs(reader, outputs), self.seed_ + epoch, states=True
                 )
             done = last
-        return outputs[:, : graph.n_classes]
+        return outputs[:, : self.objective_.width]
 
 
 def _collective_inputs(reader: Reader, outputs: np.ndarray) -> Inputs:
     """Fill the label slots as DCI does, and add each neighbour's state. The target's step gets none."""
-    proba, states = np.hsplit(outputs, [reader.graph.n_classes])
-    own = hardened(proba)
+    proba, states = np.hsplit(outputs, [reader.model.objective_.width])
+    own = reader.hardened(proba)
     return reader.inputs(np.hstack([reader.with_known_labels(own), states]), np.hstack([own, 0 * states]))

@@ -14,7 +14,7 @@ class LstmWeights:
 
     Attributes:
         dense: for a step's slots, the first of which is the constant 1, and then its dense features.
-        head: (classes, hidden + 1), the bias last.
+        head: (outputs, hidden + 1), the bias last.
         separate: the target has weights of its own, in the second halves of `dense` and `sparse`.
     """
 
@@ -34,7 +34,7 @@ def random_weights(
     inputs: Inputs,
     sparse_width: int,
     hidden: int,
-    classes: int,
+    outputs: int,
     rng: np.random.Generator,
     *,
     separate: bool = False,
@@ -53,27 +53,27 @@ def random_weights(
         edge=draw(inputs.edge.shape[1], 4 * hidden, 0.1),
         dense=dense,
         sparse=draw(copies * sparse_width, 4 * hidden, 0.02),
-        head=draw(classes, hidden + 1, 0.1),
+        head=draw(outputs, hidden + 1, 0.1),
         separate=separate,
     )
 
 
 class Lstm(Protocol):
-    """An LSTM and its optimiser, on some device. It is built from `LstmWeights` and a learning rate."""
+    """An LSTM and its optimiser, on some device. It is built from `LstmWeights`, a loss and a rate."""
 
     def learn(
         self,
         inputs: Inputs,
         sequences: Sequences,
-        labels: np.ndarray,
+        targets: np.ndarray,
         emphasis: np.ndarray,
         order: np.ndarray,
         batch_size: int,
     ) -> None:
-        """Take an RMSProp step for each batch of `order`, on the mean of emphasis times cross-entropy."""
+        """Take an RMSProp step for each batch of `order`, on the mean of emphasis times loss."""
 
     def predict(self, inputs: Inputs, sequences: Sequences) -> tuple[np.ndarray, np.ndarray]:
-        """Return each sequence's class probabilities and last hidden state."""
+        """Return each sequence's predictions and last hidden state."""
 
     def weights(self) -> LstmWeights:
         """Return a copy of the current weights."""

@@ -1,24 +1,25 @@
 """Gradient-boosted trees on a node's columns and on summaries of its neighbourhood."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from vicinal import runtime
 from vicinal.graph import Graph
-from vicinal.models.base import Task
-from vicinal.models.linear.regression import softmax
 from vicinal.models.settings import check_counts, check_number, settings
-from vicinal.models.training.selection import Selector, train
+from vicinal.models.training.search import Candidate, Search
+from vicinal.models.training.selection import checkpoints
 from vicinal.models.trees.forest import Forest
 from vicinal.models.trees.tabular import OnTable
+from vicinal.scoring.losses import SOFTMAX, SQUARED
 
 _VALIDATE_EVERY = 10
 _ROUNDS_WITHOUT_VALIDATION = 50
 
 
 @settings
-class Trees(OnTable):
+class Trees(OnTable, Search):
     """LightGBM on own columns, their means one and two hops out, nearby labels' shares, and structure.
 
     Args:
@@ -35,7 +36,7 @@ class Trees(OnTable):
     max_rounds: int = 1000
     patience: int = 30
 
-    selects_once = True
+    losses = (SOFTMAX, SQUARED)
 
     def _check_settings(self) -> None:
         super()._check_settings()
@@ -44,40 +45,34 @@ class Trees(OnTable):
         check_number(self, "learning_rate", 1e-6, 1)
         check_number(self, "column_share", 1e-3, 1)
 
-    def _fit(self, task: Task) -> Selector:
+    def _patience(self) -> int:
+        return -(-self.patience // _VALIDATE_EVERY)
+
+    def _candidates(
+        self, graph: Graph, validation: np.ndarray, rng: np.random.Generator
+    ) -> Iterator[Candidate]:
         import lightgbm  # slow to import, and a fitted model does without
 
-        known, classes, table = task.graph.known, task.graph.n_classes, self._fit_table(task)
-        parameters = self._parameters(classes, len(known))
-        booster = lightgbm.Booster(
-            parameters, lightgbm.Dataset(table(known), task.graph.labels[known], params=parameters)
-        )
-        validation = table(task.validation)
-        scores, scored = np.zeros((len(validation), classes)), 0
-        forests: list[Forest] = []
-
-        def validate() -> np.ndarray:
-            nonlocal scores, scored
-            if booster.current_iteration() > scored:
-                forests.append(Forest.of_booster(booster, classes, scored))
-                scores, scored = scores + forests[-1].sums(validation, classes), booster.current_iteration()
-            return softmax(scores)
-
-        selector = task.selector(-(-self.patience // _VALIDATE_EVERY), sharpen=True)
+        known, width, table = graph.known, self.objective_.width, self._fit_table(graph, rng)
+        parameters, labels = self._parameters(len(known)), self.objective_.known_targets(graph.labelling)
+        labels = labels.argmax(axis=1) if width > 1 else labels[:, 0]
+        booster = lightgbm.Booster(parameters, lightgbm.Dataset(table(known), labels, params=parameters))
+        rows, scores, scored, forests = table(validation), np.zeros((len(validation), width)), 0, []
         most = self.max_rounds if len(validation) else min(self.max_rounds, _ROUNDS_WITHOUT_VALIDATION)
-        self._adopt(train(booster.update, validate, forests.copy, selector, most, every=_VALIDATE_EVERY))
-        return selector
-
-    def _adopt(self, state: list[Forest]) -> None:
-        self.forest_ = Forest.joined(state)
+        for _ in checkpoints(booster.update, most, _VALIDATE_EVERY):
+            if booster.current_iteration() > scored:
+                forests.append(Forest.of_booster(booster, width, scored))
+                scores, scored = scores + forests[-1].sums(rows, width), booster.current_iteration()
+            yield Candidate(self.objective_.loss.link(scores), lambda: {"forest_": Forest.joined(forests)})
 
     def _predict_nodes(self, graph: Graph, nodes: np.ndarray | slice) -> np.ndarray:
-        return softmax(self._leaf_sums(self.forest_, graph, nodes))
+        return self.objective_.loss.link(self._leaf_sums(graph, nodes))
 
-    def _parameters(self, classes: int, examples: int) -> dict[str, Any]:
-        objective = (
-            {"objective": "binary"} if classes == 2 else {"objective": "multiclass", "num_class": classes}
-        )
+    def _parameters(self, examples: int) -> dict[str, Any]:
+        width = self.objective_.width
+        objective: dict[str, Any] = {"objective": "multiclass", "num_class": width}
+        if width <= 2:
+            objective = {"objective": "binary" if self.objective_.loss is SOFTMAX else "regression"}
         return objective | {
             "learning_rate": self.learning_rate,
             "num_leaves": self.leaves,

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from sklearn.base import is_classifier
 
 from vicinal.kernels.forest import add_leaves
 from vicinal.kernels.threads import spread
@@ -20,7 +21,7 @@ class Forest:
     trees: np.ndarray
 
     @classmethod
-    def of_booster(cls, booster: Any, classes: int, first_round: int) -> "Forest":
+    def of_booster(cls, booster: Any, outputs: int, first_round: int) -> "Forest":
         """Return the trees that LightGBM has grown from `first_round` on. Its inputs have no gaps."""
         nodes: list[Any] = []
 
@@ -35,7 +36,7 @@ class Forest:
 
         # With two classes, every tree adds to the second one's score.
         trees = [
-            (*add(tree["tree_structure"]), 1 if classes == 2 else at % classes)
+            (*add(tree["tree_structure"]), 1 if outputs == 2 else at % outputs)
             for at, tree in enumerate(booster.dump_model(start_iteration=first_round)["tree_info"])
         ]
         table = np.array(nodes)
@@ -47,14 +48,16 @@ class Forest:
         )
 
     @classmethod
-    def of_classifier(cls, classifier: Any, classes: int) -> "Forest":
-        """Return a scikit-learn tree, whose leaves hold the classes' shares."""
-        tree = classifier.tree_
+    def of_tree(cls, fitted: Any, outputs: int) -> "Forest":
+        """Return a scikit-learn tree, whose leaves hold the mean targets."""
+        tree = fitted.tree_
         places, is_leaf = np.arange(tree.node_count), tree.children_left < 0
         children = [np.where(is_leaf, places, side) for side in (tree.children_left, tree.children_right)]
         splits = np.column_stack([np.maximum(tree.feature, 0), *children]).astype(np.uint32)
-        values = np.zeros((tree.node_count, classes), np.float32)
-        values[:, classifier.classes_] = tree.value[:, 0]
+        values = np.zeros((tree.node_count, outputs), np.float32)
+        values[:, fitted.classes_ if is_classifier(fitted) else slice(None)] = tree.value.reshape(
+            len(values), -1
+        )
         return cls(splits, tree.threshold.copy(), values, np.array([[0, tree.max_depth, 0]], np.uint32))
 
     @classmethod
@@ -71,17 +74,17 @@ class Forest:
         ]
         return cls(*map(np.concatenate, zip(*shifted, strict=True)))
 
-    def sums(self, inputs: np.ndarray, classes: int) -> np.ndarray:
-        """Return (rows, classes): the sum of the leaves that each row reaches."""
+    def sums(self, inputs: np.ndarray, outputs: int) -> np.ndarray:
+        """Return (rows, outputs): the sum of the leaves that each row reaches."""
         nodes, last_column = (
             min(map(len, (self.splits, self.thresholds, self.values))),
-            classes - self.values.shape[1],
+            outputs - self.values.shape[1],
         )
         require_fit(self.splits.dtype == self.trees.dtype == np.uint32)
         require_fit(bool((self.splits < (inputs.shape[1], nodes, nodes)).all()))
         require_fit(bool((self.trees < (nodes, nodes, last_column + 1)).all()))
         sums, arrays = (
-            np.zeros((len(inputs), classes)),
+            np.zeros((len(inputs), outputs)),
             (self.splits, self.thresholds, self.values, self.trees),
         )
         spread(add_leaves, len(inputs), len(inputs) * int(self.trees[:, 1].sum()), inputs, *arrays, sums)

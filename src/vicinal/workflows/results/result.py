@@ -12,12 +12,10 @@ import numpy as np
 import polars as pl
 
 from vicinal.graph import Graph
-from vicinal.graph.labels import UNKNOWN
-from vicinal.models.ensemble.held_out import HeldOut
 from vicinal.persistence.predictor import Predictor
+from vicinal.scoring.held_out import Trial
 from vicinal.text import printable
 from vicinal.workflows.results import wording
-from vicinal.workflows.results.estimate import Trial
 from vicinal.workflows.results.summary import summarize
 from vicinal.workflows.results.table import predictions_table
 
@@ -30,14 +28,13 @@ class Result:
     """A graph's predicted labels, and how good they are.
 
     Attributes:
-        predictions: a row a node: its id and label, `given`, `confidence`, and `p_<class>` for each class.
+        predictions: a row a node: its id and label, `given`, and further columns such as `p_<class>`.
         summary: counts, the estimate and warnings, as plain JSON values.
         graph: the graph that was labelled, with its labels coded in the model's classes.
         proba: the model's (nodes, classes) probabilities, before given labels are made certain.
-        predicted: each node's class code; the given one, where there is one.
+        predicted: each node's value, such as its class's code; the given one, where there is one.
         predictor: labels other graphs in the same way.
-        held_out: the predictions that the estimate was made from, if there is an estimate.
-        held_out_predicted: the decision rule's class code for each of their scorable rows.
+        trial: the held-out predictions that the estimate was made from, if there is an estimate.
     """
 
     predictions: pl.DataFrame
@@ -46,8 +43,7 @@ class Result:
     proba: np.ndarray
     predicted: np.ndarray
     predictor: Predictor
-    held_out: HeldOut | None = None
-    held_out_predicted: np.ndarray | None = None
+    trial: Trial | None = None
 
     def to_pandas(self) -> pd.DataFrame:
         """Return `predictions` as a pandas frame. Unlike Polars' own method, it needs no PyArrow."""
@@ -84,10 +80,10 @@ def result_of(
 
     `started` is when the run began, by `time.perf_counter`; `notes` are further warnings about it.
     """
-    predicted = np.where(graph.labels == UNKNOWN, predictor.rule.decide(proba), graph.labels)
-    candidates = predictor.sets.members(proba, predicted) if predictor.sets else None
-    predictions = predictions_table(graph, proba, predicted, candidates)
-    summary = summarize(predictor, graph, predicted, candidates, trial, notes)
+    predicted = predictor.objective.decide(proba)
+    predicted[graph.known] = graph.labels[graph.known]
+    predictions = predictions_table(predictor.objective, graph, proba, predicted)
+    summary = summarize(predictor, graph, proba, predicted, trial, notes)
     return Result(
         predictions=predictions,
         summary=summary | {"seconds": round(time.perf_counter() - started, 3)},
@@ -95,6 +91,5 @@ def result_of(
         proba=proba,
         predicted=predicted,
         predictor=predictor,
-        held_out=trial.held_out if trial else None,
-        held_out_predicted=trial.predicted if trial else None,
+        trial=trial,
     )

@@ -3,49 +3,63 @@
 from collections.abc import Iterator
 from typing import Any
 
-from vicinal.scoring.metrics import METRIC_NAMES
+from vicinal.objectives.base import Objective
+from vicinal.objectives.registry import objective_named
 from vicinal.text import counted, figure, listed
 
 Summary = dict[str, Any]
-Table = list[list[str]]  # the header, then the rows
+Rows = list[list[str]]  # the header, then the rows
 
 _MOST_CLASSES = 12
 
 
-def findings(summary: Summary) -> list[str]:
+def findings(summary: Summary, objective: Objective) -> list[str]:
     """Return what was done and found, in plain sentences."""
     done = (
         f"Predicted {summary['label']!r} for {summary['predicted']:,} of {counted(summary['nodes'], 'node')} "
         f"with {summary['model']}, from {counted(summary['known'], 'known label')} "
         f"and {counted(summary['edges'], 'edge')}."
     )
-    return [done, *_basis(summary), *_gain(summary), *_rule(summary), *_sets(summary)]
+    return [done, *_basis(summary), *_gain(summary, objective), *_rule(summary), *_sets(summary)]
 
 
-def estimate_table(summary: Summary) -> Table:
+def doubts(summary: Summary) -> Iterator[str]:
+    if not summary["predicted"]:
+        yield (
+            "Every node has a label, so nothing was left to predict. "
+            'If one of the values means "no label", name it with --unlabelled.'
+        )
+    if summary["beats_guessing"] is False:
+        yield (
+            "Nothing beats guessing: on held-out labels the model is not clearly better than chance. "
+            "Do not rely on these predictions; more labels or other attributes may help."
+        )
+
+
+def estimate_table(summary: Summary) -> Rows:
     """Return each metric with its interval; nothing if there is no estimate."""
     if summary["estimate"] is None:
         return []
     alone = summary["edges"] and summary["attributes_only"]
     table = [["metric", "estimate", "95% interval", *(["attributes alone"] if alone else [])]]
-    for key, name in METRIC_NAMES.items():
-        score = summary["estimate"][key]
+    for key, score in summary["estimate"].items():
+        name = objective_named(summary["task"]).metrics[key].title
         span = f"{score['low']:.3f} to {score['high']:.3f}"
         table.append([name, figure(score["value"]), span, *([figure(alone[key])] if alone else [])])
     return table
 
 
-def class_table(summary: Summary) -> Table:
+def class_table(summary: Summary) -> Rows:
     """Return the counts of the largest classes, with their precision and recall if those were estimated."""
     counts, rates = ["known", "predicted"], ["precision", "recall"] if summary["estimate"] else []
-    classes = sorted(summary["per_class"], key=lambda row: -row["known"] - row["predicted"])
+    classes = sorted(summary["per_class"] or (), key=lambda row: -row["known"] - row["predicted"])
     table = [["class", *counts, *rates]]
     for row in classes[:_MOST_CLASSES]:
         table.append([str(row["class"]), *(figure(row[key]) for key in counts + rates)])
     if rest := classes[_MOST_CLASSES:]:
         totals = [figure(sum(row[key] for row in rest)) for key in counts]
         table.append([f"({len(rest):,} more)", *totals, *[""] * len(rates)])
-    return table
+    return table if classes else []
 
 
 def _basis(summary: Summary) -> Iterator[str]:
@@ -58,26 +72,26 @@ def _basis(summary: Summary) -> Iterator[str]:
         yield f"The estimate comes from {basis['nodes']:,} known labels, hidden from the model {how}."
 
 
-def _gain(summary: Summary) -> Iterator[str]:
+def _gain(summary: Summary, objective: Objective) -> Iterator[str]:
     if not summary["edges"]:
         yield "With no edges, the predictions rest on the nodes' own attributes."
     if not summary["edges"] or summary["graph_gain"] is None:
         return
-    # Of two classes one is often rare, and accuracy then hides what was gained.
-    key = "roc_auc" if len(summary["classes"]) == 2 else "accuracy"
-    gain = summary["graph_gain"][key]
-    amount = (
-        f"{gain['value']:+.3f} {METRIC_NAMES[key]} (95% interval {gain['low']:+.3f} to {gain['high']:+.3f})"
-    )
-    if gain["low"] > 0:
+    key = objective.headline
+    gain, metric = summary["graph_gain"][key], objective.metrics[key]
+    amount = f"{gain['value']:+.3f} {metric.title} (95% interval {gain['low']:+.3f} to {gain['high']:+.3f})"
+    worse, better = gain["high"] < 0, gain["low"] > 0
+    if better if metric.perfect else worse:
         yield f"The graph added to what attributes alone give: {amount}."
-    elif gain["high"] < 0:
+    elif worse or better:
         yield f"This model did worse than one on attributes alone: {amount}."
     else:
         yield f"The graph added nothing clear to what attributes alone give: {amount}."
 
 
 def _rule(summary: Summary) -> Iterator[str]:
+    if not summary["rule"]:
+        return
     if summary["rule"]["name"] == "balanced":
         yield "Labels were chosen as if every class mattered equally, which favours the small ones."
     if lifted := [row for row in summary["per_class"] if row["class"] in summary["rule"]["lifted"]]:

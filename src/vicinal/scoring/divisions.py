@@ -7,13 +7,13 @@ import polars as pl
 
 from vicinal.errors import InputError
 from vicinal.graph import Graph
-from vicinal.graph.labels import UNKNOWN
-from vicinal.scoring.splits import split_off
+from vicinal.graph.labels import Labels
+from vicinal.scoring.splitters import Splitter
 
 _PARTS = {"train": ["train", "training"], "val": ["val", "valid", "validation"], "test": ["test", "testing"]}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Division:
     """The nodes that a model trains on, those that it may validate on, and those that score it."""
 
@@ -21,22 +21,24 @@ class Division:
     validation: np.ndarray
     test: np.ndarray
 
+    def shown(self, graph: Graph) -> Graph:
+        return graph.hide(np.setdiff1d(graph.known, np.union1d(self.train, self.validation)))
 
-def random_division(graph: Graph, fraction: float, seed: int) -> Division:
+
+def random_division(splitter: Splitter, fraction: float, seed: int) -> Division:
     """Reveal this share of each class, and at least one node of it. Under one seed, the shares are nested."""
-    known = graph.known
-    train, test = split_off(known, graph.labels[known], 1 - fraction, np.random.default_rng(seed))
+    train, test = splitter.split(1 - fraction, np.random.default_rng(seed))
     if not len(test):
         raise InputError(
-            f"A fraction of {fraction:g} of {len(known):,} labels leaves none to score. "
+            f"A fraction of {fraction:g} of {len(train):,} labels leaves none to score. "
             "Choose a smaller one, or label more nodes."
         )
-    return Division(train, known[:0], test)
+    return Division(train, train[:0], test)
 
 
-def given_division(graph: Graph, column: str) -> Division:
+def given_division(parts: pl.Series, labels: Labels) -> Division:
     """Read a column of train, val and test. A node with an empty cell or no label takes no part."""
-    cells = graph.set_aside[column].cast(pl.String).str.strip_chars().str.to_lowercase().fill_null("")
+    column, cells = parts.name, parts.cast(pl.String).str.strip_chars().str.to_lowercase().fill_null("")
     strange = cells.filter(~cells.is_in(["", *(word for words in _PARTS.values() for word in words)]))
     if len(strange):
         raise InputError(
@@ -44,7 +46,7 @@ def given_division(graph: Graph, column: str) -> Division:
             "Its cells must be train, val, test or empty."
         )
     train, validation, test = (
-        np.flatnonzero(cells.is_in(words).to_numpy() & (graph.labels != UNKNOWN)) for words in _PARTS.values()
+        np.flatnonzero(cells.is_in(words).to_numpy() & labels.is_known) for words in _PARTS.values()
     )
     for name, nodes in (("train", train), ("test", test)):
         if not len(nodes):

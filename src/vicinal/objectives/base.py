@@ -1,0 +1,155 @@
+"""The base class of every objective."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import polars as pl
+
+from vicinal.errors import InputError
+from vicinal.graph.labels import Labels
+from vicinal.scoring.held_out import HeldOut, Trial
+from vicinal.scoring.intervals import difference
+from vicinal.scoring.losses import Loss
+from vicinal.scoring.metrics import Measure, Metric
+from vicinal.scoring.splitters import Splitter
+
+
+@dataclass(frozen=True, eq=False)
+class Objective:
+    """All that differs by kind of label, so that models and workflows are written once.
+
+    Label values become `targets`, a row of outputs each, which a model learns under `loss`. Its `proba` holds
+    the expected targets: probabilities, or a number's mean. `decide` turns those back into values. The
+    defaults suit one number a node, on a scale of about one. A subclass is a dataclass of plain data.
+
+    Attributes:
+        task: its name in the registry.
+        names: those of the training labels, such as the classes.
+        cells: what the reader is to find in the label column: a "name" or a "number".
+        metrics: how it is scored.
+        member_metrics: those of them that describe each member of a blend; by default, all.
+        compared: those that a comparison shows, the one that ranks its models first; by default, all.
+    """
+
+    task: str
+    names: np.ndarray
+
+    cells: ClassVar[str] = "number"
+    loss: ClassVar[Loss]
+    metrics: ClassVar[dict[str, Metric]]
+    member_metrics: ClassVar[tuple[str, ...]] = ()
+    compared: ClassVar[tuple[str, ...]] = ()
+
+    @classmethod
+    def fit(cls, labels: Labels) -> Self:
+        """Learn from the training labels, or raise `InputError` if they teach nothing."""
+        return cls(labels.task, np.array(labels.names.to_list()))
+
+    @property
+    def width(self) -> int:
+        """The number of outputs."""
+        return max(1, len(self.names))
+
+    @property
+    def headline(self) -> str:
+        """The metric that sums a result up."""
+        return next(iter(self.metrics))
+
+    def targets(self, values: np.ndarray) -> np.ndarray:
+        """Return (rows, width) float32 for known values."""
+        return self.encoded(values.reshape(len(values), self.width)).astype(np.float32)
+
+    def encoded(self, proba: np.ndarray) -> np.ndarray:
+        """Return predictions in the units of the targets."""
+        return proba
+
+    def decoded(self, outputs: np.ndarray) -> np.ndarray:
+        """Undo `encoded`."""
+        return outputs
+
+    def strata(self, values: np.ndarray) -> np.ndarray:
+        """Return a code for each value. Folds take an even share of each."""
+        return np.zeros(len(values), np.int64)
+
+    def splitter(self, labels: Labels) -> Splitter:
+        return Splitter(labels.known, self.strata(labels.values[labels.known]))
+
+    def can_hold_out(self, labels: Labels, fewest: int) -> bool:
+        return len(labels.known) >= fewest
+
+    def known_targets(self, labels: Labels) -> np.ndarray:
+        return self.targets(labels.values[labels.known])
+
+    def prior(self, labels: Labels) -> np.ndarray:
+        return self.loss.constant(self.known_targets(labels)).astype(np.float32)
+
+    def departures(self, labels: Labels, prior: np.ndarray | float = 0.0) -> np.ndarray:
+        """Return (nodes, width): each known node's targets less `prior`, and zeros for the others."""
+        rows = np.zeros((len(labels.values), self.width), np.float32)
+        rows[labels.known] = self.known_targets(labels) - prior
+        return rows
+
+    def signal(self, labels: Labels, prior: np.ndarray | float = 0.0) -> np.ndarray:
+        """Return what each node shows its neighbours: its `departures`, then whether it has a label."""
+        return np.column_stack([self.departures(labels, prior), labels.is_known])
+
+    def aligned(self, labels: Labels) -> Labels:
+        """Return another graph's labels, coded as the training labels were."""
+        if not len(labels.known):
+            values = self.decide(np.zeros((len(labels.values), self.width)))
+            names = pl.Series(labels.names.name, self.names.tolist())
+            return Labels(values, names, self.task).hide(np.arange(len(values)))
+        if labels.task != self.task:
+            raise InputError(f"The model serves the task {self.task!r}. Read this graph with that task too.")
+        return labels
+
+    def with_decision(self, labels: Labels, proba: np.ndarray, held_out: HeldOut, **asked: Any) -> Self:
+        """Return a copy that has learnt how to answer. `asked` holds options of `predict`."""
+        if options := [name for name, value in asked.items() if value]:
+            raise InputError(f"--{options[0]} does not apply to the task {self.task!r}. Leave it out.")
+        return self
+
+    def decide(self, proba: np.ndarray, like: Labels | None = None) -> np.ndarray:
+        """Return a value for each row. With `like`, the training labels, the rows are held-out ones."""
+        return proba[:, 0].astype(np.float64)
+
+    def label_column(self, labels: Labels, values: np.ndarray) -> pl.Series:
+        return pl.Series(labels.names.name, values)
+
+    def further_columns(self, labels: Labels, proba: np.ndarray, predicted: np.ndarray) -> list[pl.Series]:
+        """Return the columns of the predictions table that follow `given`."""
+        return []
+
+    def measures(
+        self, values: np.ndarray, proba: np.ndarray, predicted: np.ndarray, names: Iterable[str] = ()
+    ) -> dict[str, Measure]:
+        """Return these metrics, or all, where they are defined."""
+        if not len(values):
+            return {}
+        found = {name: self.metrics[name].measure(values, proba, predicted) for name in names or self.metrics}
+        return {name: measure for name, measure in found.items() if measure is not None}
+
+    def beats_guessing(self, values: np.ndarray, found: dict[str, Measure]) -> bool:
+        """Return whether these held-out measures are clearly better than those of a constant."""
+        constant = np.tile(self.decoded(self.loss.constant(self.targets(values))[None]), (len(values), 1))
+        name = self.headline
+        guess = self.measures(values, constant, self.decide(constant), [name])[name]
+        gain = difference(found[name], guess)
+        return bool(gain["low"] > 0 if self.metrics[name].perfect else gain["high"] < 0)
+
+    def scores(self, values: np.ndarray, proba: np.ndarray, predicted: np.ndarray | None = None) -> dict:
+        """Return every metric's value, or None."""
+        found = self.measures(values, proba, self.decide(proba) if predicted is None else predicted)
+        return {name: found[name].value if name in found else None for name in self.metrics}
+
+    def add_facts(
+        self,
+        summary: dict[str, Any],
+        labels: Labels,
+        proba: np.ndarray,
+        predicted: np.ndarray,
+        trial: Trial | None,
+    ) -> None:
+        """Fill in the entries of the summary that this task alone has."""

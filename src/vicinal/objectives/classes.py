@@ -1,0 +1,181 @@
+"""One class a node."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+
+from vicinal.errors import InputError
+from vicinal.graph.labels import UNKNOWN, Labels
+from vicinal.objectives.base import Objective
+from vicinal.objectives.columns import lists_of, plain_names, probability_columns
+from vicinal.scoring.conformal import ConformalSets, conformal_sets, labels_needed
+from vicinal.scoring.decision import Rule, balanced_rule, default_rule
+from vicinal.scoring.diagnostics import class_scores, confusion
+from vicinal.scoring.held_out import HeldOut, Trial
+from vicinal.scoring.intervals import interval, with_misses
+from vicinal.scoring.losses import SOFTMAX
+from vicinal.scoring.metrics import CLASS_METRICS, Measure, calibration_error
+from vicinal.text import listed
+
+
+@dataclass(frozen=True, eq=False)
+class Classes(Objective):
+    """The values are positions in `names`.
+
+    Attributes:
+        rule: how probabilities become one class; by default, the most probable.
+        sets: how they become a set of candidates, if that was asked for.
+    """
+
+    rule: Rule | None = None
+    sets: ConformalSets | None = None
+
+    cells = "name"
+    loss = SOFTMAX
+    metrics = CLASS_METRICS
+    member_metrics = ("log_loss", "accuracy")
+    compared = (
+        "bae",
+        "balanced_accuracy",
+        "roc_auc",
+        "accuracy",
+    )  # BAE rewards overconfidence, so never alone
+
+    @classmethod
+    def fit(cls, labels: Labels) -> Self:
+        if len(present := np.flatnonzero(class_counts(labels))) == 1:
+            raise InputError(
+                f"Every known label is {labels.names[int(present[0])]!r}: one class only. If these are the "
+                "positive cases, also label some nodes that are known to be negative."
+            )
+        return super().fit(labels)
+
+    @property
+    def headline(self) -> str:
+        return "roc_auc" if self.width == 2 else "accuracy"  # of two classes, one is often rare
+
+    def targets(self, values: np.ndarray) -> np.ndarray:
+        return (values[:, None] == np.arange(self.width)).astype(np.float32)
+
+    def decoded(self, outputs: np.ndarray) -> np.ndarray:
+        return outputs / outputs.sum(axis=1, keepdims=True)
+
+    def strata(self, values: np.ndarray) -> np.ndarray:
+        return values
+
+    def can_hold_out(self, labels: Labels, fewest: int) -> bool:
+        counts = class_counts(labels)
+        return bool((counts > 1).sum() > 1 and counts[counts > 1].sum() >= fewest)
+
+    def signal(self, labels: Labels, prior: np.ndarray | float = 0.0) -> np.ndarray:
+        return super().signal(labels, prior)[:, int(self.width == 2) :]  # of two classes, one says it all
+
+    def aligned(self, labels: Labels) -> Labels:
+        own, given = self.names.tolist(), labels.names.to_list()
+        if own == given or labels.task != self.task:
+            return labels if own == given else super().aligned(labels)
+        codes = {str(name): code for code, name in enumerate(own)}
+        if foreign := [str(name) for name in given if str(name) not in codes]:
+            raise InputError(
+                f"The graph has the label {foreign[0]!r}, and the model knows only "
+                f"{', '.join(map(repr, codes))}. Empty those labels, or train a new model."
+            )
+        recode = np.array([*(codes[str(name)] for name in given), UNKNOWN], np.int32)
+        return Labels(recode[labels.values], pl.Series(labels.names.name, own), self.task)
+
+    def with_decision(
+        self, labels: Labels, proba: np.ndarray, held_out: HeldOut, balance: bool = False,
+        coverage: float | None = None, **others: Any,
+    ) -> Self:  # fmt: skip
+        counts, unlabelled = class_counts(labels), proba[~labels.is_known]
+        if balance:
+            rule = balanced_rule((counts + unlabelled.sum(axis=0)) / len(proba))
+        else:
+            rule = default_rule(counts / counts.sum(), unlabelled, held_out.proba)
+        sets = None if coverage is None else conformal_sets(held_out.labels, held_out.proba, coverage)
+        return replace(super().with_decision(labels, proba, held_out, **others), rule=rule, sets=sets)
+
+    def decide(self, proba: np.ndarray, like: Labels | None = None) -> np.ndarray:
+        if self.rule is None:
+            return proba.argmax(axis=1).astype(np.int32)
+        rule = (
+            self.rule if like is None else self.rule.matched_to(proba, class_counts(like) / len(like.known))
+        )
+        return rule.decide(proba).astype(np.int32)
+
+    def label_column(self, labels: Labels, values: np.ndarray) -> pl.Series:
+        return labels.names.gather(values)
+
+    def further_columns(self, labels: Labels, proba: np.ndarray, predicted: np.ndarray) -> list[pl.Series]:
+        """A given label has probability 1, and is the only candidate."""
+        given, certain = labels.is_known[:, None], self.departures(labels)
+        shown = np.where(given, certain, proba)
+        columns = [pl.Series("confidence", shown[np.arange(len(shown)), predicted])]
+        columns += probability_columns(labels.names, shown)
+        if self.sets:
+            flags = np.where(given, certain > 0, self.sets.members(proba, predicted))
+            columns.append(lists_of(labels.names, flags).alias("candidates"))
+        return columns
+
+    def beats_guessing(self, values: np.ndarray, found: dict[str, Measure]) -> bool:
+        commonest = np.bincount(values).max() / len(values)
+        return bool(interval(found["roc_auc"])["low"] > 0.5 or interval(found["accuracy"])["low"] > commonest)
+
+    def add_facts(
+        self,
+        summary: dict[str, Any],
+        labels: Labels,
+        proba: np.ndarray,
+        predicted: np.ndarray,
+        trial: Trial | None,
+    ) -> None:
+        hidden, counts, names = ~labels.is_known, class_counts(labels), plain_names(labels.names)
+        scored = (trial.labels, trial.predicted) if trial else (predicted[:0], predicted[:0])
+        figures = class_scores(confusion(*scored, self.width)).select(
+            known=counts,
+            predicted=np.bincount(predicted[hidden], minlength=self.width),
+            held_out="tested",
+            precision="precision",
+            recall="recall",
+        )
+        rule = self.rule or Rule("most_probable", np.ones(self.width))
+        summary["classes"] = names
+        summary["per_class"] = [
+            {"class": name} | row for name, row in zip(names, figures.to_dicts(), strict=True)
+        ]
+        summary["rule"] = {"name": rule.name, "lifted": [names[code] for code in rule.lifted]}
+        if self.sets:
+            sizes = self.sets.members(proba[hidden], predicted[hidden]).sum(axis=1)
+            summary["coverage"] = {
+                "rate": self.sets.coverage,
+                "mean_size": float(sizes.mean()) if len(sizes) else None,
+            }
+            needed = labels_needed(self.sets.coverage)
+            if len(scarce := labels.names.filter(self.sets.thresholds == 0)):
+                summary["warnings"].append(
+                    f"Every predicted node has {listed([*map(repr, scarce)])} among its candidates: ruling a "
+                    f"class out at this coverage takes {needed:,} held-out labels of it."
+                )
+        if trial:
+            summary["calibration_error"] = calibration_error(trial.labels, trial.proba)
+            if trial.held_out.splitter.column is None and (counts == 1).any():
+                _count_lone_labels(summary, labels.names.filter(counts == 1))
+
+
+def class_counts(labels: Labels) -> np.ndarray:
+    """Return each class's number of known labels."""
+    return np.bincount(labels.values[labels.known], minlength=len(labels.names))
+
+
+def _count_lone_labels(summary: dict[str, Any], lone: pl.Series) -> None:
+    summary["estimate"]["accuracy"] = with_misses(
+        summary["estimate"]["accuracy"], len(lone), summary["known"]
+    )
+    if summary["attributes_only"]:
+        summary["attributes_only"]["accuracy"] *= 1 - len(lone) / summary["known"]
+    summary["warnings"].append(
+        f"With one label, {listed([*map(repr, lone)])} could not be held out. "
+        "The estimated accuracy counts such labels as misses; the other metrics leave them out."
+    )

@@ -1,0 +1,23 @@
+"""Classes and tags, as the outputs spell them."""
+
+import numpy as np
+import polars as pl
+
+
+def probability_columns(names: pl.Series, proba: np.ndarray) -> list[pl.Series]:
+    return [pl.Series(f"p_{name}", proba[:, code]) for code, name in enumerate(names.cast(pl.String))]
+
+
+def lists_of(names: pl.Series, flags: np.ndarray) -> pl.Series:
+    """Return the names that each row of `flags` marks."""
+    ends = np.cumsum(counts := flags.sum(axis=1))
+    marked = pl.lit(names.gather(np.nonzero(flags)[1]).implode())
+    return (
+        pl.select(start=ends - counts, count=counts).select(marked.list.slice("start", "count")).to_series()
+    )
+
+
+def plain_names(names: pl.Series) -> list:
+    """Return the names as JSON values."""
+    is_plain = names.dtype.is_integer() or names.dtype.is_float() or names.dtype == pl.Boolean
+    return (names if is_plain else names.cast(pl.String)).to_list()
