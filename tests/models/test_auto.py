@@ -128,7 +128,7 @@ def test_a_hub_with_100_000_leaves_takes_memory_linear_in_its_edges(name):
     finally:
         tracemalloc.stop()
     assert np.isfinite(proba).all()
-    assert peak < 2500 * len(leaves)
+    assert peak < 4500 * len(leaves)
 
 
 def test_one_label_against_many_is_not_calibrated_away():

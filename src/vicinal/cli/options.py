@@ -62,6 +62,7 @@ def _reading(kind: Any, metavar: str, help: str, *flags: str) -> Any:
 
 
 _READING_OPTIONS = {
+    "task": _reading(str, "KIND", "The kind of label, if it is not evident."),
     "id": _reading(str, "COL", "The nodes' ids. Usual column names need no flag."),
     "source": _reading(str, "COL", "The node at one end of an edge."),
     "target": _reading(str, "COL", "The node at the other end."),

@@ -14,6 +14,9 @@ def score(
     truth: Annotated[Path, Argument(metavar="TRUTH", help="A table of ids and true labels.")],
     *,
     label: Annotated[str, Option(metavar="COL", help="The column of true labels.")],
+    task: Annotated[
+        str | None, Option(metavar="KIND", help="The kind of label, if it is not evident.")
+    ] = None,
     id: Annotated[str | None, Option(metavar="COL", help="The column of ids in TRUTH.")] = None,
     unlabelled: Annotated[
         list[str] | None, Option(metavar="VALUE,...", help="Labels in TRUTH that mean no label.")
@@ -29,7 +32,9 @@ def score(
     from vicinal.objectives.registry import objective_named
     from vicinal.workflows.score import score
 
-    scores = score(predictions, truth, label=label, id=id, unlabelled=options.items(*unlabelled or ()))
+    scores = score(
+        predictions, truth, label=label, task=task, id=id, unlabelled=options.items(*unlabelled or ())
+    )
     if as_json:
         print(terminal.as_json(scores), end="")
         return

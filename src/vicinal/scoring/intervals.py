@@ -31,17 +31,13 @@ def interval(measure: Measure, hidden: int = 0, groups: np.ndarray | None = None
     # A sample's variance misses outcomes too rare to have occurred in it. As in Wilson's interval,
     # allow in each stratum for z² more nodes at either extreme.
     unseen = _Z**2 / (measure.sizes / inflation + _Z**2) / len(measure.sizes)
-    # Log loss has no ceiling: its extreme is a node whose true class was given one chance in `scored`.
-    top = min(measure.ceiling, measure.value + np.log(scored + 1))
-    # A few hidden nodes can score only in steps.
-    half_step = 0.5 / hidden if hidden else 0.0
-    below = np.hypot(spread, np.linalg.norm(unseen * measure.means)) + half_step
+    (bottom, top), (floor, ceiling) = measure.extremes, measure.bounds
+    # A few hidden nodes can score a share only in steps.
+    half_step = 0.5 / hidden if hidden and ceiling - floor == 1 else 0.0
+    below = np.hypot(spread, np.linalg.norm(unseen * (measure.means - bottom))) + half_step
     above = np.hypot(spread, np.linalg.norm(unseen * (top - measure.means))) + half_step
-    return Interval(
-        value=measure.value,
-        low=float(max(measure.value - below, 0)),
-        high=float(min(measure.value + above, measure.ceiling)),
-    )
+    low, high = np.clip([measure.value - below, measure.value + above], floor, ceiling).tolist()
+    return Interval(value=measure.value, low=low, high=high)
 
 
 def with_headroom(span: Interval, perfect: float) -> Interval:
@@ -73,11 +69,12 @@ def with_misses(accuracy: Interval, lone: int, known: int) -> Interval:
 def difference(first: Measure, second: Measure, groups: np.ndarray | None = None) -> Interval:
     """Return the long-run value of `first` minus `second`, both measured on the same nodes."""
     value = first.value - second.value
-    one_node = np.linalg.norm(1 / first.sizes) / len(first.sizes)
-    margin = float(np.hypot(_margin(first.influence - second.influence, groups), _Z * one_node))
-    return Interval(
-        value=value, low=max(value - margin, -first.ceiling), high=min(value + margin, first.ceiling)
+    one_node, most = (
+        np.ptp(first.extremes) * np.linalg.norm(1 / first.sizes) / len(first.sizes),
+        np.ptp(first.bounds),
     )
+    margin = float(np.hypot(_margin(first.influence - second.influence, groups), _Z * one_node))
+    return Interval(value=value, low=float(max(value - margin, -most)), high=float(min(value + margin, most)))
 
 
 def _margin(influence: np.ndarray, groups: np.ndarray | None) -> float:

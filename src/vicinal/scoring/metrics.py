@@ -15,13 +15,15 @@ class Measure:
     Attributes:
         means, sizes: each stratum's mean score and number of nodes.
         influence: each node's first-order effect on `value`; the squares sum to its variance.
-        ceiling: the highest score that a node can get. The lowest is zero.
+        bounds: the range of the metric.
+        extremes: the least and greatest scores of a node, allowing for one too rare to have been seen.
     """
 
     means: np.ndarray
     sizes: np.ndarray
     influence: np.ndarray
-    ceiling: float = 1.0
+    bounds: tuple[float, float] = (0.0, 1.0)
+    extremes: tuple[float, float] = (0.0, 1.0)
 
     @property
     def value(self) -> float:
@@ -42,7 +44,9 @@ def _on_truth(labels: np.ndarray, proba: np.ndarray) -> np.ndarray:
 
 
 def _log_loss(labels: np.ndarray, proba: np.ndarray, _: np.ndarray) -> Measure:
-    return mean_of(-np.log(np.maximum(_on_truth(labels, proba), SMALLEST_PROBABILITY)), ceiling=np.inf)
+    loss = mean_of(-np.log(np.maximum(_on_truth(labels, proba), SMALLEST_PROBABILITY)))
+    # It has no ceiling: the extreme is a true class that was given one chance in as many as were scored.
+    return replace(loss, bounds=(0.0, np.inf), extremes=(0.0, loss.value + np.log(len(labels) + 1)))
 
 
 def calibration_error(labels: np.ndarray, proba: np.ndarray, bins: int = 10) -> float:
@@ -53,12 +57,12 @@ def calibration_error(labels: np.ndarray, proba: np.ndarray, bins: int = 10) -> 
     return float(np.abs(np.bincount(in_bin, gaps)).sum() / len(labels))
 
 
-def mean_of(scores: np.ndarray, strata: np.ndarray | None = None, ceiling: float = 1.0) -> Measure:
+def mean_of(scores: np.ndarray, strata: np.ndarray | None = None) -> Measure:
     """Return the mean of the nodes' scores, in which each of any `strata` counts alike."""
     strata = np.zeros(len(scores), np.int64) if strata is None else np.unique(strata, return_inverse=True)[1]
     sizes = np.bincount(strata)
     means = np.bincount(strata, scores) / sizes
-    return Measure(means, sizes, (scores - means[strata]) / (sizes[strata] * len(sizes)), ceiling)
+    return Measure(means, sizes, (scores - means[strata]) / (sizes[strata] * len(sizes)))
 
 
 def _roc_auc(labels: np.ndarray, proba: np.ndarray, _: np.ndarray) -> Measure | None:
