@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from probabilities import measures, metrics
 from sklearn import metrics as oracle
 
-from vicinal.scoring.metrics import calibration_error
+from vicinal.scoring.metrics import CLASS_METRICS, calibration_error
 
 
 def sample(seed, classes, rows=60):
@@ -29,6 +29,22 @@ def test_metrics_agree_with_scikit_learn(seed, classes):
             "log_loss": oracle.log_loss(labels, proba),
             "roc_auc": oracle.roc_auc_score(labels, proba if classes > 2 else proba[:, 1], multi_class="ovr"),
         }
+    )
+
+
+@pytest.mark.parametrize("name", CLASS_METRICS)
+def test_a_weight_counts_as_that_many_rows(name):
+    labels, proba = sample(0, 3)
+    rows, counts = (labels, proba, proba.argmax(axis=1)), 1 + np.arange(len(labels)) % 4
+    repeated = CLASS_METRICS[name].measure(
+        *(np.repeat(part, counts, axis=0) for part in rows), np.ones(counts.sum())
+    )
+    weighted = CLASS_METRICS[name].measure(*rows, counts / 7)
+    assert weighted.value == pytest.approx(repeated.value)
+    np.testing.assert_allclose(
+        weighted.influence,
+        np.bincount(np.repeat(np.arange(len(labels)), counts), repeated.influence),
+        atol=1e-12,
     )
 
 

@@ -31,6 +31,7 @@ class Objective:
         metrics: how it is scored.
         member_metrics: those of them that describe each member of a blend; by default, all.
         compared: those that a comparison shows, the one that ranks its models first; by default, all.
+        corrects_shift: whether to allow for labelled nodes that are unlike the rest.
     """
 
     task: str
@@ -41,6 +42,7 @@ class Objective:
     metrics: ClassVar[dict[str, Metric]]
     member_metrics: ClassVar[tuple[str, ...]] = ()
     compared: ClassVar[tuple[str, ...]] = ()
+    corrects_shift: ClassVar[bool] = True
 
     @classmethod
     def fit(cls, labels: Labels) -> Self:
@@ -123,12 +125,18 @@ class Objective:
         return []
 
     def measures(
-        self, values: np.ndarray, proba: np.ndarray, predicted: np.ndarray, names: Iterable[str] = ()
+        self,
+        values: np.ndarray,
+        proba: np.ndarray,
+        predicted: np.ndarray,
+        names: Iterable[str] = (),
+        weights: np.ndarray | None = None,
     ) -> dict[str, Measure]:
         """Return these metrics, or all, where they are defined."""
         if not len(values):
             return {}
-        found = {name: self.metrics[name].measure(values, proba, predicted) for name in names or self.metrics}
+        rows = values, proba, predicted, np.ones(len(values)) if weights is None else weights
+        found = {name: self.metrics[name].measure(*rows) for name in names or self.metrics}
         return {name: measure for name, measure in found.items() if measure is not None}
 
     def beats_guessing(self, values: np.ndarray, found: dict[str, Measure]) -> bool:

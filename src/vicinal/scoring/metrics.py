@@ -13,7 +13,7 @@ class Measure:
     """A metric, written as the mean over strata of a mean over each stratum's nodes.
 
     Attributes:
-        means, sizes: each stratum's mean score and number of nodes.
+        means, sizes: each stratum's mean score, and its effective number of nodes (Kish's).
         influence: each node's first-order effect on `value`; the squares sum to its variance.
         bounds: the range of the metric.
         extremes: the least and greatest scores of a node, allowing for one too rare to have been seen.
@@ -32,10 +32,13 @@ class Measure:
 
 @dataclass(frozen=True)
 class Metric:
-    """`measure` takes (labels, proba, predicted), and gives None where the metric is undefined."""
+    """`measure` takes (labels, proba, predicted, weights), and gives None where the metric is undefined.
+
+    The weights are positive, one a row: a row of weight 2 counts as if it came twice.
+    """
 
     title: str
-    measure: Callable[[np.ndarray, np.ndarray, np.ndarray], Measure | None]
+    measure: Callable[[np.ndarray, np.ndarray, np.ndarray, np.ndarray], Measure | None]
     perfect: float = 1.0
 
 
@@ -43,8 +46,8 @@ def _on_truth(labels: np.ndarray, proba: np.ndarray) -> np.ndarray:
     return proba[np.arange(len(labels)), labels].astype(np.float64)
 
 
-def _log_loss(labels: np.ndarray, proba: np.ndarray, _: np.ndarray) -> Measure:
-    loss = mean_of(-np.log(np.maximum(_on_truth(labels, proba), SMALLEST_PROBABILITY)))
+def _log_loss(labels: np.ndarray, proba: np.ndarray, _: np.ndarray, weights: np.ndarray) -> Measure:
+    loss = mean_of(-np.log(np.maximum(_on_truth(labels, proba), SMALLEST_PROBABILITY)), weights)
     # It has no ceiling: the extreme is a true class that was given one chance in as many as were scored.
     return replace(loss, bounds=(0.0, np.inf), extremes=(0.0, loss.value + np.log(len(labels) + 1)))
 
@@ -57,42 +60,45 @@ def calibration_error(labels: np.ndarray, proba: np.ndarray, bins: int = 10) -> 
     return float(np.abs(np.bincount(in_bin, gaps)).sum() / len(labels))
 
 
-def mean_of(scores: np.ndarray, strata: np.ndarray | None = None) -> Measure:
-    """Return the mean of the nodes' scores, in which each of any `strata` counts alike."""
+def mean_of(scores: np.ndarray, weights: np.ndarray, strata: np.ndarray | None = None) -> Measure:
+    """Return the weighted mean of the nodes' scores, in which each of any `strata` counts alike."""
     strata = np.zeros(len(scores), np.int64) if strata is None else np.unique(strata, return_inverse=True)[1]
-    sizes = np.bincount(strata)
-    means = np.bincount(strata, scores) / sizes
-    return Measure(means, sizes, (scores - means[strata]) / (sizes[strata] * len(sizes)))
+    totals = np.bincount(strata, weights)
+    means, sizes = np.bincount(strata, weights * scores) / totals, totals**2 / np.bincount(strata, weights**2)
+    return Measure(means, sizes, weights * (scores - means[strata]) / (totals[strata] * len(totals)))
 
 
-def _roc_auc(labels: np.ndarray, proba: np.ndarray, _: np.ndarray) -> Measure | None:
+def _roc_auc(labels: np.ndarray, proba: np.ndarray, _: np.ndarray, weights: np.ndarray) -> Measure | None:
     """Follow DeLong: a class's AUC is its nodes' mean placement among the rest, and the reverse."""
     present, labels = np.unique(labels, return_inverse=True)
     if len(present) < 2:
         return None
     placements, as_negative = np.empty(len(labels)), np.zeros(len(labels))
     for code, scores in enumerate(proba.T[present]):
-        positive = labels == code
-        placements[positive] = _share_below(scores[positive], scores[~positive])
-        outranking = _share_below(scores[~positive], scores[positive])
-        as_negative[~positive] += (outranking.mean() - outranking) / len(outranking)
-    auc = mean_of(placements, labels)
+        own, rest = labels == code, labels != code
+        placements[own] = _share_below(scores[own], scores[rest], weights[rest])
+        outranking = _share_below(scores[rest], scores[own], weights[own])
+        as_negative[rest] -= mean_of(outranking, weights[rest]).influence
+    auc = mean_of(placements, weights, labels)
     return replace(auc, influence=auc.influence + as_negative / len(present))
 
 
-def _share_below(values: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """Return the share of `others` below each value. A tie counts as half."""
-    ordered = np.sort(others)
-    return (ordered.searchsorted(values, "left") + ordered.searchsorted(values, "right")) / (2 * len(others))
+def _share_below(values: np.ndarray, others: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Return the share of the weight of `others` that lies below each value. A tie counts as half."""
+    order = np.argsort(others)
+    ordered, below = others[order], np.r_[0, np.cumsum(weights[order])] / weights.sum()
+    return (below[ordered.searchsorted(values, "left")] + below[ordered.searchsorted(values, "right")]) / 2
 
 
 # Balanced accuracy, BAE and the one-against-the-rest ROC AUC are means over the classes that occur.
 CLASS_METRICS = {
-    "accuracy": Metric("accuracy", lambda labels, _, predicted: mean_of(predicted == labels)),
+    "accuracy": Metric("accuracy", lambda true, _, predicted, weights: mean_of(predicted == true, weights)),
     "balanced_accuracy": Metric(
-        "balanced accuracy", lambda labels, _, predicted: mean_of(predicted == labels, labels)
+        "balanced accuracy", lambda true, _, predicted, weights: mean_of(predicted == true, weights, true)
     ),
-    "bae": Metric("BAE", lambda labels, proba, _: mean_of(1 - _on_truth(labels, proba), labels), 0.0),
+    "bae": Metric(
+        "BAE", lambda true, proba, _, weights: mean_of(1 - _on_truth(true, proba), weights, true), 0.0
+    ),
     "log_loss": Metric("log loss", _log_loss, 0.0),
     "roc_auc": Metric("ROC AUC", _roc_auc),
 }
