@@ -72,8 +72,8 @@ def test_a_late_row_can_change_a_columns_type(tmp_path):
     table = read_table(
         saved(tmp_path, "id,a,b,c,d,e\n" + "1,1,1,1,,1\n" * 40_000 + "1,0.5,007,NA,word,true\n")
     )
-    assert table.row(0) == (1, 1.0, "1", 1, None, "1")
-    assert table.row(-1) == (1, 0.5, "007", None, "word", "true")
+    assert table.row(0) == (1, 1.0, 1, 1, None, "1")
+    assert table.row(-1) == (1, 0.5, 7, None, "word", "true")
 
 
 def test_a_columns_notation_is_reported_and_settles_the_next_file(tmp_path):

@@ -8,7 +8,8 @@ import polars.selectors as cs
 
 from vicinal.errors import InputError
 from vicinal.io.formats import headers
-from vicinal.io.formats.cells import lossless, parsed, with_structure
+from vicinal.io.formats.cells import lossless, parsed
+from vicinal.io.formats.columns import Typist
 from vicinal.runtime.memory import require_memory
 
 
@@ -19,6 +20,7 @@ class Table:
         name: what messages call it.
         untyped: its text may stand for numbers and flags, as in a CSV file.
         text_only: it has nothing but text, so even an id's type is open.
+        semicolons: they split its cells, as they do where numbers have a decimal comma.
         first_row: the number that the user sees beside the first row of data.
     """
 
@@ -26,6 +28,7 @@ class Table:
     columns: list[str]
     untyped = False
     text_only = False
+    semicolons = False
     has_header = True
     first_row = 1
 
@@ -42,20 +45,21 @@ class Table:
     def find(self, typed: str, option: str) -> str:
         return headers.find_column(self.columns, typed, self.name, option)
 
-    def read(self, columns: Sequence[str] | None = None, verbatim: Collection[str] = ()) -> pl.DataFrame:
-        """Return typed columns, blank rows included. Those in `verbatim` keep their spelling."""
+    def read(
+        self, columns: Sequence[str] | None = None, verbatim: Collection[str] = (), lenient: bool = False
+    ) -> pl.DataFrame:
+        """Return typed columns, blank rows included. Those in `verbatim` keep their spelling.
+
+        If `lenient`, a column takes the type of most of its cells, and the others become gaps.
+        """
         try:
             frame = self._read(self.columns if columns is None else columns, verbatim)
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
             raise unreadable(self.name, error) from error
-        texts = frame.select(cs.string())
-        exact = [lossless(column) for column in texts if column.name in verbatim and self.text_only]
-        free = [
-            with_structure(column, self.name, self.notation)
-            for column in texts
-            if column.name not in verbatim
-        ]
-        return frame.with_columns(*exact, *free)
+        exact = frame.select(cs.by_name(verbatim, require_all=False))
+        typist = Typist(self.name, self.notation, self.remarks, self.untyped, self.semicolons, lenient)
+        typed = typist.typed([column for column in frame if column.name not in exact])
+        return frame.with_columns(*map(lossless, exact if self.text_only else []), *typed)
 
     def without_header(self) -> "Table":
         """Return this table with its first row read as data, if the format leaves that open."""
@@ -90,8 +94,7 @@ class FrameTable(Table):
         check_fits(4 * cells, self.name)
         frame = self._rows.select(cs.by_name(columns)).collect()
         texts = frame.select(cs.string() - cs.by_name(verbatim, require_all=False))
-        is_typed = not (self.untyped and texts.width)
-        return frame if is_typed else frame.with_columns(parsed(texts.lazy(), notation=self.notation))
+        return frame.with_columns(parsed(texts.lazy())) if self.untyped and texts.width else frame
 
 
 def filled_rows(frame: pl.DataFrame) -> pl.Series:

@@ -61,8 +61,7 @@ class DelimitedTable(Table):
             first = ["", *first]  # R writes no name above its row names
         names = pl.DataFrame({"name": first}).select(unescaped(pl.col("name"))).to_series()
         self.columns = headers.column_names(names.to_list(), self.name)
-        comma_numbers = (re.fullmatch(r"\W*\d[\d.]*,\d+\W*", cell) for row in body[:50] for cell in row)
-        self._decimal_comma = self._separator == ";" and any(comma_numbers)
+        self.semicolons = self._separator == ";"
         self._is_regular = not any(self._needs_tidying(line) for line in lines[self._skipped_lines :])
 
     def without_header(self) -> Table:
@@ -81,12 +80,7 @@ class DelimitedTable(Table):
                 glob=False,
             )
             positions = {name: position for position, name in enumerate(self.columns)}
-            return parsed(
-                text.select(pl.nth(*map(positions.__getitem__, columns))),
-                verbatim,
-                self._decimal_comma,
-                self.notation,
-            )
+            return parsed(text.select(pl.nth(*map(positions.__getitem__, columns))), verbatim)
 
         size = len(self._data) if isinstance(self._data, bytes) else self._data.stat().st_size
         check_fits(size / 2 * len(columns) / len(self.columns), self.name)

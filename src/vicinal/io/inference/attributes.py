@@ -6,17 +6,20 @@ import polars as pl
 import polars.selectors as cs
 
 from vicinal.io.formats import headers
-from vicinal.io.formats.cells import CODE
-from vicinal.io.inference.ids import few
-
-_SLIP_SHARE = 0.02
-_NAMED_LIKE_CODES = cs.matches(
-    r"(?i:(^|[\W_])(id|zip|zip_?code|post_?code|postal[ _]?code|phone))$|[a-z](Id|ID)$"
-)
+from vicinal.io.formats.base import Table
+from vicinal.io.formats.cells import TEXT
+from vicinal.io.formats.numerals import are_named_codes
+from vicinal.text import counted
 
 
-def plain_attributes(attributes: pl.DataFrame, left_out: dict[str, str]) -> pl.DataFrame:
-    """Return numbers, flags, dates, text and lists, with nulls for gaps. Add other columns to `left_out`."""
+def plain_attributes(
+    attributes: pl.DataFrame, left_out: dict[str, str], table: Table | None = None
+) -> pl.DataFrame:
+    """Return numbers, flags, dates, text and lists, with nulls for gaps. Add other columns to `left_out`.
+
+    The `table` that they came from says which are text, and takes the remarks.
+    """
+    notation, remarks = (table.notation, table.remarks) if table else ({}, {})
     unusable = dict.fromkeys(
         attributes.select(cs.binary() | cs.object()).columns, "it holds raw bytes or objects"
     )
@@ -27,10 +30,14 @@ def plain_attributes(attributes: pl.DataFrame, left_out: dict[str, str]) -> pl.D
         if not column.count():
             unusable[column.name] = "it is empty"
     left_out |= unusable
+    remarks |= {
+        name: f"The column {name!r} was left out: it holds raw bytes or objects."
+        for name in attributes.select(cs.binary() | cs.object()).columns
+    }
     codes = [
-        column.cast(pl.Int128, strict=False).cast(pl.String)
-        for column in attributes.select(cs.numeric() & _NAMED_LIKE_CODES)
-        if not (column.cast(pl.Float64).fill_nan(None) % 1 != 0).any()
+        _as_codes(column)
+        for column in attributes.select(cs.numeric())
+        if notation.get(column.name) == TEXT or (column.name not in notation and are_named_codes(column))
     ]
     attributes = (
         attributes.with_columns(codes)
@@ -39,29 +46,25 @@ def plain_attributes(attributes: pl.DataFrame, left_out: dict[str, str]) -> pl.D
             (cs.categorical() | cs.enum() | cs.by_dtype(pl.Null)).cast(pl.String),
             cs.decimal().cast(pl.Float64),
             cs.duration().dt.total_microseconds() / 1e6,
-            cs.time().cast(pl.Int64) / 1e9,
+            cs.time().cast(pl.Int64) // 1000 / 1e6,
         )
     )
     text = cs.string().str.strip_chars()
-    not_finite = cs.by_name(
-        [column.name for column in attributes.select(cs.float()) if not math.isfinite(column.sum())]
-    )
+    suspects = [column for column in attributes.select(cs.float()) if not math.isfinite(column.sum())]
+    for column in suspects:
+        if count := column.is_infinite().sum():
+            remarks.setdefault(
+                column.name,
+                f"In the column {column.name!r}, {counted(int(count), 'infinite value')} became empty.",
+            )
+    not_finite = cs.by_name([column.name for column in suspects])
     return attributes.with_columns(
         pl.when(text != "").then(text).name.keep(),
         pl.when(not_finite.is_finite()).then(not_finite).name.keep(),
     )
 
 
-def mended_numbers(attributes: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
-    """Do not let a few slips turn a column of measurements into text."""
-    for column in attributes.select(cs.string() - _NAMED_LIKE_CODES):
-        numbers = column.cast(pl.Float64, strict=False)
-        slips = column.count() - numbers.count()
-        is_mostly_numbers = 0 < slips <= max(1, _SLIP_SHARE * numbers.count()) and numbers.n_unique() > 10
-        if is_mostly_numbers and not column.str.contains(CODE).any():
-            values = column.filter(numbers.is_null()).drop_nulls().unique(maintain_order=True)
-            notes.append(
-                f"The column {column.name!r} holds numbers, so these were read as empty: {few(values)}."
-            )
-            attributes = attributes.with_columns(numbers.fill_nan(None))
-    return attributes
+def _as_codes(numbers: pl.Series) -> pl.Series:
+    """Return numbers as text, with no ".0" after a whole one."""
+    is_whole = not (numbers.cast(pl.Float64).fill_nan(None) % 1 != 0).any()
+    return (numbers.cast(pl.Int128, strict=False) if is_whole else numbers).cast(pl.String)

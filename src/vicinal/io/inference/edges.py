@@ -13,7 +13,7 @@ from vicinal.graph.adjacency import MAX_WEIGHT, check_size
 from vicinal.graph.schema import Schema
 from vicinal.io.formats import headers
 from vicinal.io.formats.base import Table, filled_rows
-from vicinal.io.formats.cells import numbers_in
+from vicinal.io.formats.numerals import numbers_in
 from vicinal.io.inference.ids import NOT_FOUND, as_text, check_ids, few, is_blank, match_ids
 
 MAX_EDGE_TYPES = 256

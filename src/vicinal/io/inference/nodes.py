@@ -13,7 +13,7 @@ from vicinal.graph.schema import Schema
 from vicinal.io.formats import headers
 from vicinal.io.formats.base import Table, filled_rows
 from vicinal.io.formats.cells import lossless
-from vicinal.io.inference.attributes import mended_numbers, plain_attributes
+from vicinal.io.inference.attributes import plain_attributes
 from vicinal.io.inference.ids import as_text, check_ids, few, is_blank
 from vicinal.io.inference.tasks import read_labels
 
@@ -62,7 +62,7 @@ def read_nodes(
     )
     left_out |= {name: "it is marked :IGNORE" for name in table.columns if headers.bare(name) == ":ignore"}
     wanted = [name for name in table.columns if name in keys or not (only_labels or name in left_out)]
-    frame = table.read(wanted, verbatim=[*guesses, label or ""])
+    frame = table.read(wanted, verbatim=[*guesses, label or ""], lenient=True)
     filled = filled_rows(frame)
     if not filled.any():
         raise InputError(f"{table.name} has no rows. It needs one for each node.")
@@ -71,7 +71,7 @@ def read_nodes(
     if id is None:
         id = _likeliest_ids([frame[name].filter(filled) for name in guesses], has_edges)
         if table.untyped and (passed_over := [name for name in guesses if name != id]):
-            frame = frame.with_columns(table.read(passed_over))
+            frame = frame.with_columns(table.read(passed_over, lenient=True))
         if id:
             notes.append(taken_for_ids(id))
         elif table.untyped:  # where row numbers are the ids, blank rows are nodes, except at the end
@@ -92,9 +92,8 @@ def read_nodes(
     if table.text_only:
         labels = replace(labels, names=lossless(labels.names))
     attributes = frame.drop(cs.by_name(*filter(None, [id, label, *aside.values()])))
-    attributes = plain_attributes(attributes, left_out)
-    if table.untyped:
-        attributes = mended_numbers(attributes, notes)
+    attributes = plain_attributes(attributes, left_out, table)
+    notes += table.remarks.values()
     apart = plain_attributes(pl.DataFrame([frame[name].alias(typed) for typed, name in aside.items()]), {})
     notes += remarks
     return NodeRows(table.name, ids, labels, attributes, apart, id is None, left_out, tuple(notes), kinds)
