@@ -1,7 +1,6 @@
 """From whatever the user has to a `Graph`."""
 
 import os
-import sys
 from dataclasses import replace
 from typing import Any
 
@@ -81,12 +80,10 @@ def open_tables(nodes: Any, edges: Any, schema: Schema) -> tuple[Table | None, T
     """Return the node table and the edge table, if any, and whether the input says that it is directed."""
     label, id, source = schema.label, schema.id, schema.source
     path = existing_file(nodes) if isinstance(nodes, str | os.PathLike) else None
-    networkx = sys.modules.get("networkx")
-    is_networkx = networkx is not None and isinstance(nodes, networkx.Graph)
-    if is_networkx or (path and format_of(path) in graph_files.READERS):
+    if whole := graph_files.read_graph(nodes):
         if edges is not None:
-            raise InputError(f"{path or 'A NetworkX graph'} holds both nodes and edges. Pass it alone.")
-        return (graph_files.read_graph_file(path) if path else graph_files.networkx_records(nodes)).tables(id)
+            raise InputError(f"{whole.name} holds both nodes and edges. Pass it alone.")
+        return whole.tables(id)
     node_table = None if nodes is None else open_table(nodes)
     if edges is None and path and format_of(path) in excel.EXTENSIONS and excel.has_edge_sheet(path):
         edges = path

@@ -1,5 +1,6 @@
 """A table whose columns are known before its cells are read."""
 
+import os
 from collections.abc import Collection, Sequence
 from functools import cached_property
 
@@ -12,6 +13,9 @@ from vicinal.io.formats.cells import lossless, parsed
 from vicinal.io.formats.columns import Typist
 from vicinal.runtime.memory import require_memory
 
+# Polars otherwise panics on a time zone such as +05:30, which Arrow allows. `FrameTable` converts it.
+os.environ.setdefault("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", "1")
+
 
 class Table:
     """What every format has in common.
@@ -22,6 +26,7 @@ class Table:
         text_only: it has nothing but text, so even an id's type is open.
         semicolons: they split its cells, as they do where numbers have a decimal comma.
         first_row: the number that the user sees beside the first row of data.
+        title: the column of the names that a drawing shows, which come back with the predictions.
     """
 
     name: str
@@ -31,6 +36,7 @@ class Table:
     semicolons = False
     has_header = True
     first_row = 1
+    title: str | None = None
 
     @cached_property
     def notation(self) -> dict[str, str]:
@@ -81,9 +87,14 @@ class FrameTable(Table):
         self._rows = rows.lazy()
         while any(dtype == pl.Struct for dtype in self._rows.collect_schema().dtypes()):
             self._rows = self._rows.unnest(cs.struct(), separator=".")
-        given = self._rows.collect_schema().names()
-        self.columns = headers.column_names(given, name)
-        self._rows = self._rows.rename(dict(zip(given, self.columns, strict=True)))
+        given = self._rows.collect_schema()
+        self.columns = headers.column_names(given.names(), name)
+        offsets = [
+            pl.nth(position).dt.convert_time_zone("UTC")
+            for position, dtype in enumerate(given.dtypes())
+            if isinstance(dtype, pl.Datetime) and ":" in (dtype.time_zone or "")
+        ]
+        self._rows = self._rows.with_columns(offsets).rename(dict(zip(given, self.columns, strict=True)))
 
     def only(self, columns: Sequence[str]) -> Table:
         rows = self._rows.select(cs.by_name(columns) - cs.object())

@@ -2,6 +2,7 @@
 
 import re
 import zipfile
+from datetime import date
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from vicinal.runtime.memory import require_memory
 EXTENSIONS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _SHEET_NAMES = {"nodes": ("nodes", "vertices"), "edges": ("edges", "links", "relationships")}
 _BYTES_A_CELL = 40
+_DAY_ZERO = date(1899, 12, 31)  # where a time with no date falls
 
 
 def sheet_table(path: Path, role: str = "nodes") -> Table:
@@ -93,11 +95,9 @@ def _table(workbook: Any, name: str, path: Path) -> Table | None:
     skipped = start + has_header
     names = headers.column_names(rows[start] if has_header else [""] * len(rows[start]), str(path))
     if skipped < top.total_height:
-        cells = workbook.load_sheet(
-            name, header_row=None, skip_rows=skipped, schema_sample_rows=None
-        ).to_polars()
+        cells = _cells(workbook, name, skipped)
     else:
-        cells = top.to_polars().clear()
+        cells = top.to_polars().clear().get_columns()
     columns = [
         _narrowed(column).alias(title)
         for position, (title, column) in enumerate(zip(names, cells, strict=True))
@@ -108,10 +108,34 @@ def _table(workbook: Any, name: str, path: Path) -> Table | None:
     return table
 
 
+def _cells(workbook: Any, name: str, skipped: int) -> list[pl.Series]:
+    """Return a sheet's columns. One that mixes numbers and words is text, as it would be in a CSV file."""
+
+    def read(dtypes: str | None) -> pl.DataFrame:
+        options = {"header_row": None, "skip_rows": skipped, "schema_sample_rows": None, "dtypes": dtypes}
+        return workbook.load_sheet(name, **options).to_polars()
+
+    # Left to itself, the reader drops words such as None, and rounds numbers among text to nine places.
+    columns, numbers = [], None
+    for position, (guessed, text) in enumerate(zip(read(None), read("string"), strict=True)):
+        if guessed.dtype != pl.String and guessed.count() == text.filter(text != "").count():
+            columns.append(guessed)
+            continue
+        if text.str.contains(r"^-?\d").any():
+            numbers = read("float") if numbers is None else numbers
+            exact = numbers.to_series(position)
+            is_rounded = (text.cast(pl.Float64, strict=False) != exact).fill_null(False)
+            text = exact.cast(pl.String).zip_with(is_rounded, text).str.strip_prefix(f"{_DAY_ZERO} ")
+        columns.append(text.str.strip_suffix(" 00:00:00"))
+    return columns
+
+
 def _narrowed(column: pl.Series) -> pl.Series:
-    """A sheet has no integers and no plain dates: tell them by their values."""
+    """A sheet has no integers, plain dates or plain times: tell them by their values."""
     if column.dtype.is_float() and ((column % 1 == 0) & (column.abs() < 2**53)).all():
         return column.cast(pl.Int64)
+    if column.dtype == pl.Datetime and (column.dt.date() == _DAY_ZERO).all():
+        return column.dt.time()
     if column.dtype == pl.Datetime:
         return (
             column.dt.date() if (column.dt.truncate("1d") == column).all() else column.dt.cast_time_unit("us")

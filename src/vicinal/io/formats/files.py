@@ -2,6 +2,7 @@
 
 import importlib
 import os
+import re
 import sys
 import zipfile
 from pathlib import Path
@@ -34,17 +35,31 @@ def existing_file(source: PathLike) -> Path:
         raise InputError(
             f"{path}: no such file. {suggest(path.name, beside) if beside else 'Check the path.'}"
         )
-    if path.is_dir() and format_of(path) != ".parquet":
-        raise InputError(f"{path} is a folder. Name a file in it.")
+    if path.is_dir() and not parquet_parts(path):
+        raise InputError(f"{path} is a folder, and holds no Parquet files. Name a file in it.")
     if not os.access(path, os.R_OK):
         raise InputError(f"{path} may not be read. Check its permissions.")
     return path
 
 
+def parquet_parts(folder: Path) -> list[Path]:
+    """Return a folder's Parquet files, whatever their names, less those that Spark and Hive hide."""
+    visible = (
+        path
+        for path in sorted(folder.rglob("*"))
+        if not any(part[0] in "._" and "=" not in part for part in path.relative_to(folder).parts)
+    )
+    return [
+        path
+        for path in visible
+        if path.is_file() and (format_of(path) == ".parquet" or as_bytes(path, 4) == b"PAR1")
+    ]
+
+
 def content(path: Path) -> Path | bytes:
     """Return a plain file's path, so that it can be streamed, or else the bytes that it unpacks to."""
     if not is_compressed(path):
-        return path if path.is_file() or path.is_dir() else path.read_bytes()  # a pipe can be read only once
+        return path if path.is_file() else path.read_bytes()  # a pipe can be read only once
     blocks: list[bytes] = []
     try:
         with _unpacking(path) as stream:
@@ -64,6 +79,25 @@ def as_bytes(data: Path | bytes, size: int = -1) -> bytes:
         return data if size < 0 else data[:size]
     with data.open("rb") as stream:
         return stream.read(size)
+
+
+def first_bytes(path: Path, size: int = 2**16) -> bytes:
+    """Return the start of a file, unpacked; of a pipe or a damaged archive, nothing."""
+    if not (path.is_file() and is_compressed(path)):
+        return as_bytes(path, size) if path.is_file() else b""
+    try:
+        with _unpacking(path) as stream:
+            return stream.read(size)
+    except Exception:  # reading the whole file gives the message
+        return b""
+
+
+def text_of(path: Path) -> str:
+    return decoded(as_bytes(content(path)), path)
+
+
+def lines_of(path: Path) -> list[str]:
+    return re.split(r"\r\n?|\n", text_of(path))
 
 
 def decoded(raw: bytes, path: Path) -> str:

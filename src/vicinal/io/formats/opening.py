@@ -15,7 +15,7 @@ from vicinal.errors import InputError
 from vicinal.io.formats import excel, headers
 from vicinal.io.formats.base import FrameTable, Table, filled_rows, unreadable
 from vicinal.io.formats.delimited import DelimitedTable
-from vicinal.io.formats.files import as_bytes, content, decoded, existing_file, format_of
+from vicinal.io.formats.files import as_bytes, content, existing_file, format_of, parquet_parts, text_of
 from vicinal.runtime.memory import require_memory
 
 MAX_DEPTH = 100
@@ -41,26 +41,30 @@ def open_table(source: Any, role: str = "nodes") -> Table:
 
 def _open_file(path: Path, role: str) -> Table:
     extension = format_of(path)
+    if path.is_dir():
+        parts = parquet_parts(path)
+        is_partitioned = "=" in str(parts[0].parent.relative_to(path))
+        return FrameTable(pl.scan_parquet(parts, glob=False, hive_partitioning=is_partitioned), str(path))
     if extension in excel.EXTENSIONS:
         return excel.sheet_table(path, role)
     if extension in (".parquet", ".pq"):
-        return FrameTable(pl.scan_parquet(content(path), glob=path.is_dir()), str(path))
+        return FrameTable(pl.scan_parquet(content(path), glob=False), str(path))
     if extension in (".arrow", ".feather"):
         return FrameTable(pl.read_ipc(as_bytes(content(path))), str(path))
     if extension in (".jsonl", ".ndjson", ".json"):
         return FrameTable(_json_records(path), str(path), untyped=True)
-    if extension in (".npz", ".npy", ".pt", ".pkl", ".pickle", ".mat", ".mtx"):
+    if extension in (".npz", ".npy", ".pt", ".pkl", ".pickle"):
         raise InputError(f"{path} holds arrays, not a table. Load it in Python, and call Graph.from_arrays.")
-    if extension in (".net", ".dot", ".gv", ".gdf", ".adjlist"):
+    if extension in (".dot", ".gv", ".gdf"):
         raise InputError(f"{path} is in a format that vicinal does not read. Export it as GraphML or CSV.")
     return DelimitedTable(path)
 
 
 def _json_records(path: Path) -> pl.DataFrame:
-    text = decoded(as_bytes(content(path)), path)
+    text = text_of(path)
     if not text.strip():
         raise InputError(f"{path} is empty. It needs a JSON object on each line.")
-    _check_depth(text, path)
+    check_json_depth(text, path)
     is_array = text.lstrip().startswith("[")
     try:
         return (pl.read_json if is_array else pl.read_ndjson)(text.encode(), infer_schema_length=None)
@@ -88,7 +92,7 @@ def frame_of(records: Sequence[Mapping[str, Any]], name: str, first: Sequence[st
     return pl.DataFrame(list(map(series_of, names, columns)))
 
 
-def _check_depth(text: str, path: Path) -> None:
+def check_json_depth(text: str, path: Path) -> None:
     brackets = pl.Series([text]).str.replace_all(r'"(\\.|[^"\\])*"|[^\[\]{}"]+', "").item()
     codes = np.frombuffer(brackets.encode(), np.uint8)
     if np.where(np.isin(codes, list(b"[{")), 1, -1).cumsum().max(initial=0) > MAX_DEPTH:
@@ -105,6 +109,10 @@ def _open_object(source: Any, name: str) -> Table:
         return FrameTable(source, name)
     if pandas and isinstance(source, pandas.DataFrame | pandas.Series):
         return FrameTable(_from_pandas(pandas.DataFrame(source), name), name)
+    if isinstance(source, Mapping):
+        source = {
+            key: series_of(str(key), one) if hasattr(one, "isna") else one for key, one in source.items()
+        }
     if isinstance(source, Mapping) or hasattr(source, "__arrow_c_stream__"):
         return FrameTable(pl.DataFrame(source, strict=False), name)
     if isinstance(source, list | tuple) and source and isinstance(source[0], Mapping):
@@ -142,6 +150,8 @@ def series_of(name: str, values: Any) -> pl.Series:
     """Return a column from a list, an array or a pandas column. Values of mixed types become text."""
     if isinstance(values, pl.Series):
         return values.alias(name)
+    if hasattr(values, "isna") and not hasattr(values, "where"):  # a pandas array, as `series.values` gives
+        values = sys.modules["pandas"].Series(values)
     dtype = getattr(values, "dtype", None)
     if isinstance(dtype, np.dtype) and dtype.kind in "biuf":
         return pl.Series(name, np.asarray(values))

@@ -1,0 +1,1 @@
+"""Readers of files and objects that hold a whole graph."""
