@@ -10,12 +10,19 @@ _MIN_SHARING = 0.01  # shared terms a row, below which the few repeats are taken
 
 def shared_terms(terms: pl.Series, n_rows: int) -> pl.DataFrame:
     """Return, in order, each commonest `term` that occurs at least twice, and its `count`."""
-    shared = terms.alias("term").value_counts().filter(pl.col("count") > 1)
+    return commonest(terms.alias("term").value_counts(), n_rows)
+
+
+def commonest(counts: pl.DataFrame, n_rows: int) -> pl.DataFrame:
+    """Do as `shared_terms` does, given each `term` with its `count`."""
+    shared = counts.filter(pl.col("count") > 1)
     size = MAX_VOCABULARY if shared["count"].sum() >= _MIN_SHARING * n_rows else 0
     return shared.sort("count", "term", descending=[True, False]).head(size).sort("term")
 
 
-def count_terms(terms: pl.Series, rows: np.ndarray, n_rows: int, vocabulary: tuple[str, ...]) -> csr_array:
+def count_terms(
+    terms: pl.Series, rows: np.ndarray, n_rows: int, vocabulary: tuple[str, ...] | pl.Series
+) -> csr_array:
     """Return (n_rows, vocabulary) float32 counts, given each term and the row that holds it."""
     codes = terms.cast(pl.Enum(vocabulary), strict=False).to_physical().cast(pl.Int32)
     seen = codes.is_not_null().to_numpy()

@@ -5,11 +5,11 @@ from typing import Self
 
 import numpy as np
 import polars as pl
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, eye_array
 
 from vicinal.features.coders.base import Coder, Column, as_text, column_read, converted
 from vicinal.features.coders.categories import MAX_DENSE_CATEGORIES
-from vicinal.features.coders.vocabulary import count_terms, shared_terms
+from vicinal.features.coders.vocabulary import commonest, count_terms
 from vicinal.features.coders.weighting import rarity, weigh
 from vicinal.features.rows import sample_rows
 from vicinal.graph import Graph
@@ -29,7 +29,7 @@ def is_text(column: pl.Series) -> bool:
     repeating = len(distinct) <= len(values) / 2
     if (repeating and len(distinct) <= MAX_DENSE_CATEGORIES) or distinct.str.contains(_SERIAL).all():
         return False
-    words = _exploded(_words(distinct.str.head(200)))["term"]
+    words = _words(as_text(distinct).str.head(200))["term"]
     length = len(words) / len(distinct)
     recombined = words.n_unique() < len(distinct)
     return length >= 3 or (length > 1.1 and (recombined or not repeating))
@@ -56,7 +56,10 @@ class Words(Coder):
         probe = values.gather_every(len(values) // 100 + 1)
         length = len(_terms(probe, tags)) // len(probe) + 1
         values = values[sample_rows(len(values), length // 4)]
-        shared = shared_terms(_terms(values, tags).unique()["term"], len(values))
+        holding, terms = _pieces(values, tags)
+        names = terms["term"].unique()
+        holders = np.bincount(_counts(holding, terms, names).indices, minlength=len(names))
+        shared = commonest(pl.DataFrame({"term": names, "count": holders}), len(values))
         if not column.has_nulls():
             shared = shared.filter(pl.col("count") < len(values))
         weights = rarity(shared["count"].to_numpy(), len(values))
@@ -78,28 +81,64 @@ class Words(Coder):
 
     def encode(self, graph: Graph, rows: slice) -> csr_array:
         column = graph.attributes[self.name][rows]
-        terms = _terms(column, self.tags)
-        counts = count_terms(terms["term"], terms["row"].to_numpy(), len(column), self.vocabulary)
-        return weigh(counts, self.weights)
+        counts = _counts(*_pieces(column, self.tags), self.vocabulary)
+        return weigh(counts.tocsc().tocsr(), self.weights)  # the quickest way to sort each row
 
 
-def _words(column: pl.Series) -> pl.Series:
-    return as_text(column).str.normalize("NFKC").str.to_lowercase().str.extract_all(_WORD)
+def _pieces(column: pl.Series, tags: bool) -> tuple[csr_array, pl.DataFrame]:
+    """Return (rows, pieces) counts, and the terms of each piece.
+
+    A piece is what lies between spaces. Few are distinct, so the slow search for words is done on those.
+    """
+    if not tags:
+        split = as_text(column).fill_null("").str.split(" ")
+        pieces = split.explode(empty_as_null=False)
+        distinct = pieces.unique()
+        foreign = distinct.filter(~_is_ascii(distinct))
+        if not (
+            len(foreign) and foreign.str.normalize("NFKC").str.contains(_UNSPACED).any()
+        ):  # pairs span spaces
+            codes = pieces.cast(pl.Enum(distinct)).to_physical().cast(pl.Int32).to_numpy()
+            starts = np.r_[0, split.list.len().to_numpy().cumsum()].astype(np.int32)
+            holding = csr_array(
+                (np.ones(len(codes), np.float32), codes, starts), (len(column), len(distinct))
+            )
+            return holding, _terms(distinct, tags)
+    return eye_array(len(column), dtype=np.float32, format="csr"), _terms(column, tags)
 
 
-def _exploded(lists: pl.Series) -> pl.DataFrame:
-    return lists.to_frame("term").with_row_index("row").explode("term").drop_nulls()
+def _counts(holding: csr_array, terms: pl.DataFrame, vocabulary: tuple[str, ...] | pl.Series) -> csr_array:
+    return holding @ count_terms(terms["term"], terms["row"].to_numpy(), holding.shape[1], vocabulary)
+
+
+def _is_ascii(text: pl.Series) -> pl.Series:
+    return text.str.len_bytes() == text.str.len_chars()
+
+
+def _words(text: pl.Series) -> pl.DataFrame:
+    """Return each word as a `term`, with its `row`. Unicode's rules are slow, so ASCII is spared them."""
+    rows, is_ascii, term = text.to_frame("term").with_row_index("row"), _is_ascii(text), pl.col("term")
+    parts = [rows.filter(is_ascii).with_columns(term.str.to_lowercase().str.extract_all("[a-z0-9_]+"))]
+    if not is_ascii.all():
+        words = term.str.normalize("NFKC").str.to_lowercase().str.extract_all(_WORD)
+        parts.append(rows.filter(~is_ascii).with_columns(words))
+    return pl.concat(parts).explode("term").drop_nulls()
 
 
 def _terms(column: pl.Series, tags: bool) -> pl.DataFrame:
     """Return each `term` of a column, and the `row` that holds it."""
     if tags:
-        return _exploded(converted(column, pl.List(pl.String), "lists"))
-    words = _exploded(_words(column))
+        items = converted(column, pl.List(pl.String), "lists")
+        return items.to_frame("term").with_row_index("row").explode("term").drop_nulls()
+    words = _words(as_text(column))
     row, term = pl.col("row"), pl.col("term")
+    is_ascii = _is_ascii(words["term"]).all()
     # The first letters of a long word stand for its stem in most languages.
-    long = term.str.contains(rf"^[\p{{L}}\p{{M}}]{{{_STEM_LETTERS + 1},}}$")
+    letter = "[a-z]" if is_ascii else r"[\p{L}\p{M}]"
+    long = term.str.contains(f"^{letter}+$") & (term.str.len_chars() > _STEM_LETTERS)
     stems = words.filter(long).with_columns(term.str.head(_STEM_LETTERS))
+    if is_ascii:
+        return pl.concat([words, stems])
     unspaced = words.with_row_index("place").filter(term.str.contains(f"^{_UNSPACED}"))
     adjacent = (pl.col("place").shift(-1) == pl.col("place") + 1) & (row.shift(-1) == row)
     pairs = unspaced.select(row, pl.when(adjacent).then(term + term.shift(-1))).drop_nulls()
