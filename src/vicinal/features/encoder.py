@@ -78,7 +78,7 @@ def _encoded(graph: Graph, encoder: Encoder) -> Features:
 def encoder_for(graph: Graph) -> Encoder:
     """Return the encoder of this graph's attributes."""
     table = graph.attributes
-    coders = list(_fit_coders(table))
+    coders = list(_fit_coders(graph))
     read = {column.name: column for coder in coders for column in coder.columns}
     if graph.schema.text_model is not None:
         for coder in _sentence_coders(coders, graph.schema.text_model):
@@ -94,8 +94,8 @@ def encoder_for(graph: Graph) -> Encoder:
     return Encoder(tuple(columns), used, needs)
 
 
-def _fit_coders(table: pl.DataFrame) -> Iterator[Coder]:
-    filled = [column for column in table if column.count()]
+def _fit_coders(graph: Graph) -> Iterator[Coder]:
+    filled = [column for column in graph.attributes if column.count()]
     if numbers := [column for column in filled if is_number(column.dtype)]:
         yield from fit_numbers(pl.DataFrame(numbers))
     for column in filled:
@@ -103,11 +103,11 @@ def _fit_coders(table: pl.DataFrame) -> Iterator[Coder]:
         if dtype in (pl.Date, pl.Datetime):
             yield Dates.fit(column)
         elif dtype == pl.String and is_text(column):
-            yield Words.fit(column)
+            yield Words.fit(graph, column.name)
         elif dtype in (pl.String, pl.Categorical, pl.Enum):
             yield Categories.fit(column)
         elif isinstance(dtype, pl.List | pl.Array) and not dtype.inner.is_nested():
-            yield Vectors.fit(column) if holds_vectors(column, dtype.inner) else Words.fit(column)
+            yield Vectors.fit(column) if holds_vectors(column, dtype.inner) else Words.fit(graph, column.name)
 
 
 def _sentence_coders(coders: list[Coder], text_model: str) -> list[Sentences]:

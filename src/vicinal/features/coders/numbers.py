@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 import polars as pl
-from scipy.sparse import csr_array
+from scipy.sparse import csc_array, csr_array
 
 from vicinal.features.coders.base import CONSTANT, FLAG_WORDS, Coder, Column, column_read, converted, refuse
 from vicinal.features.coders.scaling import Scaling
@@ -26,13 +26,16 @@ def fit_numbers(table: pl.DataFrame) -> list[Coder]:
     """Return the coders of a table of numbers and flags."""
     names = np.array(table.columns, object)
     sample = _floats(table[sample_rows(*table.shape)])
-    extremes = _floats(pl.concat([table.min(), table.max()]))
     in_bag = bag_columns(sample)
-    flags = ((sample == 0) | (sample == 1) | np.isnan(sample)).all(axis=0)
-    kinds = tuple(np.where(flags, "flag", "number")[~in_bag].tolist())
+    plain, values = table[names[~in_bag].tolist()], sample[:, ~in_bag]
+    extremes = _floats(pl.concat([plain.min(), plain.max()])) if plain.width else np.empty((2, 0))
+    flags = ((values == 0) | (values == 1) | np.isnan(values)).all(axis=0)
+    kinds = tuple(np.where(flags, "flag", "number").tolist())
     return [
-        Numbers(tuple(names[~in_bag]), kinds, Scaling.fit(sample[:, ~in_bag], extremes[:, ~in_bag])),
-        WordCounts(tuple(names[in_bag]), word_weights(csr_array(sample[:, in_bag]))),
+        Numbers(tuple(names[~in_bag]), kinds, Scaling.fit(values, extremes)),
+        WordCounts(
+            tuple(names[in_bag]), word_weights(_sparse(sample if in_bag.all() else sample[:, in_bag]))
+        ),
     ]
 
 
@@ -76,7 +79,7 @@ class WordCounts(Coder):
         return [Column(name, "word count", 1, None) for name in self.names]
 
     def encode(self, graph: Graph, rows: slice) -> csr_array:
-        return weigh(csr_array(_floats(graph.attributes[rows][list(self.names)])), self.weights)
+        return weigh(_sparse(_floats(graph.attributes[rows][list(self.names)])), self.weights)
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,9 +114,19 @@ class Dates(Coder):
 
 def _floats(table: pl.DataFrame) -> np.ndarray:
     """Return (rows, columns) float64 values, with NaN for a gap."""
+    if set(table.dtypes) in ({pl.Float32}, {pl.Float64}):  # a cast costs much on a wide table
+        return table.to_numpy().astype(np.float64, order="F")
     others = [name for name, dtype in table.schema.items() if not (dtype.is_float() or dtype.is_integer())]
     table = table.with_columns(_as_numbers(table[name]) for name in others) if others else table
     return table.cast(pl.Float64).to_numpy(writable=True)
+
+
+def _sparse(values: np.ndarray) -> csr_array:
+    """Convert a matrix that is stored by columns. SciPy would scan it by rows, several times slower."""
+    flat = values.ravel(order="F")
+    places = np.flatnonzero(flat != 0)
+    starts = np.searchsorted(places, np.arange(values.shape[1] + 1) * len(values))
+    return csc_array((flat[places], places % len(values), starts), values.shape).tocsr()
 
 
 def _as_numbers(column: pl.Series) -> pl.Series:

@@ -1,11 +1,11 @@
 """Columns of free text and of tags."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
-from scipy.sparse import csr_array, eye_array
+from scipy.sparse import csr_array
 
 from vicinal.features.coders.base import Coder, Column, as_text, column_read, converted
 from vicinal.features.coders.categories import MAX_DENSE_CATEGORIES
@@ -13,6 +13,7 @@ from vicinal.features.coders.vocabulary import commonest, count_terms
 from vicinal.features.coders.weighting import rarity, weigh
 from vicinal.features.rows import sample_rows
 from vicinal.graph import Graph
+from vicinal.graph.store import Stored
 
 _STEM_LETTERS = 5
 # Scripts that put no space between words are read by characters, and by pairs of them.
@@ -50,16 +51,16 @@ class Words(Coder):
     length: int
 
     @classmethod
-    def fit(cls, column: pl.Series) -> Self:
+    def fit(cls, graph: Graph, name: str) -> Self:
+        column = graph.attributes[name]
         tags = column.dtype.is_nested()
         values = column.drop_nulls()
         probe = values.gather_every(len(values) // 100 + 1)
         length = len(_terms(probe, tags)) // len(probe) + 1
         values = values[sample_rows(len(values), length // 4)]
-        holding, terms = _pieces(values, tags)
-        names = terms["term"].unique()
-        holders = np.bincount(_counts(holding, terms, names).indices, minlength=len(names))
-        shared = commonest(pl.DataFrame({"term": names, "count": holders}), len(values))
+        counts, terms = _whole(graph, name, tags) if _is_short(column, length) else _counted(values, tags)
+        holders = np.bincount(counts.indices, minlength=len(terms))
+        shared = commonest(pl.DataFrame({"term": terms, "count": holders}), len(values))
         if not column.has_nulls():
             shared = shared.filter(pl.col("count") < len(values))
         weights = rarity(shared["count"].to_numpy(), len(values))
@@ -80,35 +81,50 @@ class Words(Coder):
         return [column_read(self.name, kind, len(self.vocabulary), reason)]
 
     def encode(self, graph: Graph, rows: slice) -> csr_array:
-        column = graph.attributes[self.name][rows]
-        counts = _counts(*_pieces(column, self.tags), self.vocabulary)
+        column = graph.attributes[self.name]
+        if _is_short(column, self.length):
+            counts, terms = _whole(graph, self.name, self.tags)
+            counts = counts[rows]
+        else:
+            counts, terms = _counted(column[rows], self.tags)
+        counts = counts @ count_terms(terms, np.arange(len(terms)), len(terms), self.vocabulary)
         return weigh(counts.tocsc().tocsr(), self.weights)  # the quickest way to sort each row
 
 
-def _pieces(column: pl.Series, tags: bool) -> tuple[csr_array, pl.DataFrame]:
-    """Return (rows, pieces) counts, and the terms of each piece.
+def _is_short(column: pl.Series, length: int) -> bool:
+    return len(sample_rows(len(column), length // 4)) == len(column)
 
-    A piece is what lies between spaces. Few are distinct, so the slow search for words is done on those.
+
+@Stored
+def _whole(graph: Graph, name: str, tags: bool) -> list[Any]:
+    """A column that is short enough to learn from in full is counted once, to fit and to encode."""
+    return list(_counted(graph.attributes[name], tags))
+
+
+def _counted(column: pl.Series, tags: bool) -> tuple[csr_array, pl.Series]:
+    """Return (rows, terms) counts of all the terms in a column, and those terms."""
+    holding, pieces = (None, column) if tags else _pieces(as_text(column))
+    terms = _terms(pieces, tags)
+    distinct = terms["term"].unique()
+    counts = count_terms(terms["term"], terms["row"].to_numpy(), len(pieces), distinct)
+    return counts if holding is None else holding @ counts, distinct
+
+
+def _pieces(text: pl.Series) -> tuple[csr_array | None, pl.Series]:
+    """Return (rows, pieces) counts of what lies between spaces, and those pieces.
+
+    Few are distinct, so the slow search for words is done on them. Pairs of characters may span a space, so
+    text that has such pairs is returned whole.
     """
-    if not tags:
-        split = as_text(column).fill_null("").str.split(" ")
-        pieces = split.explode(empty_as_null=False)
-        distinct = pieces.unique()
-        foreign = distinct.filter(~_is_ascii(distinct))
-        if not (
-            len(foreign) and foreign.str.normalize("NFKC").str.contains(_UNSPACED).any()
-        ):  # pairs span spaces
-            codes = pieces.cast(pl.Enum(distinct)).to_physical().cast(pl.Int32).to_numpy()
-            starts = np.r_[0, split.list.len().to_numpy().cumsum()].astype(np.int32)
-            holding = csr_array(
-                (np.ones(len(codes), np.float32), codes, starts), (len(column), len(distinct))
-            )
-            return holding, _terms(distinct, tags)
-    return eye_array(len(column), dtype=np.float32, format="csr"), _terms(column, tags)
-
-
-def _counts(holding: csr_array, terms: pl.DataFrame, vocabulary: tuple[str, ...] | pl.Series) -> csr_array:
-    return holding @ count_terms(terms["term"], terms["row"].to_numpy(), holding.shape[1], vocabulary)
+    split = text.fill_null("").str.split(" ")
+    pieces = split.explode(empty_as_null=False)
+    distinct = pieces.unique()
+    foreign = distinct.filter(~_is_ascii(distinct))
+    if len(foreign) and foreign.str.normalize("NFKC").str.contains(_UNSPACED).any():
+        return None, text
+    codes = pieces.cast(pl.Enum(distinct)).to_physical().to_numpy().astype(np.int32)
+    starts = np.r_[0, split.list.len().to_numpy().cumsum()].astype(np.int32)
+    return csr_array((np.ones(len(codes), np.float32), codes, starts), (len(text), len(distinct))), distinct
 
 
 def _is_ascii(text: pl.Series) -> pl.Series:
