@@ -23,7 +23,7 @@ class Table:
     Attributes:
         name: what messages call it.
         untyped: its text may stand for numbers and flags, as in a CSV file.
-        text_only: it has nothing but text, so even an id's type is open.
+        text_only: even an id's or a label's type is open, as where there is nothing but text.
         semicolons: they split its cells, as they do where numbers have a decimal comma.
         first_row: the number that the user sees beside the first row of data.
         title: the column of the names that a drawing shows, which come back with the predictions.

@@ -95,8 +95,7 @@ class Typist:
 
     def _likely_readers(self, column: pl.Series) -> Iterator[Callable[[pl.Series], Reading]]:
         """Yield the readers that a glance at a few cells does not rule out."""
-        filled = column.filter(~column.is_in(GAPS))
-        probe = filled.gather_every(len(filled) // _PROBED_CELLS + 1).str.head(60).str.strip_chars().to_list()
+        probe = _probe(column)
         stated = self.notation.get(column.name)
         for read, pattern, may_apply, is_stated in (
             (_numbers, r"\W*([A-Za-z]{0,3}\W*|[\w.]+\(\W*)\d[^:]*$", self.untyped, stated in MARKS),
@@ -190,6 +189,19 @@ class Typist:
         if is_odd.sum() > _slips(lengths):
             return values
         return pl.select(pl.when(~is_odd).then(values)).to_series()
+
+
+def _probe(column: pl.Series) -> list[str]:
+    """Return the start of a few filled cells, from all over a column."""
+    step = len(column) // _PROBED_CELLS + 1
+    cells = [cell.strip()[:60] for cell in column.gather_every(step) if cell and cell.strip() not in GAPS]
+    if (
+        len(cells) < _PROBED_CELLS / 4
+        and step > 1
+        and len(filled := _without_gaps(column).drop_nulls()) < len(column)
+    ):
+        return _probe(filled)
+    return cells
 
 
 def _without_gaps(column: pl.Series) -> pl.Series:

@@ -11,6 +11,7 @@ import polars as pl
 from vicinal.errors import InputError
 from vicinal.io.formats import headers
 from vicinal.io.formats.base import FrameTable, Table, unreadable
+from vicinal.io.formats.cells import lossless
 from vicinal.io.formats.files import as_bytes, check_expansion, content
 from vicinal.runtime.memory import require_memory
 
@@ -105,6 +106,8 @@ def _table(workbook: Any, name: str, path: Path) -> Table | None:
     ]
     table = FrameTable(pl.DataFrame(columns), str(path), untyped=True)
     table.has_header, table.first_row = has_header, skipped + 1
+    # Labels 1, 2 and None give the classes 1 and 2, unless the sheet keeps numbers as text on purpose.
+    table.text_only = all(lossless(column).dtype == column.dtype for column in columns)
     return table
 
 

@@ -51,7 +51,7 @@ def _open_file(path: Path, role: str) -> Table:
         return FrameTable(pl.scan_parquet(content(path), glob=False), str(path))
     if extension in (".arrow", ".feather"):
         return FrameTable(pl.read_ipc(as_bytes(content(path))), str(path))
-    if extension in (".jsonl", ".ndjson", ".json"):
+    if extension in (".jsonl", ".ndjson", ".json", ".cyjs"):
         return FrameTable(_json_records(path), str(path), untyped=True)
     if extension in (".npz", ".npy", ".pt", ".pkl", ".pickle"):
         raise InputError(f"{path} holds arrays, not a table. Load it in Python, and call Graph.from_arrays.")

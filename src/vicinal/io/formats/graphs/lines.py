@@ -34,7 +34,8 @@ def read_adjacency_list(path: Path) -> WholeGraph:
     if data.filter(data != "").str.contains(r"^[^:]+:(\s|$)").all():
         lines = lines.str.replace(r"^([^:]+):\s*\[?(.*?)\]?\s*$", "${1}\t${2}")
     marks = [mark for mark in "\t,;" if data.str.contains(mark).any()]
-    rows = _split(lines, f"\t{marks[-1]}" if marks else r"\s")
+    is_numbered = not data.str.contains(r"[^\d\s]").any()  # then no space is part of a name
+    rows = _split(lines, f"\t{marks[-1]}" if marks and not is_numbered else r"\s")
     # "#tag" starts a comment, unless it is some node's neighbour.
     first = _CELLS.list.first()
     neighbours = _edges(rows, 1)["target"].implode()

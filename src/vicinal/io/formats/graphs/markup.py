@@ -125,7 +125,8 @@ def _drop_stand_in_labels(nodes: list[Record], by_networkx: bool) -> None:
     others = [node["label"] for node in nodes if node.get("label") not in (None, node["id"])]
     classes = set(others)
     strangers = sum(node["id"] not in classes for node in repeating)
-    are_classes = len(classes) < 0.9 * len(others)
+    # Among a handful of labels, classes need not repeat.
+    are_classes = len(classes) < 0.9 * len(others) or (by_networkx and len(others) < 5)
     if not others or (are_classes and strangers > (not by_networkx)):
         for node in repeating:
             node.pop("label", None)
