@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 from inputs import saved
 
+import vicinal
 from vicinal import Graph, InputError
 from vicinal.io.formats.opening import open_table
 
@@ -47,7 +48,7 @@ def test_words_in_a_fifth_of_the_cells_are_gaps_too(tmp_path):
     cells = ["on request" if number % 5 == 0 else str(number) for number in range(100)]
     found, notes = read(tmp_path, cells)
     assert found == [number if number % 5 else None for number in range(100)]
-    assert "20 of its cells" in notes[0]
+    assert "20 other cells" in notes[0]
 
 
 @pytest.mark.parametrize(
@@ -165,7 +166,6 @@ def test_dates_in_both_orders_are_asked_about(tmp_path):
     ("name", "notation", "cells", "values"),
     [
         ("x", "text", ["1", "2", "3+"], ["1", "2", "3+"]),
-        ("x", "text", ["1", "2"], ["1", "2"]),
         ("x", "decimal point", ["tbc", "tbc", "$5"], [None, None, 5]),
         ("shop_id", "decimal point", ["1", "2"], [1, 2]),
         ("x", "day first", ["02/03/2024", "02/13/2024"], [date(2024, 2, 3), date(2024, 2, 13)]),
@@ -183,3 +183,10 @@ def test_infinities_and_raw_bytes_are_in_the_warnings():
         "The column 'blob' was left out: it holds raw bytes or objects.",
         "In the column 'x', 1 infinite value became empty.",
     )
+
+
+def test_columns_that_give_no_features_are_in_the_warnings():
+    nodes = {"id": range(40), "label": ["a", "b", None, None] * 10, "x": range(40), "same": [1] * 40}
+    note = "Not learnt from: 'same' (it has the same value in every row)."
+    assert note in vicinal.inspect(nodes, label="label")["warnings"]
+    assert note in vicinal.predict(nodes, label="label", model="lr").summary["warnings"]

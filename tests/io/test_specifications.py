@@ -11,6 +11,7 @@ import pytest
 import xlsxwriter
 from inputs import assert_same, from_text, labels, links, saved
 
+import vicinal
 from vicinal import Graph, InputError
 
 
@@ -59,6 +60,20 @@ def test_gephis_layout_is_no_attribute(tmp_path, names, kept):
     graph = Graph.from_tables(graphml(tmp_path, keys, f'<node id="a">{data}</node>'))
     assert graph.attributes.columns == kept
     assert ("'x', 'y'" in "".join(graph.notes)) == ("x" not in kept)
+
+
+def test_the_names_that_yed_draws_come_back_with_the_predictions(tmp_path):
+    names = ["Ann", "Bob", "007", None, "Ann", "Eve"]
+    nodes = "".join(
+        f'<node id="n{id}"><data key="k">{"xxyy  "[id]}</data><data key="g"><y:ShapeNode>'
+        f"<y:NodeLabel>{name or ''}</y:NodeLabel></y:ShapeNode></data></node>"
+        f'<edge source="n{id}" target="n{(id + 1) % 6}"/>'
+        for id, name in enumerate(names)
+    )
+    path = graphml(tmp_path, '<key id="k" attr.name="kind"/><key id="g" yfiles.type="nodegraphics"/>', nodes)
+    result = vicinal.predict(path, label="kind", model="lp")
+    assert result.predictions.select("id", "node name").rows() == [(f"n{n}", names[n]) for n in range(6)]
+    assert result.graph.attributes.columns == []
 
 
 @pytest.mark.parametrize("titles", [["0", "1", "1", "0"], ["a", "1", "b", "b"], ["0", "1", "two", "three"]])

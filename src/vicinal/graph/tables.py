@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 import numpy as np
 import polars as pl
 
+NODE_NAME = "node name"  # the set-aside column of names, such as yEd draws, that go with the predictions
+
 
 @dataclass(frozen=True, eq=False)
 class NodeTable:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
+from vicinal.features.coders.base import unused_notes
 from vicinal.features.encoder import encoder_for
 from vicinal.graph import Graph
 from vicinal.graph.labels import UNKNOWN
@@ -38,7 +39,7 @@ def inspect(nodes: Any, edges: Any = None, *, label: str | None = None, **readin
             for name, count, share in zip(graph.classes, known.tolist(), by_class, strict=True)
         ],
         "agreement": agreement,
-        "warnings": list(graph.notes),
+        "warnings": [*graph.notes, *unused_notes(encoder_for(graph).columns)],
     }
 
 

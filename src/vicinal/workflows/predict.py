@@ -8,6 +8,7 @@ from sklearn.base import clone
 
 from vicinal import runtime
 from vicinal.errors import InputError
+from vicinal.features.coders.base import unused_notes
 from vicinal.graph import Graph
 from vicinal.io.loading import load_graph
 from vicinal.models.base import Estimator
@@ -91,6 +92,8 @@ def predict(
     )
     trial = run_trial(objective, labels, held_out) if estimate else None
     notes = [*fitted.notes_, *_unlike_note(graph, fitted)]
+    if encoder := getattr(fitted, "encoder_", None):
+        notes += unused_notes(encoder.columns)
     if estimate and trial is None:
         notes.append(
             "There are too few labels to estimate how good the predictions are: "

@@ -1,5 +1,7 @@
 """What every kind of column has in common."""
 
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NoReturn
 
@@ -9,6 +11,7 @@ from scipy.sparse import csr_array
 
 from vicinal.errors import InputError
 from vicinal.graph import Graph
+from vicinal.text import listed
 
 CONSTANT = "it has the same value in every row"
 
@@ -53,6 +56,15 @@ class Coder:
 
 def column_read(name: str, kind: str, width: int, reason_if_unused: str) -> Column:
     return Column(name, kind, int(width), None if width else reason_if_unused)
+
+
+def unused_notes(columns: Iterable[Column]) -> list[str]:
+    """Return a warning for each reason why some columns give no features."""
+    by_reason = defaultdict(list)
+    for column in columns:
+        if column.left_out:
+            by_reason[column.left_out].append(repr(column.name))
+    return [f"Not learnt from: {listed(names)} ({reason})." for reason, names in by_reason.items()]
 
 
 def refuse(misfits: pl.Series, expected: str) -> NoReturn:

@@ -58,6 +58,7 @@ class Table:
 
         If `lenient`, a column takes the type of most of its cells, and the others become gaps.
         """
+        verbatim = [*verbatim, *filter(None, [self.title])]
         try:
             frame = self._read(self.columns if columns is None else columns, verbatim)
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:

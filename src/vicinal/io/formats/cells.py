@@ -16,7 +16,7 @@ GAPS = [
     *("#N/A", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!", "#NAME?"),
 ]
 _SAMPLE_CELLS = 200_000
-TEXT = "text"
+TEXT = "text"  # keeps a column that is not plain numbers or flags as it is
 NOTATIONS = (*MARKS, *ORDERS, TEXT)
 
 Parser = Callable[[pl.Expr], pl.Expr]  # gives null for text that is not of its kind

@@ -12,6 +12,7 @@ from vicinal.io.formats import dates, lists, numerals
 from vicinal.io.formats.cells import GAPS, TEXT, flag
 from vicinal.io.formats.dates import ORDERS
 from vicinal.io.formats.numerals import MARKS
+from vicinal.text import counted
 
 _SLIP_SHARE = 0.02
 _FEW_CATEGORIES = 32
@@ -136,8 +137,8 @@ class Typist:
         if len(odd := text.filter(values.is_null()).drop_nulls()):
             examples = ", ".join(repr(cell[:60]) for cell in odd.unique(maintain_order=True).head(4))
             self.remarks[name] = (
-                f"The column {name!r} holds {reading.kind}, so {len(odd):,} of its cells were read as "
-                f"empty, such as {examples}."
+                f"The column {name!r} holds {reading.kind}, so {counted(len(odd), 'other cell')} "
+                f"became empty: {examples}{' and more' * (odd.n_unique() > 4)}."
             )
         return values.alias(name)
 
@@ -173,7 +174,12 @@ class Typist:
         if not self.semicolons:
             return None if min(whole.n_unique(), doubtful.n_unique()) >= 5 else MARKS[0]
         # Whoever writes 864 and not 864.000 would not write 63.510 for 63.51.
-        return MARKS[1] if doubtful.str.contains(r"0\D*$").any() else None
+        if not doubtful.str.contains(r"0\D*$").any():
+            return None
+        self.remarks[text.name] = (
+            f"In the column {text.name!r}, a dot as in {doubtful[0]!r} was taken to mark thousands."
+        )
+        return MARKS[1]
 
     def _whole_vectors(self, text: pl.Series, values: pl.Series) -> pl.Series:
         """Empty the odd vector of another length than the rest."""

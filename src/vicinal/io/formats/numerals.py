@@ -19,6 +19,7 @@ _AMOUNT_NAME = re.compile(r"(?i)(^|[\W_])(n|num|count|total|sum|avg|mean|per|sin
 def readings(text: pl.Series) -> pl.DataFrame:
     """Read -1,234.50, (5), 12 %, $3 and np.float64(0.5): a column for each of `MARKS`, null if it misfits."""
     cell = pl.col("cell")
+    is_bare = text.str.contains(r"^-?[0-9.,]+$").all()
     bare = (
         cell.str.normalize("NFKC")
         .str.replace(PRINTED_SCALAR, "${1}${2}")
@@ -32,11 +33,13 @@ def readings(text: pl.Series) -> pl.DataFrame:
         gap = rf"[{group}'\u{{2019}} ]"
         whole = rf"[1-9]\d{{0,2}}({gap}\d{{3}})+|[1-9]\d?({gap}\d\d)+{gap}\d{{3}}|\d*"  # India groups by two
         fits = cell.str.contains(rf"^[+-]?({whole})([{point}]\d*)?([eE][+-]?\d+)?$")
-        digits = cell.str.replace_all(gap, "").str.replace(point, ".", literal=True)
+        digits = (
+            cell.str.replace_all(group, "", literal=True) if is_bare else cell.str.replace_all(gap, "")
+        ).str.replace(point, ".", literal=True)
         return pl.when(fits).then(digits.cast(pl.Float64, strict=False) / pl.col("scale"))
 
     scale = pl.when(cell.str.contains("%", literal=True)).then(100).otherwise(1)
-    cells = text.to_frame("cell").select(bare, scale=scale)
+    cells = text.to_frame("cell").select(cell if is_bare else bare, scale=scale)
     return cells.select(number(".", ",").alias(MARKS[0]), number(",", ".").alias(MARKS[1]))
 
 

@@ -7,8 +7,7 @@ import polars.selectors as cs
 
 from vicinal.io.formats import headers
 from vicinal.io.formats.base import Table
-from vicinal.io.formats.cells import TEXT
-from vicinal.io.formats.numerals import are_named_codes
+from vicinal.io.formats.numerals import MARKS, are_named_codes
 from vicinal.text import counted
 
 
@@ -17,7 +16,7 @@ def plain_attributes(
 ) -> pl.DataFrame:
     """Return numbers, flags, dates, text and lists, with nulls for gaps. Add other columns to `left_out`.
 
-    The `table` that they came from says which are text, and takes the remarks.
+    The `table` that they came from says which are stated to be numbers, and takes the remarks.
     """
     notation, remarks = (table.notation, table.remarks) if table else ({}, {})
     unusable = dict.fromkeys(
@@ -35,9 +34,9 @@ def plain_attributes(
         for name in attributes.select(cs.binary() | cs.object()).columns
     }
     codes = [
-        _as_codes(column)
+        column.cast(pl.Int128, strict=False).cast(pl.String)
         for column in attributes.select(cs.numeric())
-        if notation.get(column.name) == TEXT or (column.name not in notation and are_named_codes(column))
+        if notation.get(column.name) not in MARKS and are_named_codes(column)
     ]
     attributes = (
         attributes.with_columns(codes)
@@ -62,9 +61,3 @@ def plain_attributes(
         pl.when(text != "").then(text).name.keep(),
         pl.when(not_finite.is_finite()).then(not_finite).name.keep(),
     )
-
-
-def _as_codes(numbers: pl.Series) -> pl.Series:
-    """Return numbers as text, with no ".0" after a whole one."""
-    is_whole = not (numbers.cast(pl.Float64).fill_nan(None) % 1 != 0).any()
-    return (numbers.cast(pl.Int128, strict=False) if is_whole else numbers).cast(pl.String)

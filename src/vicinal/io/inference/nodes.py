@@ -10,6 +10,7 @@ import polars.selectors as cs
 from vicinal.errors import InputError
 from vicinal.graph.labels import UNKNOWN, Labels
 from vicinal.graph.schema import Schema
+from vicinal.graph.tables import NODE_NAME
 from vicinal.io.formats import headers
 from vicinal.io.formats.base import Table, filled_rows
 from vicinal.io.formats.cells import lossless
@@ -48,6 +49,7 @@ def read_nodes(
     id, ignore, has_edges = schema.id, schema.ignore, bool(ends)
     label = None if schema.label is None else table.find(schema.label, "--label")
     aside = {typed: table.find(typed, "the column to split by") for typed in set_aside}
+    aside |= {NODE_NAME: table.title} if table.title and table.title != label else {}
     others = [name for name in table.columns if name != label]
     id = headers.usual_column(others, headers.IDS) if id is None else table.find(id, "--id")
     if label is not None and label in (id, *ignore, *aside.values()):

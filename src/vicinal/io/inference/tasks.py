@@ -8,7 +8,7 @@ import polars as pl
 
 from vicinal.errors import InputError
 from vicinal.graph.labels import Labels
-from vicinal.io.formats.cells import numbers_in
+from vicinal.io.formats.numerals import numbers_in
 from vicinal.io.inference.ids import few, plain
 from vicinal.io.inference.labels import read_classes
 from vicinal.objectives.registry import objective_named

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from vicinal.graph import Graph
+from vicinal.graph.tables import NODE_NAME
 from vicinal.objectives.base import Objective
 
 
@@ -15,7 +16,8 @@ def predictions_table(
     """Return a row a node: its id, its label, whether that was given, and the objective's own columns."""
     labels = graph.labelling
     own = [graph.ids, objective.label_column(labels, predicted), pl.Series("given", labels.is_known)]
-    return named_apart([*own, *objective.further_columns(labels, proba, predicted)])
+    names = [column for column in graph.set_aside if column.name == NODE_NAME]
+    return named_apart([*own, *objective.further_columns(labels, proba, predicted), *names])
 
 
 def named_apart(columns: Iterable[pl.Series]) -> pl.DataFrame:

@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from vicinal.errors import InputError
+from vicinal.graph.tables import NODE_NAME
 from vicinal.io.formats.base import unreadable
 from vicinal.io.formats.files import content
 from vicinal.io.formats.graphs.whole import Record, Records, WholeGraph, check_depth
 
-_DRAWN_NAME = "node name"
 _GEPHI_LAYOUT = {"x", "y", "z", "size", "r", "g", "b"}
 
 
@@ -46,13 +46,13 @@ def read_graphml(path: Path) -> WholeGraph:
             _add(records, tag, element, values, directed in ("true", "1") if directed else edge_defaults[-1])
         elif tag == "hyperedge":
             raise InputError(f"{path} has hyperedges. Make each a node, with an edge to each of its members.")
-    return records.graph(_DRAWN_NAME).without_layout(_GEPHI_LAYOUT if _has_gephi_layout(names) else ())
+    return records.graph(NODE_NAME).without_layout(_GEPHI_LAYOUT if _has_gephi_layout(names) else ())
 
 
 def _drawn_name(graphics: Any) -> Record:
     """Return the text that yEd draws on a node."""
     texts = ((label.text or "").strip() for label in graphics.iter("{*}NodeLabel"))
-    return {_DRAWN_NAME: text} if (text := next(filter(None, texts), None)) else {}
+    return {NODE_NAME: text} if (text := next(filter(None, texts), None)) else {}
 
 
 def _has_gephi_layout(names: dict[str | None, str]) -> bool:

@@ -12,7 +12,6 @@ from vicinal.io.formats import headers
 from vicinal.io.formats.base import FrameTable, Table
 from vicinal.io.formats.lists import numeric_if_all
 from vicinal.io.formats.opening import MAX_DEPTH, frame_of
-from vicinal.text import listed
 
 Record = dict[str, Any]
 ENDS = ("source", "target")
@@ -83,9 +82,7 @@ class WholeGraph:
         """Drop node columns that only say how the graph was drawn."""
         if not (present := [name for name in self.nodes.columns if name in columns]):
             return self
-        remark = (
-            f"These columns only describe a drawing, and were left out: {listed(list(map(repr, present)))}."
-        )
+        remark = f"These columns only describe a drawing, and were left out: {', '.join(map(repr, present))}."
         return replace(self, nodes=self.nodes.drop(present), remarks=self.remarks | {present[0]: remark})
 
 
