@@ -208,12 +208,24 @@ def test_json_lines_with_a_column_named_links_is_a_table(tmp_path):
     assert Graph.from_tables(saved(tmp_path, text, "json")).attributes.columns == ["nodes", "links"]
 
 
-def test_apocs_single_file(tmp_path):
+def test_numbers_in_a_json_graph_may_be_text(tmp_path):
+    nodes = [{"id": str(id), "x": x} for id, x in enumerate([1.5, "2", "n/a"])]
+    graph = Graph.from_tables(saved(tmp_path, json.dumps({"nodes": nodes, "links": []}), "json"))
+    assert (graph.ids.to_list(), graph.attributes["x"].to_list()) == (["0", "1", "2"], [1.5, 2, None])
+
+
+def test_windows_text_that_is_thick_with_accents(tmp_path):
+    path = saved(tmp_path, "É€éüñ pp ßñÉ€é\nüÉ€ñß pp É€éüñ\n", "sif", "cp1252")
+    assert sorted(Graph.from_tables(path).ids) == ["É€éüñ", "ßñÉ€é", "üÉ€ñß"]
+
+
+@pytest.mark.parametrize(("old", "new"), [("", ""), ("\n", "\r"), ("\n", ",\n  \n"), (",", "; ")])
+def test_apocs_single_file(tmp_path, old, new):
     text = (
         '"_id","_labels","id","since","_start","_end","_type","since","weight"\n'
         '"0",":Person","p1","2001",,,,,\n"1",":Shop","p2","",,,,,\n,,,,"0","1","KNOWS","1999","2"\n'
     )
-    (tmp_path / "all.csv.gz").write_bytes(gzip.compress(text.encode()))
+    (tmp_path / "all.csv.gz").write_bytes(gzip.compress(text.replace(old, new).encode()))
     graph = Graph.from_tables(tmp_path / "all.csv.gz", label="_labels")
     assert (links(graph), labels(graph)) == ({(0, 1): 2}, [":Person", ":Shop"])
     assert graph.attributes.to_dict(as_series=False) == {"id attribute": ["p1", "p2"], "since": [2001, None]}

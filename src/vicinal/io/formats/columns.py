@@ -102,7 +102,7 @@ class Typist:
             (_numbers, r"\W*([A-Za-z]{0,3}\W*|[\w.]+\(\W*)\d[^:]*$", self.untyped, stated in MARKS),
             (_flags, r"(?i)(true|false)$", self.untyped, False),
             (_dates, r"([A-Za-z]+\W+){0,2}\d+\w*\W+(of )?\w+(\W+\d|$)", True, stated in ORDERS),
-            (_times, r"\d+:\d\d", True, False),
+            (_times, r"(\d+ days?,? )?\d+:\d\d", True, False),
             (
                 _vectors,
                 r"[\[({]|[\w.]+\(|[-+.\d][-+.\deE]*[\s,;|]+[-+.\d]",

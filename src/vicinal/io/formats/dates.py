@@ -3,29 +3,35 @@
 import polars as pl
 
 ORDERS = ("day first", "month first")
-CLOCK = (
-    r"(?i)(?<hours>\d{1,3}):(?<minutes>[0-5]\d)(?::(?<seconds>[0-5]\d(?:[.,]\d+)?))?\s*(?:(?<half>[ap])\.?m\.?)?"
-    r"\s*(?:Z|UTC|GMT)?(?:(?<sign>[+-])(?<zone_hours>\d\d):?(?<zone_minutes>\d\d)?)?"
+_CLOCK = (
+    r"(?i-u)(?<hours>\d{1,3}):(?<minutes>[0-5]\d)(?::(?<seconds>[0-5]\d(?:[.,]\d+)?))?(?u:\s*)"
+    r"(?:(?<half>[ap])\.?m\.?)? ?(?:Z|UTC|[A-Z]{1,3}T)?"
+    r"(?:(?<sign>[+-])(?<zone_hours>\d\d):?(?<zone_minutes>\d\d)?)?"
 )
+# Versions, codes, and 24-01-31, whose year may be at either end.
+_NO_DAY = r"^(\d?\d\.\d\.\d\d|\d\.\d\d\.\d\d|\d+ \d+ \d+|\d\d?-\d\d?-\d\d)$"
 _WEEKDAY = r"(?i)^(mon|tue|wed|thu|fri|sat|sun)[a-z]*[.,]? +"
 
 
 def times_of_day(text: pl.Series) -> pl.Series:
-    """Read 08:21:58 and 8:21 PM. If some pass 24 hours, all are durations."""
-    parts = text.str.extract_groups(f"^{CLOCK}$").struct.unnest()
-    elapsed = parts.select(_since_midnight()).to_series()
+    """Read 08:21:58 and 8:21 PM. If some pass 24 hours, as 2 days 01:00:00 does, all are durations."""
+    parts = text.str.extract_groups(rf"^(?:(?<days>[0-9]{{1,5}}) days?,? )?{_CLOCK}$").struct.unnest()
+    is_range = pl.col("sign").is_not_null() & pl.col("seconds").is_null()  # 10:30-11:30
+    elapsed = parts.select(
+        pl.when(~is_range).then(_since_midnight() + pl.duration(days=_part("days")))
+    ).to_series()
     if (elapsed.dt.total_hours() >= 24).any():
         return elapsed
     return elapsed.dt.total_nanoseconds().cast(pl.Time)
 
 
 def readings(text: pl.Series) -> pl.DataFrame:
-    """Return a column for each of `ORDERS`, null where it misfits. Times with a zone are put in UTC."""
+    """Return a column for each of `ORDERS`, null where it misfits. Times with an offset are put in UTC."""
     iso = text.str.to_date("%Y-%m-%d", strict=False)
     if iso.count() == text.count() and (text.str.len_bytes() == 10).all():
         return pl.DataFrame(dict.fromkeys(ORDERS, iso))
     # C and Twitter put the year last, after the time.
-    pattern = rf"^(?<day>.*?\d)(?:(?:T|,? +|,? at ){CLOCK}(?<year> \d{{4}})?)?$"
+    pattern = rf"^(?<day>.*?\d)(?:(?:T|,? +|,? at ){_CLOCK}(?<year> \d{{4}})?)?$"
     parts = text.str.extract_groups(pattern).struct.unnest()
     written = parts["day"] + parts["year"].fill_null("")
     distinct = written.unique()
@@ -45,7 +51,7 @@ def readings(text: pl.Series) -> pl.DataFrame:
 def _days(text: pl.Series) -> pl.DataFrame:
     day = pl.lit(
         text.str.replace(_WEEKDAY, "")
-        .str.replace(r"^\d?\d\.\d\.\d\d$|^\d\.\d\d\.\d\d$|^\d+ \d+ \d+$", "")  # versions and codes
+        .str.replace(_NO_DAY, "")
         .str.to_lowercase()
         .str.replace(r"(\d)(st|nd|rd|th)\b( of)?", "${1}")
         .str.replace(r"([a-z]{3})(uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)\b", "${1}")

@@ -1,5 +1,6 @@
 """Tables in spreadsheets."""
 
+import logging
 import re
 import zipfile
 from datetime import date
@@ -19,6 +20,10 @@ EXTENSIONS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _SHEET_NAMES = {"nodes": ("nodes", "vertices"), "edges": ("edges", "links", "relationships")}
 _BYTES_A_CELL = 40
 _DAY_ZERO = date(1899, 12, 31)  # where a time with no date falls
+
+logging.getLogger("fastexcel").addHandler(
+    logging.NullHandler()
+)  # it would print a line for each empty column
 
 
 def sheet_table(path: Path, role: str = "nodes") -> Table:

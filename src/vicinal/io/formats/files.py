@@ -1,6 +1,7 @@
 """From a path to its bytes and its text."""
 
 import importlib
+import math
 import os
 import re
 import sys
@@ -103,9 +104,8 @@ def lines_of(path: Path) -> list[str]:
 def decoded(raw: bytes, path: Path) -> str:
     from charset_normalizer import from_bytes
 
-    match = from_bytes(
-        raw, cp_isolation=["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"], threshold=1
-    ).best()
+    encodings = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
+    match = from_bytes(raw, cp_isolation=encodings, threshold=math.inf).best()  # ids may look like noise
     if match is None:
         raise InputError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
     return str(match)

@@ -48,5 +48,5 @@ def read_graph(source: Any, extension: str | None = None) -> WholeGraph | None:
     except (pl.exceptions.PolarsError, OSError, ValueError) as error:
         raise unreadable(str(path), error) from error
     if graph and graph.nodes.is_empty():
-        raise InputError(f"{path} has no nodes. Check that it is a {format_of(path)[1:].upper()} file.")
+        raise InputError(f"{path} has no nodes. Check that it is whole, and that its extension is right.")
     return graph

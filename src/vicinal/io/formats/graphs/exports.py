@@ -1,18 +1,20 @@
 """Graphs in formats that also hold plain tables: JSON, and the one CSV file that Neo4j's APOC exports."""
 
+import csv
+import io
 import json
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import polars as pl
-
 from vicinal.errors import InputError
 from vicinal.io.formats.files import first_bytes, text_of
-from vicinal.io.formats.graphs.whole import ENDS, Record, Records, WholeGraph, apart_from
+from vicinal.io.formats.graphs.whole import ENDS, Record, Records, WholeGraph
 from vicinal.io.formats.opening import check_json_depth
 
 _CYTOSCAPE_STATE = ("SUID", "selected", "shared_name", "shared_interaction")
+_APOC_KEYS = {"_id": "_id", "_start": "_start", "_end": "_end", "_type": "edge_type"}
 _D3_LAYOUT = {"x", "y", "vx", "vy", "fx", "fy", "index"}
 
 
@@ -68,7 +70,7 @@ def _node_link(path: Path, nodes: list[Record], edges: list[Record], directed: b
     for (source, target), edge in zip(ends, edges, strict=True):
         edge.pop("key", None)
         records.add_edge(source, target, edge)
-    graph = records.graph("name" if is_cytoscape else None)
+    graph = replace(records.graph("name" if is_cytoscape else None), untyped=True, text_only=False)
     if is_cytoscape:  # its ids change from one session to the next
         graph = graph.without_layout(_CYTOSCAPE_STATE)
         return graph.named_by("name") if graph.has_distinct("name") else graph
@@ -96,25 +98,25 @@ def _object(value: Any) -> Record:
 
 def read_apoc(path: Path) -> WholeGraph | None:
     """Read a table whose first columns describe nodes and whose last describe edges. Any other gives None."""
-    header = re.match(rb'\W*_id\b[^\n]*?\W_labels\b[^\n]*?([,;\t|])"?_start\b', first_bytes(path))
+    header = re.match(
+        rb'\W*_id\b.*?\W_labels\b.*?([,;\t|])[ "]*_start\b', first_bytes(path).partition(b"\r")[0]
+    )
     if not header:
         return None
-    cells = pl.read_csv(
-        text_of(path).encode(), has_header=False, infer_schema=False, separator=header[1].decode()
+    csv.field_size_limit(2**31 - 1)
+    rows = csv.reader(
+        io.StringIO(text_of(path), newline=""), delimiter=header[1].decode(), skipinitialspace=True
     )
-    names = [str(name) for name in cells.row(0)]
-    split = [name.partition(":")[0] for name in names].index("_start")
-
-    def table(columns: list[pl.Series], keys: dict[str, str]) -> pl.DataFrame:
-        own = [
-            keys.get(column[0].partition(":")[0]) or apart_from(keys.values(), column[0])
-            for column in columns
-        ]
-        frame = pl.DataFrame(
-            [column[1:].replace("", None).alias(name) for column, name in zip(columns, own, strict=True)]
+    titles = [title.strip() for title in next(rows)]
+    names = [_APOC_KEYS.get(title.partition(":")[0], title) for title in titles]
+    split, records = names.index("_start"), Records(str(path))
+    for row in rows:
+        node, edge = (
+            {name: cell for name, cell in zip(names[part], row[part], strict=False) if cell.strip()}
+            for part in (slice(split), slice(split, None))
         )
-        return frame.filter(pl.any_horizontal(pl.all().is_not_null()))
-
-    nodes = table(cells.get_columns()[:split], {"_id": "id"})
-    edges = table(cells.get_columns()[split:], {"_start": "source", "_end": "target", "_type": "edge_type"})
-    return WholeGraph(str(path), nodes, edges)
+        if node:
+            records.add_node(node.pop("_id", None), node)
+        if edge:
+            records.add_edge(edge.pop("_start", None), edge.pop("_end", None), edge)
+    return records.graph()

@@ -22,7 +22,7 @@ class WholeGraph:
     """`nodes` has the column "id", and `edges` has "source" and "target".
 
     Attributes:
-        untyped: the values are text that may stand for numbers.
+        untyped, text_only: as for a `Table`.
         title: the column of the names that a drawing shows, where the ids say nothing.
         remarks: by column, a warning about what was left out.
     """
@@ -32,6 +32,7 @@ class WholeGraph:
     edges: pl.DataFrame
     directed: bool = False
     untyped: bool = True
+    text_only: bool = True
     title: str | None = None
     remarks: dict[str, str] = field(default_factory=dict)
 
@@ -51,7 +52,7 @@ class WholeGraph:
         node_table, edge_table = (
             FrameTable(frame, self.name, self.untyped) for frame in (graph.nodes, edges)
         )
-        node_table.text_only = edge_table.text_only = self.untyped
+        node_table.text_only = edge_table.text_only = self.untyped and self.text_only
         node_table.title = graph.title
         node_table.remarks.update(self.remarks)
         return node_table, edge_table, self.directed
@@ -115,7 +116,7 @@ class Records:
         nodes = self._frame(self.nodes, ["id"])
         title = title if title in nodes.columns else None
         return WholeGraph(
-            self.name, nodes, self._frame(edges, list(ENDS)), self.directed, self.untyped, title
+            self.name, nodes, self._frame(edges, list(ENDS)), self.directed, self.untyped, title=title
         )
 
     def _frame(self, records: list[Record], keys: list[str]) -> pl.DataFrame:
