@@ -21,6 +21,11 @@ def suggest(typed: str, choices: Iterable[str]) -> str:
     return f"Choose from {', '.join(map(repr, names[:30]))}{', ...' if len(names) > 30 else '.'}"
 
 
+def flag(option: str, value: str) -> str:
+    """Write an option as a shell takes it, for advice that works when pasted."""
+    return "--{} '{}'".format(option, value.replace("'", "'\\''"))
+
+
 def import_extra(module: str, *, extra: str, needed_for: str) -> ModuleType:
     """Import an optional dependency, or say which extra brings it."""
     try:

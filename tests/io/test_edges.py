@@ -108,8 +108,7 @@ def test_hashtags_are_ids_not_comments(tmp_path):
 
 def test_ends_are_not_guessed_wrong(tmp_path):
     edges = "payment,payer,payee\n" + "".join(f"{number},a,b\n" for number in range(30))
-    with pytest.raises(InputError, match="--source and --target"):
-        read(tmp_path, edges)
+    assert links(read(tmp_path, edges)) == {("a", "b"): 30}
     assert links(read(tmp_path, edges, source="payer", target="payee")) == {("a", "b"): 30}
 
 
@@ -157,7 +156,7 @@ def test_row_numbers_among_the_edges_are_passed_over_in_silence(tmp_path, edges)
 
 
 def test_a_list_with_no_header_says_how_its_third_column_was_read(tmp_path):
-    assert "--ignore 'column_3'" in read(tmp_path, "a,b,1700000000\nb,c,1700000001\n").notes[0]
+    assert "--ignore 'column_3'" in read(tmp_path, "a,b,17\nb,c,3\n").notes[0]
     numbered = "".join(f"{row},{row % 3},{row % 2}\n" for row in range(30))
     with pytest.raises(InputError, match="Name them with --source and --target"):
         from_text(tmp_path, "id\n0\n1\n2\n", numbered)

@@ -99,10 +99,30 @@ def test_a_word_for_no_label_is_asked_about(tmp_path, word):
     assert labels(from_text(tmp_path, text, label="label", unlabelled=[""])) == ["1", word, "0"]
 
 
-def test_beside_empty_cells_such_a_word_is_a_class_with_a_note():
-    read_ = read(["EU", "NA", None])
-    assert read_.classes.to_list() == ["EU", "NA"]
-    assert "--unlabelled 'NA'" in read_.notes[0]
+@pytest.mark.parametrize("word", ["NA", "-1", "-999", "unknown", "Pending", "not yet labelled", "(blank)"])
+def test_beside_empty_cells_such_a_word_is_asked_about_too(word):
+    with pytest.raises(InputError, match='Does that mean "no label"'):
+        read(["1", "2", word, None])
+    assert read(["1", "2", word, None], [word]).codes.tolist() == [0, 1, -1, -1]
+    assert len(read(["1", "2", word, None], [""]).classes) == 3
+
+
+@pytest.mark.parametrize("classes", [[-1, 1], [-2, -1, 0, 1, 2]])
+def test_signed_classes_are_not_asked_about(classes):
+    assert read([*classes, None]).classes.to_list() == classes
+
+
+def test_a_databases_null_is_an_empty_cell():
+    assert read(["a", "\\N", "b"]).codes.tolist() == [0, -1, 1]
+
+
+def test_common_spellings_of_one_number_are_codes_unless_every_class_has_them():
+    assert len(read(["250", "250.0", "250.00", "401.9"] * 20).classes) == 4
+    assert read(["0", "1", "0.0", "1.0"] * 20).classes.to_list() == ["0", "1"]
+
+
+def test_classes_may_share_the_parts_around_a_comma():
+    assert len(read(["Portland, OR", "Portland, ME", "Salem, OR", "Salem, ME"]).classes) == 4
 
 
 def test_a_number_can_mean_no_label():

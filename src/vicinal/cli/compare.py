@@ -25,7 +25,7 @@ def compare(
     nodes: options.Nodes,
     edges: options.Edges = None,
     *,
-    label: options.Label,
+    label: options.Label = None,
     models: Annotated[str, Option(metavar="A,B,...", help="The models to compare.")],
     output: options.Output = Path("results.csv"),
     report: options.Report = None,

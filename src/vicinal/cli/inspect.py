@@ -1,12 +1,14 @@
 """`vicinal inspect`."""
 
 from itertools import groupby
+from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Option
 
 from vicinal.cli import options, terminal
 from vicinal.cli.running import running
+from vicinal.errors import flag
 from vicinal.text import counted, figure, listed
 
 _LONGEST_RUN = 8  # of columns read alike, before they share a row
@@ -32,6 +34,9 @@ def inspect(
     edges: options.Edges = None,
     *,
     label: Annotated[str | None, Option(metavar="COL", help="The column to predict.")] = None,
+    save_schema: Annotated[
+        Path | None, Option(metavar="FILE", help="Write the reader's choices as TOML, to edit for --schema.")
+    ] = None,
     as_json: options.AsJson = False,
     **reading: Any,
 ) -> None:
@@ -44,7 +49,7 @@ def inspect(
     with running("Reading"):
         from vicinal.workflows.inspect import inspect
 
-        facts = inspect(nodes, edges, label=label, **reading)
+        facts = inspect(nodes, edges, label=label, save_schema=save_schema, **reading)
     if as_json:
         print(terminal.as_json(facts), end="")
         return
@@ -71,11 +76,15 @@ def _headline(facts: dict[str, Any]) -> str:
 
 def _roles(facts: dict[str, Any]) -> list[str]:
     roles = [
-        f"--{role.replace('_', '-')} {column!r}"
+        flag(role.replace("_", "-"), column)
         for role in ("id", "label", "source", "target", "weight", "edge_type")
         if (column := facts["reading"].get(role))
     ]
     lines = [f"Read with {' '.join(roles)}."] if roles else []
+    for role, rows in facts["rows"].items():
+        lines.append(
+            f"Rows of the {role}: {', '.join(f'{count:,} {kind}' for kind, count in rows.items() if count)}."
+        )
     return lines + ([f"Edge types: {listed(facts['edge_types'])}."] if facts["edge_types"] else [])
 
 

@@ -12,10 +12,14 @@ from typer import Argument, Option
 _READING, _MODEL, _RUN = "Reading the graph", "The model", "The run"
 
 Nodes = Annotated[
-    Path, Argument(metavar="NODES", help="A table with a row a node, or a GraphML, GML or GEXF file.")
+    Path, Argument(metavar="NODES", help="A table with a row a node, a whole graph, or an edge list.")
 ]
-Edges = Annotated[Path | None, Argument(metavar="EDGES", help="A table with a row an edge.")]
-Label = Annotated[str, Option(metavar="COL", help="The column to predict. An empty cell means no label.")]
+Edges = Annotated[
+    Path | None, Argument(metavar="EDGES", help="A table with a row an edge, or a whole graph.")
+]
+Label = Annotated[
+    str | None, Option(metavar="COL", help="The column to predict. An empty cell means no label.")
+]
 Output = Annotated[
     Path,
     Option(
@@ -63,7 +67,11 @@ def _reading(kind: Any, metavar: str, help: str, *flags: str) -> Any:
 
 _READING_OPTIONS = {
     "task": _reading(str, "KIND", "The kind of label, if it is not evident."),
+    "labels": _reading(Path, "FILE", "Ids and labels in a file of their own, or the known positives' ids."),
+    "schema": _reading(Path, "FILE", "The reader's choices, as inspect --save-schema writes them."),
     "id": _reading(str, "COL", "The nodes' ids. Usual column names need no flag."),
+    "label_id": _reading(str, "COL", "The ids in the file of labels."),
+    "first_id": _reading(int, "0|1", "The number by which the edges refer to the first node."),
     "source": _reading(str, "COL", "The node at one end of an edge."),
     "target": _reading(str, "COL", "The node at the other end."),
     "weight": _reading(str, "COL", "The edges' weights."),
@@ -71,7 +79,9 @@ _READING_OPTIONS = {
     "ignore": _reading(list[str], "COL,...", "Columns not to learn from."),
     "unlabelled": _reading(list[str], "VALUE,...", "Labels that mean no label, such as NA."),
     "directed": _reading(bool, "", "Tell incoming edges from outgoing.", "--directed/--undirected"),
-    "bipartite": _reading(bool, "", "Keep the ids of an edge's two ends apart.", "--bipartite"),
+    "bipartite": _reading(
+        bool, "", "Keep the ids of an edge's two ends apart.", "--bipartite/--no-bipartite"
+    ),
     "text_model": _reading(str, "NAME", "A sentence-transformers model for text columns."),
 }
 
@@ -89,6 +99,11 @@ def reads_graph(command: Callable[..., None]) -> Callable[..., None]:
         typed = {name: value for name in _READING_OPTIONS if (value := values.pop(name)) is not None}
         if "unlabelled" in typed:
             typed["unlabelled"] = items(*typed["unlabelled"])
+        if inputs := [typed[name] for name in ("labels", "schema") if name in typed]:
+            from vicinal.io.writing import check_output
+
+            for output in filter(None, map(values.get, ("output", "summary", "report", "save"))):
+                check_output(output, inputs)
         command(**values, **typed)
 
     with_reading.__signature__ = inspect.Signature([*own, *added])  # type: ignore[attr-defined]

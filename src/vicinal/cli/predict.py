@@ -23,7 +23,7 @@ def predict(
     nodes: options.Nodes,
     edges: options.Edges = None,
     *,
-    label: options.Label,
+    label: options.Label = None,
     output: options.Output = _PREDICTIONS,
     summary: options.Summary = None,
     report: options.Report = None,

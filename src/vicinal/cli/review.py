@@ -18,7 +18,7 @@ def review(
     nodes: options.Nodes,
     edges: options.Edges = None,
     *,
-    label: options.Label,
+    label: options.Label = None,
     output: options.Output = Path("review.csv"),
     suggest: Annotated[int, Option(metavar="N", min=0, help="How many nodes to suggest for labelling.")] = 50,
     model: options.Model = "auto",

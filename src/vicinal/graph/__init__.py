@@ -47,6 +47,7 @@ class Graph:
         left_out: the node columns that the reader dropped, each with the reason.
         counts: what became of the input: edge_records, repeats, listed_both_ways, self_loops,
             zero_weights and added_nodes.
+        rows: for each table read, how many rows were data, header, title, comment, total and blank.
         store: what has been derived from it without the labels.
     """
 
@@ -65,6 +66,7 @@ class Graph:
     schema: Schema = field(default_factory=Schema)
     left_out: dict[str, str] = field(default_factory=dict)
     counts: dict[str, int] = field(default_factory=dict)
+    rows: dict[str, dict[str, int]] = field(default_factory=dict)
     store: FeatureStore = field(default_factory=FeatureStore, init=False)
 
     from_tables = _Reader("loading:load_graph")

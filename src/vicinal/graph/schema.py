@@ -1,7 +1,7 @@
 """How an input is read."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 
@@ -13,12 +13,19 @@ class Schema:
         label: the column to predict; an empty cell means "predict this".
         task: the kind of label.
         id, source, target, weight, edge_type: the columns for these parts, if their names are unusual.
+            A weight or edge type of "" says that there is none.
         ignore: node or edge columns to leave out.
         unlabelled: values that also mean "no label". "" says that only empty cells do.
         directed: tell incoming edges from outgoing. None means no, unless a graph file says so.
         bipartite: keep the ids of the two ends apart. "source" or "target" also says which end the node
-            table describes.
+            table describes. None leaves it to the columns' names, and to a question if they leave doubt.
         text_model: a sentence-embedding model for columns of text.
+        label_id: the column of ids in a file of labels.
+        first_id: the number, 0 or 1, by which the edges refer to the first row of the node table.
+        totals: whether the node table's last row holds totals, if it is named like them.
+        layout: for the "nodes", "edges" and "labels" in text files, the arguments of `DelimitedTable`.
+        notation: by column, the decimal mark or the order of day and month.
+        spellings: the class that each spelling of a label stands for.
     """
 
     label: str | None = None
@@ -31,8 +38,14 @@ class Schema:
     ignore: tuple[str, ...] = ()
     unlabelled: tuple[str, ...] = ()
     directed: bool | None = None
-    bipartite: bool | str = False
+    bipartite: bool | str | None = None
     text_model: str | None = None
+    label_id: str | None = None
+    first_id: int | None = None
+    totals: bool | None = None
+    layout: dict[str, dict[str, Any]] = field(default_factory=dict)
+    notation: dict[str, str] = field(default_factory=dict)
+    spellings: dict[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         for name in ("ignore", "unlabelled"):

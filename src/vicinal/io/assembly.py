@@ -11,8 +11,7 @@ from vicinal.graph import Graph
 from vicinal.graph.adjacency import link_fields
 from vicinal.graph.schema import Schema
 from vicinal.graph.tables import EdgeRecords, NodeTable
-from vicinal.io.inference.ids import as_text
-from vicinal.io.inference.joining import prefixed
+from vicinal.io.inference.joining import shown_ids
 from vicinal.io.inference.leaks import without_leaks
 from vicinal.io.inference.nodes import NodeRows
 
@@ -26,18 +25,15 @@ def assemble(
     **fields: Any,
 ) -> Graph:
     """Return the graph. `tables` may hold more nodes than `nodes`; `fields` are passed to `Graph`."""
-    ids = tables[0].ids
-    if len(tables) > 1:
-        shown = [as_text(ids), *(prefixed(table.kind, table.ids).alias(ids.name) for table in tables[1:])]
-        ids = pl.concat(shown).gather(np.argsort(np.concatenate([table.nodes for table in tables])))
+    ids, labelled = shown_ids(tables), len(nodes.labels.values)
     added, notes = len(ids) - len(nodes.ids), list(nodes.notes)
-    attributes = _padded(nodes.attributes, added)
+    attributes = padded(nodes.attributes, len(ids))
     edge_fields, counts = link_fields(links, len(ids), bool(schema.directed))
     if counts["zero_weights"]:
         notes.append(f"{counts['zero_weights']:,} edges of weight 0 were left out.")
     graph = Graph(
         ids=ids,
-        labelling=nodes.labels.of(np.r_[: len(nodes.ids), np.full(added, -1)]),
+        labelling=nodes.labels.of(np.r_[:labelled, np.full(len(ids) - labelled, -1)]),
         attributes=attributes,
         node_tables=tuple(
             replace(table, columns=attributes[table.nodes] if tables[1:] and attributes.width else attributes)
@@ -45,7 +41,7 @@ def assemble(
         ),
         edge_records=(links,),
         schema=schema,
-        set_aside=_padded(nodes.set_aside, added),
+        set_aside=padded(nodes.set_aside, len(ids)),
         notes=tuple(notes),
         left_out=nodes.left_out,
         counts=counts | {"added_nodes": added},
@@ -55,7 +51,7 @@ def assemble(
     return without_leaks(graph) if find_leaks else graph
 
 
-def _padded(frame: pl.DataFrame, rows: int) -> pl.DataFrame:
+def padded(frame: pl.DataFrame, rows: int) -> pl.DataFrame:
     if not frame.width:
         return pl.DataFrame()
-    return frame.vstack(frame.clear(rows)) if rows else frame
+    return frame.vstack(frame.clear(rows - frame.height)) if rows > frame.height else frame

@@ -1,132 +1,220 @@
 """From whatever the user has to a `Graph`."""
 
-import os
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import polars as pl
 import polars.selectors as cs
 
-from vicinal.errors import InputError, suggest
+from vicinal.errors import InputError
 from vicinal.graph import Graph
 from vicinal.graph.schema import Schema, as_list
-from vicinal.io.assembly import assemble
-from vicinal.io.formats import excel, graph_files, headers
+from vicinal.graph.tables import NodeTable
+from vicinal.io.assembly import assemble, padded
+from vicinal.io.formats import headers
 from vicinal.io.formats.base import Table
-from vicinal.io.formats.files import existing_file, format_of
-from vicinal.io.formats.opening import open_table
-from vicinal.io.inference.edges import EdgeRows, end_columns, has_two_id_spaces, read_edges
-from vicinal.io.inference.joining import better_ids, described_end, join
+from vicinal.io.formats.files import PathLike
+from vicinal.io.inference.edges import EdgeRows, read_edges
+from vicinal.io.inference.ends import check_one_kind, has_two_id_spaces
+from vicinal.io.inference.ids import NOT_FOUND, distinct
+from vicinal.io.inference.joining import ENDS, described_end, join, prefixed, shown_ids
+from vicinal.io.inference.label_files import open_labels, read_label_file, rows_for
+from vicinal.io.inference.layouts import settled
 from vicinal.io.inference.nodes import NodeRows, no_labels, read_nodes, taken_for_ids
+from vicinal.io.inference.numbering import better_ids, renumbered
+from vicinal.io.inference.weighing import are_among, sample_of
+from vicinal.io.inputs import OpenTables, has_column, ignored_columns, open_inputs
+from vicinal.io.schema_file import schema_from
 
-_EDGE_ROLES = ("source", "target", "weight", "edge_type")
+_NO_IDS = pl.Series("id", [], pl.Int64)
 
 
 def load_graph(
-    nodes: Any, edges: Any = None, *, set_aside: Any = (), find_leaks: bool = True, **options: Any
+    nodes: Any,
+    edges: Any = None,
+    *,
+    labels: Any = None,
+    schema: Schema | PathLike | None = None,
+    set_aside: Any = (),
+    find_leaks: bool = True,
+    **options: Any,
 ) -> Graph:
     """Read paths, or pandas, Polars or Arrow tables. This is `Graph.from_tables`.
 
     `nodes` alone may be a whole graph, a NetworkX graph or an edge list. A ready `Graph` passes through.
 
     Args:
+        labels: a table of ids and labels, a dict of labels by id, or the ids of the known positives.
+        schema: the reader's choices, or a TOML file of them.
         set_aside: node columns to keep in `Graph.set_aside`, away from the models.
         find_leaks: False keeps even the columns that restate the label, as for a model already trained.
-        options: the fields of `Schema`, such as `label`, `id`, `weight` and `directed`.
+        options: fields of `Schema`, such as `label`, `id`, `weight` and `directed`. They override `schema`.
     """
-    schema, set_aside = Schema(**options), as_list(set_aside)
+    schema, set_aside = schema_from(schema, options), as_list(set_aside)
     if isinstance(nodes, Graph):
-        return _adjusted(nodes, edges, schema, set_aside)
-    node_table, edge_table, declared_directed = open_tables(nodes, edges, schema)
-    schema = replace(schema, ignore=_ignored_columns(schema.ignore, node_table, edge_table))
-    ends = []
-    if edge_table:
-        ends = end_columns(edge_table, schema.source, schema.target, schema.ignore)[0]
-    elif named := [role.replace("_", "-") for role in _EDGE_ROLES if getattr(schema, role) is not None]:
-        raise InputError(f"--{named[0]} names a column of edges. Pass the edge table too.")
-    listing = NodeRows("The node table", pl.Series("id", [], pl.Int64), no_labels(0))
-    if node_table:
-        listing = read_nodes(node_table, schema, set_aside, ends)
-    records = EdgeRows("The edge table", [listing.ids.clear()] * 2)
-    if edge_table:
-        records = read_edges(edge_table, listing.ids, schema)
-        if node_table and schema.id is None and (better := better_ids(listing, records)):
-            listing = read_nodes(node_table, replace(schema, id=better), set_aside, ends)
-            records = read_edges(edge_table, listing.ids, schema)
-            records.notes.insert(0, taken_for_ids(better))
-    bipartite = schema.bipartite or has_two_id_spaces(ends)
-    described = described_end(listing, records, bipartite) if bipartite else None
-    tables, links = join(listing, records, described)
-    records.ends.clear()  # the largest thing held, and no longer needed
-    notes = [*listing.notes, *records.notes]
-    if schema.directed is None and records.says_directed and not declared_directed:
-        notes.append(
+        graph = _adjusted(nodes, edges, schema, set_aside)
+        return graph if labels is None else _relabelled(graph, open_labels(labels, schema.label), schema)
+    return read_inputs(open_inputs(nodes, edges, labels, schema), schema, set_aside, find_leaks)
+
+
+def read_inputs(inputs: OpenTables, schema: Schema, set_aside: list[str], find_leaks: bool) -> Graph:
+    nodes, edges = _nodes_and_edges(inputs, schema, set_aside)
+    schema = replace(schema, ignore=ignored_columns(schema.ignore, inputs.tables))
+    beside = _nodes_beside(inputs, schema, nodes, edges)
+    if schema.bipartite is None and not has_two_id_spaces(edges.ends):
+        check_one_kind(edges.ends, nodes.ids, edges.name)
+    bipartite = schema.bipartite or has_two_id_spaces(edges.ends)
+    described = described_end(nodes, edges, bipartite) if bipartite else None
+    nodes = renumbered(nodes, edges, [ENDS.index(described)] if described else [0, 1], schema.first_id)
+    tables, links = join(nodes, edges, described, lists_all=inputs.nodes is not None and beside is None)
+    edges.ends.clear()  # the largest thing held, and no longer needed
+    rows = {"nodes" if inputs.nodes else "labels": nodes.rows, "edges": edges.rows}
+    if beside and inputs.nodes:
+        found = pl.Series(rows_for(shown_ids(tables), beside, edges.notes)).replace(NOT_FOUND, None)
+        more = [
+            column.gather(found) for column in beside.attributes if not has_column(inputs.nodes, column.name)
+        ]
+        attributes = pl.DataFrame([*padded(nodes.attributes, len(found)), *more])
+        nodes = replace(nodes, attributes=attributes, left_out=beside.left_out | nodes.left_out)
+    if inputs.nodes and inputs.labels:
+        inputs.labels = _laid_out(inputs.labels, "labels", schema, tables[0].ids)
+        given = _labels_by_node(inputs.labels, schema, tables)
+        nodes, rows["labels"] = _with_labels(nodes, given), given.rows
+    if schema.directed is None and edges.says_directed and not inputs.directed:
+        edges.notes.append(
             "The edge table calls its edges directed. Pass --directed to tell incoming from outgoing."
         )
-    resolved: dict[str, Any] = {
-        "label": schema.label and listing.labels.names.name,
-        "task": schema.label and listing.labels.task,
-        "id": None if listing.numbered or node_table is None else listing.ids.name,
-        "directed": bool(declared_directed if schema.directed is None else schema.directed),
+    read = {"nodes": inputs.nodes, "edges": inputs.edges, "labels": inputs.labels}
+    choices = {
+        **nodes.choices,
+        **edges.columns,
+        "directed": bool(inputs.directed if schema.directed is None else schema.directed),
         "bipartite": described or bool(bipartite),
-        **records.columns,
+        "layout": {role: dict(table.layout) for role, table in read.items() if table and table.layout},
+        "notation": {name: way for table in inputs.tables for name, way in table.notation.items()},
     }
-    return assemble(
-        replace(listing, notes=tuple(notes)), tables, links, replace(schema, **resolved), find_leaks
-    )
+    nodes = replace(nodes, notes=(*nodes.notes, *edges.notes))
+    rows = {role: counts for role, counts in rows.items() if counts}
+    return assemble(nodes, tables, links, replace(schema, **choices), find_leaks, rows=rows)
 
 
-def open_tables(nodes: Any, edges: Any, schema: Schema) -> tuple[Table | None, Table | None, bool]:
-    """Return the node table and the edge table, if any, and whether the input says that it is directed."""
-    label, id, source = schema.label, schema.id, schema.source
-    path = existing_file(nodes) if isinstance(nodes, str | os.PathLike) else None
-    if whole := graph_files.read_graph(nodes):
-        if edges is not None:
-            raise InputError(f"{whole.name} holds both nodes and edges. Pass it alone.")
-        return whole.tables(id)
-    node_table = None if nodes is None else open_table(nodes)
-    if edges is None and path and format_of(path) in excel.EXTENSIONS and excel.has_edge_sheet(path):
-        edges = path
-    edge_table = None if edges is None else open_table(edges, "edges")
-    if node_table and id is None and _is_edge_list(node_table, label, source if edge_table is None else None):
-        if edge_table is not None and not _is_edge_list(edge_table, None, None):
-            raise InputError(
-                f"{node_table.name} looks like the edges. Pass the nodes first, or name their --id."
-            )
-        if edge_table is None:
-            node_table, edge_table = None, node_table
-    if node_table is None and (edge_table is None or label is not None):
-        name = edge_table.name if edge_table else "The input"
-        raise InputError(
-            f"{name} has only edges, so no column {label!r}. Pass a node table with the labels first."
+def _nodes_and_edges(inputs: OpenTables, schema: Schema, set_aside: list[str]) -> tuple[NodeRows, EdgeRows]:
+    """Read each table in the light of the other. With no node table, a file of labels stands in for it."""
+    named = _named_by(inputs.edges, inputs.nodes or inputs.labels)
+    opened, own = inputs.edges, replace(schema, label=None) if inputs.labels else schema
+
+    def ignoring(choices: Schema) -> Schema:  # the columns' names depend on the layout
+        return replace(choices, ignore=ignored_columns(schema.ignore, inputs.tables, strict=False))
+
+    def nodes_in(table: Table, **choices: Any) -> NodeRows:
+        return read_nodes(
+            table, replace(ignoring(own), **choices), set_aside, opened.columns if opened else []
         )
-    return node_table, edge_table, False
+
+    def edges_in(table: Table, nodes: NodeRows) -> EdgeRows:
+        inputs.edges = _laid_out(table, "edges", schema, nodes.ids)
+        is_whole = inputs.nodes or nodes.numbered  # labels may be of very few nodes
+        return read_edges(inputs.edges, nodes.ids if is_whole else _NO_IDS, ignoring(schema))
+
+    nodes = NodeRows("The node table", _NO_IDS, no_labels(0))
+    if inputs.nodes:
+        inputs.nodes = _laid_out(inputs.nodes, "nodes", own, named)
+        nodes = nodes_in(inputs.nodes)
+    elif set_aside:
+        raise InputError(f"The column to split by, {set_aside[0]!r}, must be in a node table. Pass one.")
+    elif inputs.labels:
+        inputs.labels = _laid_out(inputs.labels, "labels", schema, named)
+        nodes = read_label_file(inputs.labels, schema, named)
+    edges = edges_in(opened, nodes) if opened else EdgeRows("The edge table", [nodes.ids.clear()] * 2)
+    if not (inputs.nodes and opened):
+        return nodes, edges
+    if (
+        nodes.totals
+        and schema.totals is None
+        and are_among(pl.Series([nodes.totals]), distinct(edges.ends))[0]
+    ):
+        nodes = nodes_in(inputs.nodes, totals=False)
+    if (
+        schema.id is None
+        and schema.first_id is None
+        and (better := better_ids(nodes, edges.ends, edges.name))
+    ):
+        nodes = nodes_in(inputs.nodes, id=better)
+        edges = edges_in(opened, nodes)
+        edges.notes.insert(0, taken_for_ids(better))
+    return nodes, edges
 
 
-def _is_edge_list(table: Table, label: str | None, source: str | None) -> bool:
-    if label is not None and headers.matching_columns(table.columns, label):
-        return False
-    is_bare_list = not table.has_header and len(table.columns) in (2, 3, 4)
-    ends = headers.usual_ends(table.columns)
-    roles = (*headers.IDS, *headers.WEIGHTS, *headers.EDGE_TYPES)
-    only_roles = all(name in (ends or ()) or headers.bare(name) in roles for name in table.columns)
-    has_ids = headers.usual_column(table.columns, headers.IDS) is not None
-    return bool(
-        source or is_bare_list or (ends and (not has_ids or only_roles or ends == tuple(table.columns[:2])))
+def _laid_out(table: Table, role: str, schema: Schema, ids: pl.Series) -> Table:
+    table = settled(table, role, schema, ids)
+    table.notation.update({name: way for name, way in schema.notation.items() if name in table.columns})
+    return table
+
+
+def _named_by(edges: Table | None, nodes: Table | None) -> pl.Series:
+    """Return ids that the edges probably name, before their ends are known, if the nodes need a hint."""
+    if not edges or not nodes or (nodes.has_header and headers.usual_column(nodes.columns, headers.IDS)):
+        return _NO_IDS
+    with suppress(InputError):  # reading the edges will say what is wrong
+        sample = sample_of(edges, list(headers.usual_ends(edges.columns) or edges.columns[:2]))
+        return distinct([_NO_IDS, *sample.select(~cs.nested() - cs.object())])
+    return pl.Series("id", [cell for row in edges.top for cell in row], pl.String).unique()
+
+
+def _nodes_beside(inputs: OpenTables, schema: Schema, nodes: NodeRows, edges: EdgeRows) -> NodeRows | None:
+    """Read the nodes of a whole graph that was given as the edges, under the ids that the node table uses."""
+    if not (inputs.whole and inputs.beside):
+        return None
+    own = Schema(ignore=schema.ignore)
+    beside = read_nodes(
+        _laid_out(inputs.beside, "nodes", replace(own, notation=schema.notation), _NO_IDS), own
+    )
+    if not nodes.numbered and (better := better_ids(beside, [nodes.ids], nodes.name)):
+        table, renamed, _ = inputs.whole.tables(better)
+        inputs.labels = table if inputs.labels is inputs.beside else inputs.labels
+        beside = read_nodes(table, replace(own, id=better))
+        edges.ends = read_edges(renamed, nodes.ids, schema).ends
+        edges.notes.append(f"The node table's ids were matched to {better!r} in {beside.name}.")
+    edges.lone.append(beside.ids)
+    return beside
+
+
+def _labels_by_node(table: Table, schema: Schema, kinds: list[NodeTable]) -> NodeRows:
+    """Read a file of labels, and put them in the order of the graph's nodes."""
+    given = read_label_file(table, schema, kinds[0].ids)
+    for other in kinds[1:]:
+        if headers.kind_of(given.ids.name) == other.kind:
+            given = replace(given, ids=prefixed(other.kind, given.ids))
+    notes = list(given.notes)
+    labels = given.labels.of(rows_for(shown_ids(kinds), given, notes))
+    choices = {name: value for name, value in given.choices.items() if name not in ("id", "totals")}
+    return replace(given, labels=labels, notes=tuple(notes), choices=choices)
+
+
+def _with_labels(nodes: NodeRows, given: NodeRows) -> NodeRows:
+    """A node column that is named like the label would give it away, so it is left out."""
+    same = headers.matching_columns(nodes.attributes.columns, given.labels.names.name)
+    replaced = [f"The column {name!r} was left out: the labels come from {given.name}." for name in same]
+    return replace(
+        nodes,
+        labels=given.labels,
+        attributes=nodes.attributes.drop(cs.by_name(same)),
+        left_out=nodes.left_out | dict.fromkeys(same, "the labels come from another file"),
+        notes=(*nodes.notes, *given.notes, *replaced),
+        choices=nodes.choices | given.choices,
     )
 
 
-def _ignored_columns(ignore: tuple[str, ...], *tables: Table | None) -> tuple[str, ...]:
-    """Return the columns that `ignore` names, as the tables spell them."""
-    every = [name for table in tables if table for name in table.columns]
-    ignored = set()
-    for typed in ignore:
-        for part in [typed] if headers.matching_columns(every, typed) else str(typed).split(","):
-            if not (matches := headers.matching_columns(every, part)):
-                names = " or ".join(dict.fromkeys(table.name for table in tables if table))
-                raise InputError(f"There is no column {part!r} to ignore in {names}. {suggest(part, every)}")
-            ignored.update(matches)
-    return tuple(name for name in dict.fromkeys(every) if name in ignored)
+def _relabelled(graph: Graph, table: Table, schema: Schema) -> Graph:
+    table = _laid_out(table, "labels", schema, graph.ids)
+    given = _labels_by_node(table, schema, [NodeTable("node", graph.ids, np.arange(graph.n_nodes))])
+    nodes = _with_labels(NodeRows("", graph.ids, graph.labelling, graph.attributes, notes=graph.notes), given)
+    choices = replace(graph.schema, **given.choices)
+    return replace(
+        graph, labelling=given.labels, attributes=nodes.attributes, notes=nodes.notes, schema=choices
+    )
 
 
 def _adjusted(graph: Graph, edges: Any, schema: Schema, set_aside: list[str]) -> Graph:

@@ -1,33 +1,45 @@
 """Read new files as a saved model's training files were read."""
 
+from dataclasses import replace
 from typing import Any
 
 from vicinal.graph import Graph
 from vicinal.graph.schema import Schema, as_list
-from vicinal.io.formats.base import Table
-from vicinal.io.formats.headers import matching_columns
-from vicinal.io.loading import load_graph, open_tables
+from vicinal.io.inputs import has_column, open_inputs
+from vicinal.io.loading import load_graph, read_inputs
+from vicinal.io.schema_file import schema_from
 
 
-def read_alike(saved: Schema | None, nodes: Any, edges: Any, asked: dict[str, Any]) -> Graph:
-    """Read a graph with the options that were `asked` for, and else with those of the training graph."""
-    asked = {option: value for option, value in asked.items() if as_list(value)}
+def read_alike(saved: Schema | None, nodes: Any, edges: Any, options: dict[str, Any]) -> Graph:
+    """Read a graph with the `options` that have a value, and else with the choices made in training."""
+    options = {name: value for name, value in options.items() if name == "labels" or as_list(value)}
     # Nothing is learnt here, so nothing can leak; and a telling column may well be empty on new nodes.
     if isinstance(nodes, Graph) or saved is None:
-        return load_graph(nodes, edges, find_leaks=False, **asked)
-    node_table, edge_table, _ = open_tables(nodes, edges, Schema(**asked))
-    options = {name: getattr(saved, name) for name in ("task", "directed")}
-    for table, roles in ((node_table, ("label", "id")), (edge_table, ("source", "target"))):
-        options |= {role: getattr(saved, role) for role in roles if _has(table, getattr(saved, role))}
-    if edge_table is not None:  # the model learnt from these, so a table that lacks one is refused
-        options |= {"weight": saved.weight, "edge_type": saved.edge_type}
-    options |= asked
-    options["bipartite"] = saved.bipartite or asked.get("bipartite", False)  # it may name the end described
-    options["unlabelled"] = [*saved.unlabelled, *as_list(asked.get("unlabelled"))]
-    ignored = [name for name in saved.ignore if _has(node_table, name) or _has(edge_table, name)]
-    options["ignore"] = [*ignored, *as_list(asked.get("ignore"))]
-    return load_graph(node_table, edge_table, find_leaks=False, **options)
-
-
-def _has(table: Table | None, column: str | None) -> bool:
-    return table is not None and column is not None and bool(matching_columns(table.columns, column))
+        return load_graph(nodes, edges, find_leaks=False, **options)
+    labels = options.pop("labels", None)
+    asked = schema_from(options.pop("schema", None), options)
+    inputs = open_inputs(nodes, edges, labels, asked)
+    if has_column(inputs.beside, saved.label) and not has_column(inputs.nodes, saved.label):
+        inputs.labels = inputs.labels or inputs.beside
+    tables = {"label": inputs.labels or inputs.nodes, "id": inputs.nodes, "label_id": inputs.labels}
+    tables |= {"source": inputs.edges, "target": inputs.edges}
+    kept = {
+        role: getattr(saved, role)
+        for role, table in tables.items()
+        if has_column(table, getattr(saved, role))
+    }
+    kept |= {name: getattr(saved, name) for name in ("task", "directed", "first_id")}
+    if inputs.edges and saved.source:  # a column that the model learnt from is needed, and no other is used
+        kept |= {"weight": saved.weight or "", "edge_type": saved.edge_type or ""}
+    ignored = [name for name in saved.ignore if any(has_column(table, name) for table in inputs.tables)]
+    schema = replace(
+        asked,
+        **{name: value for name, value in kept.items() if getattr(asked, name) is None},
+        bipartite=saved.bipartite or asked.bipartite or False,  # it may name the end described
+        ignore=(*ignored, *asked.ignore),
+        # A file of format 1 has no spellings, so a class such as "unknown" would be asked about again.
+        unlabelled=(*saved.unlabelled, *asked.unlabelled, *([] if saved.spellings else [""])),
+        notation=saved.notation | asked.notation,
+        spellings=saved.spellings | asked.spellings,
+    )
+    return read_inputs(inputs, schema, [], find_leaks=False)

@@ -31,6 +31,7 @@ def _from_format_1(manifest: Manifest) -> None:
                 name: {"tuple": value} if isinstance(value, list) else value
                 for name, value in state.pop("reading")["dict"]
             }
+            options |= {name: {"dict": []} for name in ("layout", "notation", "spellings")}
             state["schema"] = _new("Schema", options | {"task": "class"})
 
 

@@ -10,14 +10,31 @@ from vicinal.features.coders.base import unused_notes
 from vicinal.features.encoder import encoder_for
 from vicinal.graph import Graph
 from vicinal.graph.labels import UNKNOWN
+from vicinal.io.formats.files import PathLike
 from vicinal.io.loading import load_graph
+from vicinal.io.schema_file import write_schema
+from vicinal.io.writing import check_output
 
 _COUNTS = ("edge_records", "repeats", "listed_both_ways", "self_loops", "zero_weights", "added_nodes")
 
 
-def inspect(nodes: Any, edges: Any = None, *, label: str | None = None, **reading: Any) -> dict[str, Any]:
-    """Describe the graph that `Graph.from_tables` reads, in plain values. docs/input.md lists the keys."""
+def inspect(
+    nodes: Any,
+    edges: Any = None,
+    *,
+    label: str | None = None,
+    save_schema: PathLike | None = None,
+    **reading: Any,
+) -> dict[str, Any]:
+    """Describe the graph that `Graph.from_tables` reads, in plain values. docs/input.md lists the keys.
+
+    `save_schema` is a file to write the reader's choices to, which can then be edited and passed as `schema`.
+    """
+    if save_schema is not None:
+        check_output(save_schema, [nodes, edges, reading.get("labels")])
     graph = load_graph(nodes, edges, label=label, **reading)
+    if save_schema is not None:
+        write_schema(graph.schema, save_schema)
     known = graph.class_counts
     agreement, by_class = _agreement(graph)
     return {
@@ -29,6 +46,7 @@ def inspect(nodes: Any, edges: Any = None, *, label: str | None = None, **readin
         "directed": graph.outgoing is not None,
         "edge_types": list(graph.edge_type_names),
         "reading": asdict(graph.schema),
+        "rows": graph.rows,
         "columns": _columns(graph),
         "classes": [
             {

@@ -66,8 +66,10 @@ def predict(
     started = time.perf_counter()
     if coverage is not None and not 0 < coverage < 1:
         raise InputError(f"coverage is a rate between 0 and 1, such as 0.9, not {coverage:g}.")
-    if label is None and not isinstance(nodes, Graph):
-        raise InputError("Name the node column to predict, as in label='topic'.")
+    if label is None and not isinstance(nodes, Graph) and not {"labels", "schema"} & reading.keys():
+        raise InputError(
+            "Name the node column to predict with --label, as in label='topic', or pass --labels."
+        )
     if seed < 0:
         raise InputError(f"seed must be a whole number from 0 up, not {seed}.")
     if holdout_by is not None and not estimate:

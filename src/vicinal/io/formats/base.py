@@ -1,8 +1,9 @@
 """A table whose columns are known before its cells are read."""
 
 import os
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
+from typing import Any
 
 import polars as pl
 import polars.selectors as cs
@@ -25,6 +26,10 @@ class Table:
         untyped: its text may stand for numbers and flags, as in a CSV file.
         text_only: even an id's or a label's type is open, as where there is nothing but text.
         semicolons: they split its cells, as they do where numbers have a decimal comma.
+        top: its first rows as text, from any header on; empty if the format says which row is the header.
+        preamble: the rows above those, except comments.
+        layout: the choices that were made in reading its text.
+        comment_rows: how many of its rows, as last read, were comments. They are read as blank.
         first_row: the number that the user sees beside the first row of data.
         title: the column of the names that a drawing shows, which come back with the predictions.
     """
@@ -37,6 +42,10 @@ class Table:
     has_header = True
     first_row = 1
     title: str | None = None
+    top: Sequence[Sequence[str]] = ()
+    preamble: Sequence[Sequence[str]] = ()
+    layout: Mapping[str, Any] = {}
+    comment_rows = 0
 
     @cached_property
     def notation(self) -> dict[str, str]:
@@ -68,8 +77,12 @@ class Table:
         typed = typist.typed([column for column in frame if column.name not in exact])
         return frame.with_columns(*map(lossless, exact if self.text_only else []), *typed)
 
-    def without_header(self) -> "Table":
-        """Return this table with its first row read as data, if the format leaves that open."""
+    def head(self, rows: int) -> "Table":
+        """Return the first rows, as a sample to weigh readings on."""
+        raise NotImplementedError
+
+    def relaid(self, **layout: Any) -> "Table":
+        """Return this table with its text laid out otherwise, as far as its format leaves that open."""
         return self
 
     def only(self, columns: Sequence[str]) -> "Table":
@@ -97,6 +110,20 @@ class FrameTable(Table):
         ]
         self._rows = self._rows.with_columns(offsets).rename(dict(zip(given, self.columns, strict=True)))
 
+    def head(self, rows: int) -> Table:
+        return FrameTable(self._rows.head(rows), self.name, self.untyped)
+
+    def relaid(self, **layout: Any) -> Table:
+        if layout.get("header", True) or not (self.top and self.has_header):
+            return self
+        rows = pl.concat(
+            [pl.LazyFrame([self.top[0]], self.columns, orient="row"), self._rows.cast(pl.String)]
+        )
+        names = {name: headers.unnamed(position) for position, name in enumerate(self.columns)}
+        table = FrameTable(rows.rename(names), self.name, self.untyped)
+        table.has_header, table.first_row, table.text_only = False, self.first_row - 1, True
+        return table
+
     def only(self, columns: Sequence[str]) -> Table:
         rows = self._rows.select(cs.by_name(columns) - cs.object())
         return FrameTable(rows.collect() if self._in_memory else rows, self.name, self.untyped)
@@ -107,6 +134,19 @@ class FrameTable(Table):
         frame = self._rows.select(cs.by_name(columns)).collect()
         texts = frame.select(cs.string() - cs.by_name(verbatim, require_all=False))
         return frame.with_columns(parsed(texts.lazy())) if self.untyped and texts.width else frame
+
+
+def row_counts(table: Table, filled: pl.Series, totals: int = 0) -> dict[str, int]:
+    """Say what became of each row of a table that has been read. `filled` marks those that are not blank."""
+    above, data = table.first_row - 1 - table.has_header, int(filled.sum())
+    return {
+        "data": data - totals,
+        "header": int(table.has_header and table.first_row > 1),
+        "title": max(above, 0),
+        "comment": table.comment_rows,
+        "total": totals,
+        "blank": len(filled) - data - table.comment_rows,
+    }
 
 
 def filled_rows(frame: pl.DataFrame) -> pl.Series:

@@ -3,10 +3,11 @@
 import codecs
 import io
 import re
+import sys
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from importlib.util import find_spec, module_from_spec
-from itertools import islice
+from collections.abc import Collection, Sequence
+from copy import copy
+from itertools import islice, takewhile
 from pathlib import Path
 from typing import Any
 
@@ -14,67 +15,79 @@ import polars as pl
 import polars.selectors as cs
 
 from vicinal.errors import InputError
-from vicinal.io.formats import headers
+from vicinal.io.formats import dialects, headers
 from vicinal.io.formats.base import Table, check_fits
 from vicinal.io.formats.cells import parsed
+from vicinal.io.formats.dialects import MARKED, PROSE, csv
 from vicinal.io.formats.files import as_bytes, content, decoded, format_of
 from vicinal.io.formats.formulas import unescaped
 
-# A private instance of the csv module's core: raising the shared one's cell limit would affect other code.
-csv: Any = module_from_spec(find_spec("_csv"))  # type: ignore[arg-type]
-csv.__loader__.exec_module(csv)
-csv.field_size_limit(2**31 - 1)
-
 _SAMPLE_BYTES, _SAMPLE_ROWS = 2**22, 200
-_COMMENT = re.compile(r"\s*[#%]([\s#%]|$)")
-_NETWORKX_DATA = re.compile(r"\{(?:.*'weight': ([^,}]+))?.*\}\s*$")
 
 
 class DelimitedTable(Table):
-    """The first rows show the layout. Polars then streams the file, if it is regular enough."""
+    """The first rows show the layout, where it is not stated. Polars then streams the file, if it is regular.
+
+    Args:
+        separator: one character. A space stands for any run of spaces and tabs.
+        skip: the number of lines above the table.
+        header: whether the first row names the columns.
+        comments: whether a full row is a comment if it starts like "#12".
+        lists: each line is an id and any number of values. It is read as a row for each value.
+    """
 
     untyped = text_only = True
 
-    def __init__(self, path: Path, header: bool | None = None) -> None:
-        self.path, self.name = path, str(path)
-        self._data = content(path)
+    def __init__(self, path: Path, data: Path | bytes | None = None, **stated: Any) -> None:
+        self.path, self.name, self._stated = path, str(path), stated
+        self._data, self._most_rows = content(path) if data is None else data, sys.maxsize
         lines = self._first_lines()
-        self._separator = _separator(lines, format_of(path))
-        # "#tag" may well be an id. Among ids that are numbers, it cannot be.
-        numbered = all(re.match(r"\s*(-?\d|[#%]|$)", line) for line in lines)
-        self._comment = (
-            re.compile(r"\s*[#%]") if numbered and any(line[0].isdigit() for line in lines) else _COMMENT
-        )
-        numbers, rows = self._sample(lines)
-        start = headers.first_table_row(rows)
-        first, body = rows[start], [row for row in rows[start + 1 :] if headers.span(row)]
-        self.has_header = headers.is_header(first, body) if header is None else header
-        self._skipped_lines = numbers[start + self.has_header]
+        self._separator = stated.get("separator") or dialects.likeliest_separator(lines, format_of(path))
+        if len(self._separator.encode()) > 1 or self._separator in '"\r\n' or stated.get("skip", 0) < 0:
+            raise InputError(
+                f"{path}: the schema's separator must be one plain character, and skip at least 0."
+            )
+        self._weighted = dialects.networkx_weights(lines)
+        self._numbered = all(re.match(r"\s*(-?\d|[#%]|$)", line) for line in lines)
+        numbers, rows = self._sample(lines[stated.get("skip", 0) :])
+        start = next(position for position, row in enumerate(rows) if headers.span(row))
+        if "skip" not in stated and not stated.get("lists"):
+            start = headers.first_table_row(rows)
+        self.top = first, *body = [row for row in rows[start:] if headers.span(row)]
+        self.preamble = [row for row in rows[:start] if headers.span(row)]
+        self.has_header = stated.get("header", not stated.get("lists") and headers.is_header(first, body))
+        while start and not self.has_header and not lines[numbers[start] - 1].strip(f"{self._separator}\r\n"):
+            start -= 1  # where row numbers are the ids, a blank first row is a node
+        self._skipped_lines = stated.get("skip", 0) + numbers[start + self.has_header]
         self.first_row = self._skipped_lines + 1
-        if not self.has_header:
-            first = [""] * max(map(headers.span, [first, *body]))
-        elif (
-            body
-            and all(headers.span(row) == len(row) == len(first) + 1 for row in body)
-            and _counts_rows(body)
-        ):
-            first = ["", *first]  # R writes no name above its row names
+        self.layout = {"separator": self._separator, "header": self.has_header} | stated
+        if stated.get("lists"):
+            first = first[:2] if self.has_header else ["", ""]
+        elif not self.has_header:
+            first = [""] * max(map(headers.span, self.top))
+        elif _has_row_names(first, body):
+            first = ["", *first]
         names = pl.DataFrame({"name": first}).select(unescaped(pl.col("name"))).to_series()
         self.columns = headers.column_names(names.to_list(), self.name)
         self.semicolons = self._separator == ";"
-        self._is_regular = not any(self._needs_tidying(line) for line in lines[self._skipped_lines :])
+        self._is_regular = not any(map(self._needs_tidying, lines[self._skipped_lines :]))
 
-    def without_header(self) -> Table:
-        return DelimitedTable(self.path, header=False) if self.path.is_file() else self
+    def relaid(self, **layout: Any) -> Table:
+        return DelimitedTable(self.path, self._data, **self._stated | layout) if layout else self
+
+    def head(self, rows: int) -> Table:
+        sample = copy(self)
+        sample._most_rows, sample.notation, sample.remarks = rows, {}, {}
+        return sample
 
     def _read(self, columns: Sequence[str], verbatim: Collection[str]) -> pl.DataFrame:
-        def read(data: Path | bytes, separator: str, skip_lines: int, comment: str | None) -> pl.DataFrame:
+        def read(data: Path | bytes, separator: str, skip_lines: int) -> pl.DataFrame:
             text = pl.scan_csv(
                 data,
                 has_header=False,
                 separator=separator,
                 skip_lines=skip_lines,
-                comment_prefix=comment,
+                n_rows=None if self._most_rows == sys.maxsize else self._most_rows,
                 schema=dict.fromkeys(self.columns, pl.String),
                 raise_if_empty=False,
                 glob=False,
@@ -85,14 +98,11 @@ class DelimitedTable(Table):
         size = len(self._data) if isinstance(self._data, bytes) else self._data.stat().st_size
         check_fits(size / 2 * len(columns) / len(self.columns), self.name)
         try:
-            comment = None if self.has_header else "# " if self._comment is _COMMENT else "#"
-            frame = (
-                read(self._data, self._separator, self._skipped_lines, comment) if self._is_regular else None
-            )
+            frame = read(self._data, self._separator, self._skipped_lines) if self._is_regular else None
         except pl.exceptions.PolarsError:
             frame = None
-        if frame is None or self._repeats_header(frame):
-            frame = read(self._tidied(), ",", 0, None)
+        if frame is None or self._repeats_header(frame) or self._may_have_comments(frame):
+            frame = read(self._tidied(), ",", 0)
         marked = [column.name for column in frame.select(cs.string()) if column.str.starts_with("'").any()]
         return frame.with_columns(unescaped(cs.by_name(marked)))
 
@@ -109,34 +119,52 @@ class DelimitedTable(Table):
             raise InputError(
                 f"{self.name} holds NUL bytes, so it is not text. Check its extension, or save it as CSV."
             )
-        lines = list(islice(io.StringIO(text[:_SAMPLE_BYTES], newline=""), _SAMPLE_ROWS))
+        text_lines = io.StringIO(text[:_SAMPLE_BYTES], newline="")
+        lines = list(takewhile(lambda line: re.match(PROSE, line), text_lines))  # comments may run for pages
+        text_lines.seek(0)
+        lines = list(islice(text_lines, len(lines) + self._stated.get("skip", 0) + _SAMPLE_ROWS))
         return lines[:-1] if len(lines) > 1 and len(head) == _SAMPLE_BYTES else lines
 
     def _sample(self, lines: list[str]) -> tuple[list[int], list[list[str]]]:
-        """Return the rows in `lines`, and how many lines lie before each and before the end."""
+        """Return the rows in `lines`, with comments blank, and how many lines lie before each and the end."""
         numbers, rows = [0], []
-        for number, row in _rows(lines, self._separator):
+        for number, row in dialects.split(lines, self._separator, self._weighted):
             numbers.append(number)
             rows.append(row)
-        width = Counter(len(row) for row in rows if row and not self._comment.match(row[0])).most_common(1)
-        in_preamble = True
+        widths = Counter(len(row) for row in rows if row and not re.match(PROSE, row[0]))
+        width, in_preamble = max(widths, key=widths.__getitem__, default=0), True
         for position, row in enumerate(rows):
-            if row and self._comment.match(row[0]):
-                is_full = self._separator != " " and width and len(row) == width[0][0] > 1
-                is_prose = _COMMENT.match(row[0]) and row[0].strip() not in "#%"
-                if not is_full or (in_preamble and is_prose) or re.match(r"\s*[#%]-?\d", row[0]):
-                    rows[position] = []
+            rows[position] = [] if self._is_comment(row, width, in_preamble) else row
             in_preamble &= not rows[position]
         if not any(map(headers.span, rows)):
             raise InputError(f"{self.name} is empty. It needs a header row and a row for each node or edge.")
         return numbers, rows
 
+    def _is_comment(self, row: list[str], width: int, expects_prose: bool) -> bool:
+        """A row that starts with # or % is data if it has all its cells, and does not read as prose."""
+        if not row or not row[0].lstrip().startswith(("#", "%")):
+            return False
+        is_full = len(row) == width or self._stated.get("lists", False)
+        if re.match(PROSE, row[0]):
+            is_bare = row[0].strip() in "#%" and self._separator != " " and width > 1
+            return not is_full or (not is_bare and (expects_prose or width == 1 or self._separator == " "))
+        if is_full or re.fullmatch(r"[#%]\d+", row[0]):
+            return self._stated.get("comments", False)
+        return self._numbered or self._separator == " " or " " in row[0].strip()
+
     def _needs_tidying(self, line: str) -> bool:
-        if line.endswith("\r") or self._comment.match(line):
+        if line.endswith("\r") or self._weighted is not None or self._stated.get("lists"):
             return True
         if self._separator == " ":
-            return bool(re.search(r"^ |  |\t| \r?$|[{#]", line))
+            return bool(re.search(r"^ |  |\t| \r?$| # ", line))
         return f'{self._separator} "' in line
+
+    def _may_have_comments(self, frame: pl.DataFrame) -> bool:
+        first = frame.get_column(self.columns[0], default=None)
+        if first is None or first.dtype != pl.String or not (marked := first.str.contains(MARKED)).any():
+            return False
+        is_short = frame.filter(marked).null_count().sum_horizontal().item()
+        return bool(is_short or self._stated.get("comments") or first.str.contains(PROSE).any())
 
     def _repeats_header(self, frame: pl.DataFrame) -> bool:
         """Files that were joined end to end have their headers among the rows."""
@@ -149,21 +177,24 @@ class DelimitedTable(Table):
         text = io.StringIO(decoded(as_bytes(self._data), self.path), newline="")
         tidy, width = io.StringIO(), len(self.columns)
         writer = csv.writer(tidy, lineterminator="\n")
-        line = self._skipped_lines
+        line, self.comment_rows = self._skipped_lines, 0
+        rows = dialects.split(
+            islice(text, line, None), self._separator, self._weighted, strict=True, **dialect
+        )
         try:
-            for read, row in _rows(
-                islice(text, self._skipped_lines, None), self._separator, strict=True, **dialect
-            ):
-                if row and self._comment.match(row[0]) and (len(row) != width or not self.has_header):
-                    row = []
-                if width > 1 and row == self.columns:
-                    row = []
-                if headers.span(row) > width:
+            for read, row in islice(rows, self._most_rows):
+                if self._is_comment(row, width, not self.has_header) or (width > 1 and row == self.columns):
+                    row, self.comment_rows = [], self.comment_rows + 1
+                if row and self._stated.get("lists"):
+                    values = [cell for cell in row[1:] if cell.strip()] or [""]
+                    writer.writerows([row[0].removesuffix(":"), value] for value in values)
+                elif headers.span(row) > width:
                     raise InputError(
                         f"{self.name}: line {line + 1} has {headers.span(row)} cells, and the table has "
                         f"{width} columns. Put quotes around text that holds a {self._separator!r}."
                     )
-                writer.writerow([*row, *[""] * width][:width])
+                else:
+                    writer.writerow([*row, *[""] * width][:width])
                 line = self._skipped_lines + read
         except csv.Error as error:
             if self._separator == "\t" and not dialect:  # many TSV files give quotes no meaning
@@ -175,36 +206,7 @@ class DelimitedTable(Table):
         return tidy.getvalue().encode()
 
 
-def _rows(lines: Iterable[str], separator: str, **dialect: Any) -> Iterator[tuple[int, list[str]]]:
-    """Yield each row, after the number of lines read so far."""
-    if separator == " ":
-        lines = (
-            _NETWORKX_DATA.sub(r"\1", line.replace("\t", " ").partition(" # ")[0]).strip() for line in lines
-        )
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, **dialect)
-    return ((reader.line_num, row) for row in reader)
-
-
-def _separator(lines: list[str], extension: str) -> str:
-    """Return the separator under which most rows are equally wide, and the header most like them."""
-    lines = [line for line in lines if line.strip() and not _COMMENT.match(line)]
-
-    def regularity(separator: str) -> float:
-        widths = Counter(len(row) for _, row in _rows(lines, separator))
-        width, rows = max(widths.items(), key=lambda item: (item[1], item[0]), default=(1, 0))
-        return rows / widths.total() if width > 1 else 0
-
-    # Commas come last: a row such as 1;0,5 splits evenly on them too.
-    scores = {
-        separator: regularity(separator) for separator in "\t;|," if any(separator in line for line in lines)
-    }
-    best = max(scores, key=scores.__getitem__, default=",")
-    is_numbers = all(re.fullmatch(r"[\d\s.eE+-]+", line) for line in lines)
-    may_be_spaces = is_numbers or extension not in (".csv", ".tsv") or headers.usual_ends(lines[0].split())
-    return (
-        " " if may_be_spaces and scores.get(best, 0) < 0.9 and regularity(" ") > scores.get(best, 0) else best
-    )
-
-
-def _counts_rows(body: list[list[str]]) -> bool:
-    return [row[0] for row in body] == [str(number) for number in range(1, len(body) + 1)]
+def _has_row_names(header: list[str], body: list[list[str]]) -> bool:
+    """R numbers its rows from 1, and writes no name above the numbers."""
+    are_wider = all(headers.span(row) == len(row) == len(header) + 1 for row in body)
+    return bool(body) and are_wider and all(row[0] == str(number) for number, row in enumerate(body, 1))

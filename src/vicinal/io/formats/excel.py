@@ -113,6 +113,8 @@ def _table(workbook: Any, name: str, path: Path) -> Table | None:
     table.has_header, table.first_row = has_header, skipped + 1
     # Labels 1, 2 and None give the classes 1 and 2, unless the sheet keeps numbers as text on purpose.
     table.text_only = all(lossless(column).dtype == column.dtype for column in columns)
+    if has_header and not any(column.name == headers.unnamed(place) for place, column in enumerate(columns)):
+        table.top = [table.columns, *pl.DataFrame(columns).head(200).cast(pl.String).fill_null("").rows()]
     return table
 
 

@@ -2,12 +2,14 @@
 
 import re
 from collections import Counter
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Collection, Hashable, Iterable, Sequence
 
 from vicinal.errors import InputError, suggest
+from vicinal.io.formats.vocabulary import is_column_name, names_a_kind
 
 MAX_COLUMNS = 100_000
 MAX_TITLE_ROWS = 30
+CERTAIN = 100  # evidence that nothing outweighs
 
 # Usual names as `bare` spells them, the likeliest first. A colon marks Neo4j's, a tilde Gremlin's.
 IDS = (":id", "~id", "id", "nodeid", "node", "vertexid", "vertex")
@@ -25,12 +27,12 @@ ENDS = (
     ("~from", "~to"),
     *((one + tail, other + tail) for one, other in _END_WORDS for tail in ("", "id", "node", "nodeid")),
     *((f"start{tail}", f"end{tail}") for tail in ("id", "node", "nodeid")),
-    *((f"{stem}1", f"{stem}2") for stem in ("node", "id", "nodeid")),
+    *((f"{stem}1", f"{stem}2") for stem in ("node", "id", "nodeid", "protein")),
     ("u", "v"),
 )
 PANDAS_INDEX = "index"
-ROW_NUMBERS = ("column_1", "Unnamed: 0", "__index_level_0__", PANDAS_INDEX)
-WEIGHTS = ("weight", "weights", "edgeweight")
+ROW_NUMBERS = ("column_1", "Unnamed: 0", "__index_level_0__", PANDAS_INDEX, "SUID")
+WEIGHTS = ("weight", "weights", "edgeweight", "combinedscore")
 _RELATIONS = ("relation", "relationship", "relationtype")
 EDGE_TYPES = (":type", "~label", "edgetype", *_RELATIONS, "labele", "kind", "type")
 
@@ -102,36 +104,90 @@ def column_names(header: Cells, name: str) -> list[str]:
             "Put them in one column of lists, or pass a sparse matrix to Graph.from_arrays."
         )
     names = [cell.strip().strip("\ufeff") or unnamed(position) for position, cell in enumerate(header)]
+    for position, column in enumerate(names[:10]):  # the two ends of an edge may go by one name
+        if column in names[:position] and (
+            len(names) == 2 or is_named_like_ids(column) or names_a_kind(column)
+        ):
+            names[position] = f"{column}_2"
     if repeated := [column for column, count in Counter(names).items() if count > 1]:
         raise InputError(f"{name} has two columns named {repeated[0]!r}. Rename or delete one.")
     return [f"{column} " if _POLARS_PATTERN.fullmatch(column) else column for column in names]
 
 
 def first_table_row(rows: Sequence[Cells]) -> int:
-    """Return the position of the first row that is not blank or a title."""
+    """Return the position of the first row that is not blank or a title. No title looks like data."""
     spans = [span(row) for row in rows]
     filled = sorted(filter(None, spans))
-    wide = filled[(len(filled) - 1) * 3 // 4] if len(filled) > 4 else filled[-1]
+    wide = 2 if is_ragged(rows) else filled[(len(filled) - 1) * 3 // 4] if len(filled) > 4 else filled[-1]
+    first_wide = next(position for position, cells in enumerate(spans) if cells >= wide)
     for position, row in enumerate(rows[:MAX_TITLE_ROWS]):
-        stands_apart = max(spans[:position], default=0) < spans[position] or not spans[position - 1]
-        if usual_ends(row) or (spans[position] > 1 and stands_apart and _has_usual_name(row)):
+        if not spans[position]:
+            continue
+        others = [*rows[:position], *rows[position + 1 :]]
+        evidence, above = header_evidence(row, others), [*filter(None, spans[:position])]
+        if evidence < 0 and (spans[position] > 1 or any(row[0] in other[:2] for other in others)):
+            return min(position, first_wide)
+        stands_apart = max(above, default=0) < spans[position] or not spans[position - 1]
+        is_named = spans[position] > 1 and evidence > 0 and _has_usual_name(row)
+        if is_named and (stands_apart or (evidence == CERTAIN and len(above) <= 3)):
             return position
-    return next(
-        position
-        for position, row in enumerate(rows)
-        if spans[position] >= wide or (spans[position] > 1 and is_number(row[0]))
-    )
+    return first_wide
+
+
+def is_ragged(rows: Sequence[Cells]) -> bool:
+    """Say whether rows have no usual width, as in an adjacency list."""
+    widths = Counter(len(row) for row in rows if span(row))
+    return widths.total() > 8 and max(widths.values()) < 0.6 * widths.total() and len(widths) > 3
 
 
 def is_header(row: Cells, body: Sequence[Cells]) -> bool:
-    """Say whether `row` names the columns of `body`, or is one more row of it."""
-    if _has_usual_name(row) or not row[0].strip():
-        return True
+    return header_evidence(row, body) >= 0
+
+
+def header_evidence(row: Cells, body: Sequence[Cells], known: Collection[str] = ()) -> int:
+    """Weigh whether `row` names the columns of `body` (above 0) or is one more row of it (below 0).
+
+    `known` are those of its cells that are ids in another table.
+    """
+    row, ends = [cell.strip() for cell in row[:50]], usual_ends(row)
+    if not row[0] or (ends and ends != ("u", "v")) or usual_column(row[2:], WEIGHTS):
+        return CERTAIN
+    body = [[cell.strip() for cell in other[:50]] for other in body]
+    body = [other for other in body if other != row]
+    ids = {cell for other in body for cell in other[:2]}
+    are_ids = [cell in known or (cell in ids and not is_number(cell)) for cell in row[:2]]
+    if ends:
+        return 0 if all(are_ids) else 1 if len(row) > 2 or not any(are_ids) else 0
+    votes = {"usual name": 3 * _has_usual_name(row), "number first": -3 * is_number(row[0])}
     for position, cell in enumerate(row):
-        below = [other[position] for other in body[:50] if position < len(other) and other[position].strip()]
-        if cell.strip() and below and not is_number(cell) and all(map(is_number, below)):
-            return not any(cell in other[:2] for other in body)
-    return not (is_number(row[0]) or any(row[0] in other[:2] for other in body))
+        below = [other[position] for other in body if position < len(other) and other[position]]
+        if not cell or is_number(cell) or not below:
+            continue
+        place = min(position, 2)  # the first two columns hold the ids, and the others vote together
+        is_id = position < 2 and are_ids[position]
+        if is_id or cell in below or _digits_masked(cell) in map(_digits_masked, below):
+            votes[f"like the data {place}"] = -2
+        elif all(map(is_number, below)) and cell.casefold() not in ("na", "nan", "null", "none", "?", "-"):
+            votes["above numbers"] = 3
+        elif place < 2 and _stands_out(cell, below):
+            votes["spelled unlike the data"] = 1
+        if is_column_name(cell):
+            votes[f"column name {place}"] = 1
+    return sum(votes.values()) - 2 * any(cell in known and is_number(cell) for cell in row[:2])
+
+
+def _digits_masked(cell: str) -> str:
+    return re.sub(r"\d+", "9", cell)
+
+
+def _stands_out(cell: str, below: Cells) -> bool:
+    """Say whether the cells below follow a pattern, such as "Ab-12", that this one breaks."""
+    patterns = [
+        re.sub(r"[a-z]+", "a", re.sub(r"[A-Z]+", "A", _digits_masked(text))) for text in [cell, *below]
+    ]
+    counts = Counter(patterns[1:])
+    is_uniform = len(below) > 2 and sum(count == 1 for count in counts.values()) <= len(below) / 20
+    return is_uniform and patterns[0] not in counts
 
 
 def span(row: Cells) -> int:

@@ -1,28 +1,40 @@
 """Read the edge table: ends, weights and types."""
 
-import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
 import polars as pl
 
-from vicinal.errors import InputError
+from vicinal.errors import InputError, flag
 from vicinal.graph.adjacency import MAX_WEIGHT, check_size
 from vicinal.graph.schema import Schema
 from vicinal.io.formats import headers
-from vicinal.io.formats.base import Table, filled_rows
+from vicinal.io.formats.base import Table, filled_rows, row_counts
+from vicinal.io.formats.cells import lossless
 from vicinal.io.formats.numerals import numbers_in
-from vicinal.io.inference.ids import NOT_FOUND, as_text, check_ids, few, is_blank, match_ids
+from vicinal.io.inference.ends import end_columns, numbers_records
+from vicinal.io.inference.ids import as_text, check_ids, few, is_blank
+from vicinal.io.inference.layouts import notes_on
+from vicinal.io.inference.nodes import is_named_totals
+from vicinal.io.inference.weighing import are_among
+from vicinal.text import counted
 
 MAX_EDGE_TYPES = 256
 _GEPHI_DIRECTIONS = ["directed", "undirected", "mutual", "mixed"]
+# Years, 20240131, and Unix times from 1980 to 2100 in seconds down to nanoseconds.
+_TIMES = [(1900, 2100), (19000101, 21001231), *((3e8 * unit, 4.1e9 * unit) for unit in (1, 1e3, 1e6, 1e9))]
 
 
 @dataclass
 class EdgeRows:
-    """A row a record. `columns` maps the options source, target, weight and edge_type to the columns used."""
+    """A row a record.
+
+    Attributes:
+        columns: maps the options source, target, weight and edge_type to the columns used.
+        lone: ids that the input names whether or not they have an edge.
+    """
 
     name: str
     ends: list[pl.Series]
@@ -32,131 +44,112 @@ class EdgeRows:
     notes: list[str] = field(default_factory=list)
     says_directed: bool = False
     read_columns: Callable[[], pl.DataFrame] = pl.DataFrame
+    lone: list[pl.Series] = field(default_factory=list)
+    rows: dict[str, int] = field(default_factory=dict)
 
 
 def read_edges(table: Table, ids: pl.Series, schema: Schema) -> EdgeRows:
-    """Read an open table. The node table's `ids` help to tell a header from a first edge."""
-    source, target, ignore = schema.source, schema.target, schema.ignore
-    if source is None and target is None:
+    """Read a table whose layout is settled. The node table's `ids` show which columns are the ends."""
+    if schema.source is None and schema.target is None:
         _check_not_matrix(table, ids)
-    if not {source, target} & set(table.columns) and _starts_with_an_edge(table, ids):
-        table = table.without_header()
-    weight = named_weight = None if schema.weight is None else table.find(schema.weight, "--weight")
-    named_type = None if schema.edge_type is None else table.find(schema.edge_type, "--edge-type")
-    ends, guessed = end_columns(table, source, target, taken=[weight, named_type, *ignore])
-    others = [name for name in table.columns if name not in (*ends, weight, named_type, *ignore)]
-    is_weighted_list = not table.has_header and len(table.columns) == 3 and others
-    weight = weight or headers.usual_column(others, headers.WEIGHTS)
-    edge_type = named_type or headers.usual_column(others, headers.EDGE_TYPES)
-    third = others[0] if is_weighted_list else None
+    weight = table.find(schema.weight, "--weight") if schema.weight else None
+    edge_type = table.find(schema.edge_type, "--edge-type") if schema.edge_type else None
+    taken = [weight, edge_type, *schema.ignore]
+    ends, guessed = end_columns(table, schema, ids, taken)
+    others = [name for name in table.columns if name not in (*ends, *taken)]
+    if schema.weight is None:
+        weight = headers.usual_column(others, headers.WEIGHTS)
+    if schema.edge_type is None:
+        edge_type = headers.usual_column(others, headers.EDGE_TYPES)
+    third = others[0] if others and not table.has_header and len(table.columns) == 3 else None
     used = list(dict.fromkeys(filter(None, [*ends, weight, edge_type, third])))
     frame = table.read(used, verbatim=[*ends, edge_type or ""])
     check_size(frame.height, table.name)
-    if third and numbers_in(frame[third]).count() * 2 >= frame[third].count() > 0:
-        weight = weight or third
-    elif third and frame[third].dtype == pl.String:
-        edge_type = edge_type or third
-
-    filled = filled_rows(frame)
-    for name in ends:
-        check_ids(frame[name], table.name)
-        fault = f"has no id in {name!r}. Fill it in, or delete the row."
-        _refuse_first(is_blank(frame[name]) & filled, frame, table, fault)
-    if guessed or (third and None in (source, target)):
-        _check_guess([frame[name].drop_nulls() for name in ends], ids, table)
-    weights = _weights(frame, weight, filled, table) if weight and frame[weight].count() else None
-    frame = frame if filled.all() else frame.filter(filled)
-    edges = EdgeRows(table.name, [frame[name] for name in ends], weights)
-    if edge_type:
-        _add_types(edges, frame[edge_type], asked=named_type is not None)
-    edges.columns = {
-        "source": ends[0],
-        "target": ends[1],
-        "weight": None if weights is None else weight,
-        "edge_type": None if edges.types is None else edge_type,
-    }
+    edges = EdgeRows(table.name, [], notes=[*notes_on(table), *table.remarks.values()])
     if guessed:
         edges.notes.append(
             f"Edges were taken to join {ends[0]!r} and {ends[1]!r}. If not, pass --source and --target."
         )
-    if third and weights is not None and weight == third and not named_weight:
-        edges.notes.append(f"The edges' third column was taken for weights. If not, pass --ignore {third!r}.")
+    is_edge = _edge_rows(frame, table, edges, [name for name in others if name not in used])
+    if third and numbers_in(frame[third]).count() * 2 >= frame[third].count() > 0:
+        weight = third if schema.weight is None and _are_weights(frame[third], edges) else weight
+    elif third and frame[third].dtype == pl.String and schema.edge_type is None:
+        edge_type = third
+    if weight and frame[weight].count():
+        edges.weights = _weights(frame, weight, is_edge, table)
+    frame = frame if is_edge.all() else frame.filter(is_edge)
+    edges.ends = [lossless(frame[name]) if edges.rows["total"] else frame[name] for name in ends]
+    if edge_type:
+        _add_types(edges, frame[edge_type], asked=bool(schema.edge_type))
+    edges.columns = {
+        "source": ends[0],
+        "target": ends[1],
+        "weight": None if edges.weights is None else weight,
+        "edge_type": None if edges.types is None else edge_type,
+    }
     explained = {*edges.columns.values(), *([edge_type] if edges.says_directed else [])}
-    if unused := [name for name in others if name not in explained and not _numbers_records(name, table)]:
+    if unused := [name for name in others if name not in explained and not numbers_records(name, table)]:
         named = few(pl.Series(unused), 30)
         edges.notes.append(f"Edge columns left unused: {named}. See --weight and --edge-type.")
-        edges.read_columns = partial(_other_columns, table.only(unused), unused, filled)
+        edges.read_columns = partial(_other_columns, table.only(unused), unused, is_edge)
     return edges
+
+
+def _edge_rows(frame: pl.DataFrame, table: Table, edges: EdgeRows, unread: list[str]) -> pl.Series:
+    """Return a flag for each row that is an edge, and account for the others. The ends come first."""
+    source, target = frame.to_series(0), frame.to_series(1)
+    check_ids(source, table.name)
+    check_ids(target, table.name)
+    filled = filled_rows(frame)
+    if unread and not filled.all() and not table.comment_rows:
+        endless = int((filled_rows(table.read(unread, verbatim=unread)) & ~filled).sum())
+        edges.notes += [f"Left out {counted(endless, 'edge row')} with no id at either end."] * bool(endless)
+    is_edge, last = filled.clone(), filled.arg_true().tail(1)
+    totals = any(is_blank(target[row : row + 1])[0] and is_named_totals(source[row]) for row in last)
+    if totals:
+        is_edge.scatter(last, False)
+        edges.notes.append("The last row of the edges holds totals and was left out.")
+    if table.layout.get("lists"):
+        edges.lone.append(source.filter(filled & is_blank(target)))
+        is_edge &= ~is_blank(target)
+    for end in (source, target):
+        fault = f"has no id in {end.name!r}. Fill it in, or delete the row."
+        _refuse_first(is_blank(end) & is_edge, frame, table, fault)
+    edges.rows = row_counts(table, filled, int(totals))
+    return is_edge
+
+
+def _are_weights(column: pl.Series, edges: EdgeRows) -> bool:
+    """Say whether a third column of numbers, with no name, holds weights rather than times or types."""
+    numbers = numbers_in(column).drop_nulls()
+    weight, edge_type, ignore = (flag(option, column.name) for option in ("weight", "edge-type", "ignore"))
+    is_whole = (numbers % 1 == 0).all()
+    if any(numbers.is_between(*span).all() and (is_whole or span[0] > 1e8) for span in _TIMES):
+        edges.notes.append(f"The edges' third column was taken for times. If not, pass {weight}.")
+        return False
+    if is_whole and (numbers <= 0).any() and numbers.n_unique() <= MAX_EDGE_TYPES:
+        as_weights = f" If they are weights, and 0 is no edge, pass {weight}." * (numbers >= 0).all()
+        raise InputError(
+            f"{edges.name}: its unnamed third column holds {few(column.drop_nulls().unique().sort())}. "
+            f"If those are types of edge, pass {edge_type}.{as_weights} To leave them out, pass {ignore}."
+        )
+    edges.notes.append(f"The edges' third column was taken for weights. If not, pass {ignore}.")
+    return True
 
 
 def _other_columns(table: Table, names: list[str], filled: pl.Series) -> pl.DataFrame:
     return table.read([name for name in names if name in table.columns]).filter(filled)
 
 
-def has_two_id_spaces(ends: Sequence[str]) -> bool:
-    """Neo4j's headers say so when the two ends number their nodes apart: :START_ID(User), :END_ID(Shop)."""
-    return len({space for end in ends for space in re.findall(r"_ID\((.+)\)", end)}) == 2
-
-
-def _numbers_records(name: str, table: Table) -> bool:
-    """Say whether a column only numbers the rows, as pandas, R, Gephi and Gremlin do."""
-    return table.has_header and (name in headers.ROW_NUMBERS or headers.bare(name) in ("id", "~id"))
-
-
 def _check_not_matrix(table: Table, ids: pl.Series) -> None:
     """Refuse a table with a column for each node, whose first two cells would pass for an edge."""
-    if len(ids) > 4 and len(table.columns) - len(ids) in (0, 1) and not headers.usual_ends(table.columns):
-        titled = match_ids(pl.Series(table.columns), ids, table.name) != NOT_FOUND
-        if not table.has_header or titled.mean() > 0.5:
-            raise InputError(
-                f"{table.name} has a column for each node, like an adjacency matrix. List the edges a row "
-                "each, under 'source' and 'target', or pass the matrix to Graph.from_arrays in Python."
-            )
-
-
-def _starts_with_an_edge(table: Table, ids: pl.Series) -> bool:
-    if not table.has_header or headers.usual_ends(table.columns) or ids.dtype.is_numeric():
-        return False
-    return bool((match_ids(pl.Series(table.columns[:2]), ids) != NOT_FOUND).any())
-
-
-def end_columns(
-    table: Table, source: str | None, target: str | None, taken: Sequence[str | None] = ()
-) -> tuple[list[str], bool]:
-    """Return the columns of the two ends, and whether they were picked from several by position alone."""
-    named = [
-        None if typed is None else table.find(typed, option)
-        for typed, option in ((source, "--source"), (target, "--target"))
-    ]
-    free = [name for name in table.columns if name not in taken]
-    roles = (*headers.IDS, *headers.WEIGHTS, *headers.EDGE_TYPES)
-    plain = [name for name in free if headers.bare(name) not in roles] if len(free) > 2 else free
-    like_ids = [name for name in plain if headers.is_named_like_ids(name)]
-    while len(plain) > 2 and _numbers_records(plain[0], table):
-        plain = plain[1:]
-    usual = headers.usual_ends(free) or (like_ids if len(like_ids) == 2 else None)
-    spare = iter(name for name in usual or plain[:2] if name not in named)
-    ends = [name or next(spare, None) for name in named]
-    if ends[0] is None or ends[1] is None or ends[0] == ends[1]:
+    if len(ids) <= 4 or len(table.columns) - len(ids) not in (0, 1) or headers.usual_ends(table.columns):
+        return
+    if not table.has_header or are_among(pl.Series(table.columns), ids).sum() > len(ids) / 2:
         raise InputError(
-            f"{table.name} needs two columns of ids, one for each end of an edge, and has "
-            f"{few(pl.Series(table.columns), 10)}. Name them with --source and --target."
+            f"{table.name} has a column for each node, like an adjacency matrix. List the edges a row "
+            "each, under 'source' and 'target', or pass the matrix to Graph.from_arrays in Python."
         )
-    return [ends[0], ends[1]], table.has_header and None in named and not usual and len(plain) > 2
-
-
-def _check_guess(ends: list[pl.Series], ids: pl.Series, table: Table) -> None:
-    """Refuse an end that is rather a time, an amount or the number of the record."""
-    for end in ends:
-        distinct = end.unique()
-        if not len(ids) or not len(end) or np.mean(match_ids(distinct, ids, table.name) != NOT_FOUND) > 0.5:
-            continue
-        is_measure = as_text(distinct.head(100)).str.contains(r"^-?\d+[.,]\d+$|^\d{4}-\d\d-\d\d").any()
-        if is_measure or len(distinct) == len(end) > 20:
-            raise InputError(
-                f"{table.name}: it is not clear which of {few(pl.Series(table.columns), 10)} hold the ids "
-                "of an edge's two ends. Name them with --source and --target."
-            )
 
 
 def _weights(frame: pl.DataFrame, name: str, filled: pl.Series, table: Table) -> np.ndarray:
@@ -165,7 +158,7 @@ def _weights(frame: pl.DataFrame, name: str, filled: pl.Series, table: Table) ->
     if wrong.any():
         value = frame[name].filter(wrong)[0]
         fault = "has no weight" if value is None else f"has the weight {value!r}"
-        advice = f"Weights are numbers from 0 to {MAX_WEIGHT:g}: correct it, or pass --ignore {name!r}."
+        advice = f"Weights are numbers from 0 to {MAX_WEIGHT:g}: correct it, or pass {flag('ignore', name)}."
         _refuse_first(wrong, frame, table, f"{fault} in {name!r}. {advice}")
     return numbers.filter(filled).to_numpy()
 

@@ -19,6 +19,22 @@ def plain(text: pl.Series) -> pl.Series:
     return text.str.strip_chars().str.replace(r"^(-?\d+)\.0+$", "${1}")
 
 
+def canonical(text: pl.Series) -> pl.Series:
+    """Spell whole numbers one way, however a program wrote them: 1e+05, 100,000 and 100000.0 are 100000."""
+    text = text.str.strip_chars()
+    grouped = r"^-?[1-9]\d{0,2}(%s\d{3})+$"
+    # Dots group thousands only if some id, such as 1.234, would otherwise not be whole.
+    has_dots = (text.str.contains(grouped % r"\.") & ~text.str.ends_with(".000")).any()
+    mark = r"[,'\u{2019}\s.]" if has_dots else r"[,'\u{2019}\s]"
+    if (is_grouped := text.str.contains(grouped % mark)).any():
+        text = text.str.replace_all(mark, "").zip_with(is_grouped, text)
+    if (is_scientific := text.str.contains(r"^-?\d(\.\d+)?[eE]\+\d+$")).any():
+        number = text.cast(pl.Float64, strict=False)
+        is_whole = (is_scientific & (number % 1 == 0) & (number.abs() <= 2**53)).fill_null(False)
+        text = number.cast(pl.Int64, strict=False).cast(pl.String).zip_with(is_whole, text)
+    return text.str.replace(r"^(-?\d+)[.,]0+$", "${1}")
+
+
 def check_ids(ids: pl.Series, name: str) -> None:
     """Refuse a column whose type cannot tell nodes apart."""
     if ids.dtype.is_nested() or ids.dtype in (pl.Object, pl.Binary):
@@ -46,17 +62,24 @@ def alike(*columns: pl.Series) -> list[pl.Series]:
     return [as_text(column) for column in columns]
 
 
+def distinct(columns: list[pl.Series]) -> pl.Series:
+    """Return the ids in any of these columns, in no order."""
+    return pl.concat(
+        [ids.alias("id") for ids in alike(*(ids.unique().drop_nulls() for ids in columns))]
+    ).unique()
+
+
 def match_ids(wanted: pl.Series, ids: pl.Series, name: str = "The table") -> np.ndarray:
     """Return the position of each of `wanted` among the distinct `ids`, or `NOT_FOUND`; int32.
 
-    An id with no exact match may match one that differs in spaces or a final ".0". Failing that,
+    An id with no exact match may match one that is the same number, or differs in spaces. Failing that,
     it may match one that differs in leading zeros or letter case, unless `wanted` uses both spellings.
     """
     wanted, ids = alike(wanted, ids)
     positions = positions_in(wanted, ids)
     if ids.dtype != pl.String:
         return positions
-    for respell, may_share in ((plain, True), (_loose, False)):
+    for respell, may_share in ((canonical, True), (loose, False)):
         missing = positions == NOT_FOUND
         if not missing.any():
             break
@@ -109,5 +132,7 @@ def _fits_int64(column: pl.Series) -> bool:
     return column.dtype.is_numeric() and bool(column.cast(pl.Int64, strict=False).eq_missing(column).all())
 
 
-def _loose(text: pl.Series) -> pl.Series:
-    return plain(text).str.to_lowercase().str.replace(r"^\+?0*(\d+)$", "${1}")
+def loose(text: pl.Series) -> pl.Series:
+    """Also drop letter case, a plus sign, and zeros before a number or after its decimals."""
+    text = canonical(text.str.replace(r"^(\d(\.\d+)?[eE])(\d+)$", "${1}+${3}")).str.to_lowercase()
+    return text.str.replace(r"^\+?0*(\d+)((\.\d*[1-9])0*)?$", "${1}${3}")

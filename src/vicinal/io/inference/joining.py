@@ -1,5 +1,6 @@
 """Find the node that each end of an edge names."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -14,73 +15,48 @@ from vicinal.io.inference.ids import (
     NOT_FOUND,
     alike,
     as_text,
+    canonical,
+    distinct,
     few,
     in_order,
     match_ids,
-    plain,
     positions_in,
     text_order,
 )
-from vicinal.io.inference.nodes import NodeRows, could_be_ids
+from vicinal.io.inference.nodes import NodeRows
 from vicinal.text import counted
 
 _NO_ID = ["NA", "N/A", "#N/A", "NaN", "nan", "NULL", "null", "None", "\\N"]
 _LEAST_SHARED = 0.1  # of the ids of whichever table has fewer
-_NEARLY = 0.9
-_ENDS = ("source", "target")
+ENDS = ("source", "target")
 
 
-def better_ids(nodes: NodeRows, edges: EdgeRows) -> str | None:
-    """If row numbers were taken for the ids, return the column that the edges plainly refer to instead.
-
-    Row numbers overlap any ids that are small integers, so joining on them would go unnoticed.
-    """
-    if not (nodes.numbered or nodes.ids.name in headers.ROW_NUMBERS):
-        return None
-    rivals = [column for column in nodes.attributes if could_be_ids(column)]
-    if not rivals or not len(edges.ends[0]):
-        return None
-    named = _named(alike(*edges.ends))
-
-    def shared(ids: pl.Series) -> int:
-        return int((match_ids(named, ids, edges.name) != NOT_FOUND).sum())
-
-    best = max(rivals, key=shared)
-    theirs, ours = shared(best), shared(nodes.ids)
-    if 2 * theirs <= min(len(best), len(named)) or theirs < _NEARLY * ours:
-        return None
-    if theirs > ours or as_text(best).equals(as_text(nodes.ids)):
-        return best.name
-    numbers = "a column 'id' of row numbers" if nodes.numbered else repr(nodes.ids.name)
-    raise InputError(
-        f"{nodes.name}: the ids in {edges.name} fit both its row numbers and the column {best.name!r}. "
-        f"Name the right one with --id: {best.name!r}, or {numbers}."
-    )
-
-
-def join(nodes: NodeRows, edges: EdgeRows, described: str | None) -> tuple[list[NodeTable], EdgeRecords]:
+def join(
+    nodes: NodeRows, edges: EdgeRows, described: str | None, lists_all: bool = True
+) -> tuple[list[NodeTable], EdgeRecords]:
     """Return a table for each kind of node, and the edges between them. Notes are added to `edges`.
 
     If the ends are of two kinds, `described` is the one that the node table is about; its table comes first.
+    Nodes that it lacks are worth a note only if it is meant to list them all.
     """
     if not len(nodes.ids) and not len(edges.ends[0]):
         raise InputError(f"{edges.name} has no rows. It needs one for each edge.")
     listed = len(nodes.ids)
     if described:
-        tables = _two_kinds(nodes, edges, _ENDS.index(described))
+        tables = _two_kinds(nodes, edges, ENDS.index(described))
     else:
         tables = {(0, 1): NodeTable(headers.kind_of(nodes.ids.name), nodes.ids, np.arange(listed))}
     rows, added = dict[int, np.ndarray](), list[pl.Series]()
     for sides, table in tables.items():
-        ends = alike(*(edges.ends[side] for side in sides))
+        ends = alike(*(edges.ends[side] for side in sides), *([] if described else edges.lone))
         new, found = _find(replace(nodes, ids=table.ids), edges, ends, is_described=not added)
-        rows.update(zip(sides, found, strict=True))
+        rows.update(zip(sides, found, strict=False))
         added.append(prefixed(table.kind, new) if added else new)
         tables[sides] = replace(table, ids=_extended(table.ids, new))
     # Nodes that only the edges name follow the node table's, sorted as the outputs spell them.
     shown = pl.concat([ids.alias("id") for ids in alike(*added)]) if described else added[0]
     order = text_order(shown).to_numpy() if described else np.arange(len(shown))
-    if len(shown) and listed:
+    if len(shown) and listed and lists_all:
         edges.notes.append(
             f"Added {counted(len(shown), 'node')} that the edges name and the node table lacks, "
             f"with no attributes: {few(shown.gather(order))}."
@@ -98,13 +74,13 @@ def _find(
     nodes: NodeRows, edges: EdgeRows, ends: list[pl.Series], is_described: bool
 ) -> tuple[pl.Series, list[np.ndarray]]:
     """Return the ids that `nodes` lacks, and each end's rows in `nodes` followed by those."""
-    named = _named(ends)
+    named = distinct(ends)
     found = match_ids(named, nodes.ids, edges.name)
     if is_described:
         _check_overlap(nodes, edges, named, found)
     if named.dtype == pl.String:
         respelled = (found != NOT_FOUND) & (
-            positions_in(plain(named), plain(as_text(nodes.ids))) == NOT_FOUND
+            positions_in(canonical(named), canonical(as_text(nodes.ids))) == NOT_FOUND
         )
         if respelled.any():
             first = in_order(named.filter(respelled)).head(1)
@@ -118,10 +94,6 @@ def _find(
     return added, [found[positions_in(end, named)] for end in ends]
 
 
-def _named(ends: list[pl.Series]) -> pl.Series:
-    return pl.concat([end.unique().alias("id") for end in ends]).unique()
-
-
 def _new_nodes(strangers: pl.Series, nodes: NodeRows, name: str) -> tuple[pl.Series, np.ndarray]:
     """Return the ids to add, in order, and the place of each stranger among them. 4 and 4.0 are one node."""
     if strangers.dtype != pl.String:
@@ -132,11 +104,20 @@ def _new_nodes(strangers: pl.Series, nodes: NodeRows, name: str) -> tuple[pl.Ser
             f"{name} has edges to {gaps[0]!r}, which {nodes.name} lacks. If that means an unknown end, "
             "delete those rows. If it is an id, add it to the nodes."
         )
+    if len(nodes.ids) and len(
+        rounded := strangers.filter(strangers.str.contains(r"^\d[.,]\d+E\+\d\d$")).sort()
+    ):
+        raise InputError(
+            f"{name} has edges to {rounded[0]!r}, which {nodes.name} lacks. A spreadsheet has rounded that "
+            "id. Export the ids again as text."
+        )
     spellings = in_order(
-        plain(strangers) if nodes.ids.dtype.is_numeric() and len(nodes.ids) else strangers.str.strip_chars()
+        canonical(strangers)
+        if nodes.ids.dtype.is_numeric() and len(nodes.ids)
+        else strangers.str.strip_chars()
     )
-    added = spellings.filter(plain(spellings).is_first_distinct())
-    return added, positions_in(plain(strangers), plain(added))
+    added = spellings.filter(canonical(spellings).is_first_distinct())
+    return added, positions_in(canonical(strangers), canonical(added))
 
 
 def _extended(ids: pl.Series, added: pl.Series) -> pl.Series:
@@ -152,24 +133,19 @@ def _extended(ids: pl.Series, added: pl.Series) -> pl.Series:
 
 def _check_overlap(nodes: NodeRows, edges: EdgeRows, named: pl.Series, found: np.ndarray) -> None:
     shared = int((found != NOT_FOUND).sum())
-    # Row numbers are ids only if the edges plainly count from zero.
-    if nodes.numbered and len(named) and (shared < len(named) or not (found == 0).any()):
-        raise InputError(
-            f"{nodes.name} has no column of ids for {edges.name} to refer to ({few(in_order(named))}). "
-            "Name it with --id, or add one named 'id'."
-        )
     if shared < _LEAST_SHARED * min(len(nodes.ids), len(named)):
         ends = (f"{end.name!r} has {few(end.unique(maintain_order=True))}" for end in edges.ends)
         raise InputError(
             f"{nodes.name} and {edges.name} share almost no id ({shared:,}). In the nodes, "
             f"{nodes.ids.name!r} has {few(nodes.ids)}; in the edges, {' and '.join(ends)}. Spell the ids "
-            "alike, or name the right columns with --id, --source and --target."
+            "alike, or name the right columns with --id, --source and --target. If the edges count the "
+            "rows of the node table, pass --first-id 0 or --first-id 1."
         )
 
 
 def described_end(nodes: NodeRows, edges: EdgeRows, bipartite: bool | str) -> str | None:
     """Return the end that the node table describes; None if it lists both, under ids that already differ."""
-    if isinstance(bipartite, str) and bipartite not in _ENDS:
+    if isinstance(bipartite, str) and bipartite not in ENDS:
         raise InputError(f"bipartite is True, False, 'source' or 'target', not {bipartite!r}.")
     if isinstance(bipartite, str) or nodes.kinds is not None:
         return bipartite if isinstance(bipartite, str) else "source"
@@ -181,7 +157,7 @@ def described_end(nodes: NodeRows, edges: EdgeRows, bipartite: bool | str) -> st
         return None
     kinds = [headers.kind_of(end.name) for end in edges.ends]
     if (own_kind := headers.kind_of(nodes.ids.name)) in kinds:
-        return _ENDS[kinds.index(own_kind)]
+        return ENDS[kinds.index(own_kind)]
     is_target = likeness[1] > max(0.8, likeness[0]) or listed[0] < _LEAST_SHARED < listed[1]
     return "target" if is_target else "source"
 
@@ -190,7 +166,9 @@ def _two_kinds(nodes: NodeRows, edges: EdgeRows, own: int) -> dict[tuple[int, ..
     """Split the node table's rows between the two ends. The other kind's say so, or have its prefix."""
     own_end, other_end = edges.ends[own].name, edges.ends[1 - own].name
     kind, text = headers.kind_of(other_end), as_text(nodes.ids)
-    is_other = text.str.starts_with(f"{kind}:") if nodes.kinds is None else nodes.kinds == kind
+    is_other = text.str.starts_with(f"{kind}:")
+    if nodes.kinds is not None:
+        is_other = nodes.kinds == kind if kind in nodes.kinds else nodes.kinds != headers.kind_of(own_end)
     edges.notes.append(
         f"The node table was taken to describe {own_end!r}. "
         f"Ids in {other_end!r} are kept apart, as '{kind}:<id>'."
@@ -200,6 +178,15 @@ def _two_kinds(nodes: NodeRows, edges: EdgeRows, own: int) -> dict[tuple[int, ..
         (own,): NodeTable(headers.kind_of(own_end), nodes.ids.filter(~is_other), np.flatnonzero(~is_other)),
         (1 - own,): NodeTable(kind, others, np.flatnonzero(is_other)),
     }
+
+
+def shown_ids(tables: Sequence[NodeTable]) -> pl.Series:
+    """Return the ids of all nodes, in the graph's order."""
+    ids = tables[0].ids
+    if len(tables) == 1:
+        return ids
+    shown = [as_text(ids), *(prefixed(table.kind, table.ids).alias(ids.name) for table in tables[1:])]
+    return pl.concat(shown).gather(np.argsort(np.concatenate([table.nodes for table in tables])))
 
 
 def prefixed(kind: str, ids: pl.Series) -> pl.Series:

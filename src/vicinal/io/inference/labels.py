@@ -2,26 +2,36 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import polars as pl
 
-from vicinal.errors import InputError
+from vicinal.errors import InputError, flag
 from vicinal.graph.labels import Labels
 from vicinal.io.inference.ids import few, in_order, plain, positions_in
 
 MAX_CLASSES = 1_000
+_TEXT = (pl.String, pl.Categorical, pl.Enum)
 _MAY_MEAN_NO_LABEL = re.compile(
-    r"None|(?i:#?n/?a|<na>|nan|null|\\n|\?+|\.|-+|tbd|unknown|(un|not )labell?ed|missing)"
+    r"None|(?i:[(<\[]?(#?n[/.]?a\.?|nan|null|\?+|\.|-+|tb[acd]|to ?do|unk(nown)?|missing|pending|blank"
+    r"|undefined|(un|not[ _](yet[ _])?)(labell?ed|known|assigned|classified|reviewed|determined|specified"
+    r"|available)|no[ _](label|data)|to be (determined|confirmed))[)>\]]?)"
 )
+_SQL_NULL = "\\n"  # as database dumps write it, in lower case
 
 
 def read_classes(
-    column: pl.Series, unlabelled: Iterable[Any] = (), name: str = "The table"
+    column: pl.Series,
+    unlabelled: Iterable[Any] = (),
+    name: str = "The table",
+    settled: Mapping[str, str] | None = None,
 ) -> tuple[Labels, list[str]]:
-    """Return the classes in `column`, and notes. Empty cells, and the values in `unlabelled`, have none."""
-    where = f"{name}: the label column {column.name!r}"
+    """Return the classes in `column`, and notes. Empty cells, and the values in `unlabelled`, have none.
+
+    `settled` maps spellings to the classes that they stood for in an earlier reading.
+    """
+    where, settled = f"{name}: the label column {column.name!r}", settled or {}
     column = _one_a_cell(column, where)
     text = column.cast(pl.String)
     spellings = (
@@ -33,20 +43,20 @@ def read_classes(
     visible = spellings["text"].str.normalize("NFKC").str.replace_all(r"[\u{200b}\u{feff}]", "")
     spellings = spellings.with_columns(plain=plain(visible))
     answers = plain(pl.Series([str(value) for value in unlabelled], dtype=pl.String)).str.to_lowercase()
-    spellings = spellings.filter(~pl.col("plain").str.to_lowercase().is_in([*answers, ""]))
-    _check_are_classes(spellings, len(column), where)
-    usual, notes = _usual_spellings(spellings)
-    _check_single(set(usual.values()), where)
-    if doubtful := _placeholders(set(usual.values())):
+    spellings = spellings.filter(~pl.col("plain").str.to_lowercase().is_in([*answers, "", _SQL_NULL]))
+    _check_are_classes(spellings.filter(~pl.col("text").is_in(list(settled))), len(column), where)
+    usual, notes = _usual_spellings(spellings, settled if column.dtype in _TEXT else {})
+    new = set(usual.values()) - set(settled.values())
+    _check_single(new, where)
+    if (doubtful := sorted(_placeholders(set(usual.values())) & new)) and "" not in answers:
         listed = " and ".join(map(repr, doubtful))
-        mend = " ".join(f"--unlabelled {value!r}" for value in doubtful)
-        if answers.is_empty() and spellings["count"].sum() == len(column):
+        advice = " ".join(flag("unlabelled", value) for value in doubtful)
+        if answers.is_empty():
             raise InputError(
-                f'{where} has no empty cell, but has {listed}. Does that mean "no label"? '
-                f"If so, pass {mend}. If it is a real class, pass --unlabelled ''."
+                f'{where} has {listed}. Does that mean "no label"? '
+                f"If so, pass {advice}. If it is a real class, pass --unlabelled ''."
             )
-        if "" not in answers:
-            notes.append(f'The label {listed} is read as a class. If it means "no label", pass {mend}.')
+        notes.append(f'The label {listed} is read as a class. If it means "no label", pass {advice}.')
     names = in_order(pl.Series(column.name, list(set(usual.values())), pl.String))
     codes = positions_in(text.replace_strict(usual, default=None, return_dtype=pl.String), names)
     if column.dtype == pl.String:
@@ -58,12 +68,26 @@ def read_classes(
     return Labels(codes, classes), notes
 
 
-def _placeholders(classes: set[str]) -> list[str]:
+def spellings_of(column: pl.Series, labels: Labels) -> dict[str, str]:
+    """Return the class that each spelling in `column` was read as."""
+    if column.dtype.is_nested():
+        return {}
+    pairs = (
+        pl.DataFrame({"text": column.cast(pl.String), "code": labels.values}).filter(labels.is_known).unique()
+    )
+    return dict(sorted(zip(pairs["text"], labels.names.cast(pl.String).gather(pairs["code"]), strict=True)))
+
+
+def _placeholders(classes: set[str]) -> set[str]:
     """Return the classes that may mean "no label". Beside a plus sign, a dash is a minus."""
     signed = any(set(name) == {"+"} for name in classes)
-    return sorted(
+    words = {
         name for name in classes if _MAY_MEAN_NO_LABEL.fullmatch(name) and not (signed and name[0] == "-")
-    )
+    }
+    # -1 and -999 are fillers if they are the only negative number, and two classes remain without them.
+    negative = {name for name in classes if re.match(r"-\d", name)}
+    fillers = {name for name in negative if re.fullmatch(r"-(1|9+)(\.0+)?", name)}
+    return words | (fillers if fillers == negative and len(classes - words - fillers) > 1 else set())
 
 
 def _one_a_cell(column: pl.Series, where: str) -> pl.Series:
@@ -102,21 +126,44 @@ def _check_are_classes(spellings: pl.DataFrame, rows: int, where: str) -> None:
         )
 
 
-def _usual_spellings(spellings: pl.DataFrame) -> tuple[dict[str, str], list[str]]:
+def _usual_spellings(spellings: pl.DataFrame, settled: Mapping[str, str]) -> tuple[dict[str, str], list[str]]:
     """Map each spelling, given commonest first, to that of its class, and describe the merges."""
     usual: dict[str, str] = {}
     heads: dict[str, list[tuple[str, str, int]]] = defaultdict(list)
-    strays = []
-    for text, count, bare in spellings.iter_rows():
+    strays, codes = [], _codes(spellings)
+    counts = dict(spellings.select("text", "count").iter_rows())
+    earlier = [(head, counts.get(head, 0), head) for head in dict.fromkeys(settled.values())]
+    for text, count, bare in [*earlier, *spellings.iter_rows()]:
         rivals = heads[" ".join(bare.casefold().split()).removesuffix(".")]
         same = [head for head, spelled, many in rivals if _is_stray(bare, spelled, count, many)]
-        if same:
+        if text in settled or text in codes:
+            same = [head for head in [settled.get(text, text)] if head != text]
+        if same and same[0] != text:
             strays.append(f"{text!r} as {same[0]!r} ({count:,})")
         else:
             rivals.append((text.strip(), bare, count))
-        usual[text] = same[0] if same else text.strip()
+        if text in counts:
+            usual[text] = same[0] if same else text.strip()
     more = ", ..." if len(strays) > 8 else "."
-    return usual, [f"Stray spellings of a label were merged: {', '.join(strays[:8])}{more}"] if strays else []
+    notes = [f"Stray spellings of a label were merged: {', '.join(strays[:8])}{more}"] if strays else []
+    if codes := [code for code in codes if code not in settled]:
+        notes.append(
+            f"The labels {few(pl.Series(codes))} are equal as numbers, but each is common, so is a class."
+        )
+    return usual, notes
+
+
+def _codes(spellings: pl.DataFrame) -> list[str]:
+    """Return common spellings of one number, such as 250 and 250.0, which are then different codes.
+
+    If most classes have such a twin, the labels were rather saved once as integers and once as floats.
+    """
+    count = pl.col("count")
+    numbers = spellings.filter(pl.col("text").str.contains(r"^-?\d+(\.0+)?$"))
+    common = numbers.filter((count >= 5) & (10 * count >= count.max().over("plain")))
+    twins = common.filter(pl.col("plain").is_duplicated())
+    doubled = numbers.filter(pl.col("plain").is_duplicated())["plain"].n_unique()
+    return [] if doubled > max(1, spellings["plain"].n_unique() / 2) else twins["text"].to_list()
 
 
 def _is_stray(spelling: str, commoner: str, count: int, commoner_count: int) -> bool:
@@ -137,13 +184,19 @@ def _check_single(classes: set[str], where: str) -> None:
     }
     uses = Counter(part for split in parts.values() for part in set(split))
     alone = {split[0] for split in parts.values() if len(split) == 1}
+    # In "Salem, OR", each part keeps its place. Labels in a list move, or also stand alone.
+    places = Counter(
+        part for part, _ in {(part, place) for split in parts.values() for place, part in enumerate(split)}
+    )
+    moving = [part for part in uses if places[part] > 1 or (part in alone and uses[part] > 1)]
+    parts_move = 3 * len(moving) >= len(uses)
     for name, split in sorted(parts.items()):
         is_range = re.fullmatch(r"[\[(][^,]*\d[^,]*,[^,]*[\])]", name) and (name[0] == "(" or name[-1] == ")")
         if len(split) == 1 or is_range or re.fullmatch(r"-?\d+,(5|25|75)", name):
             continue
         is_list = re.fullmatch(r"\[['\"].*\]", name)
         shares_a_class = re.search("[;|]", name) and alone.intersection(split)
-        if is_list or shares_a_class or all(uses[part] > 1 for part in split):
+        if is_list or shares_a_class or (parts_move and all(uses[part] > 1 for part in split)):
             raise _several_labels(where, name)
 
 

@@ -1,27 +1,38 @@
 """Read the node table: ids, labels and attributes."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import polars as pl
 import polars.selectors as cs
 
-from vicinal.errors import InputError
+from vicinal.errors import InputError, flag
 from vicinal.graph.labels import UNKNOWN, Labels
 from vicinal.graph.schema import Schema
 from vicinal.graph.tables import NODE_NAME
 from vicinal.io.formats import headers
-from vicinal.io.formats.base import Table, filled_rows
+from vicinal.io.formats.base import Table, filled_rows, row_counts
 from vicinal.io.formats.cells import lossless
 from vicinal.io.inference.attributes import plain_attributes
 from vicinal.io.inference.ids import as_text, check_ids, few, is_blank
+from vicinal.io.inference.labels import read_classes, spellings_of
+from vicinal.io.inference.layouts import notes_on
 from vicinal.io.inference.tasks import read_labels
 
 
 @dataclass(frozen=True)
 class NodeRows:
-    """A row a node. If `numbered`, the ids are row numbers. `kinds` tells apart nodes that share an id."""
+    """A row a node.
+
+    Attributes:
+        numbered: the table has no ids, so that `ids` are its row numbers.
+        kinds: which kind of node each row is, where two kinds share ids.
+        totals: the id of a last row that was left out as totals.
+        choices: the fields of `Schema` that reading it settled.
+    """
 
     name: str
     ids: pl.Series
@@ -32,6 +43,9 @@ class NodeRows:
     left_out: dict[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     kinds: pl.Series | None = None
+    totals: str | None = None
+    choices: dict[str, Any] = field(default_factory=dict)
+    rows: dict[str, int] = field(default_factory=dict)
 
 
 def no_labels(rows: int) -> Labels:
@@ -42,12 +56,17 @@ def read_nodes(
     table: Table,
     schema: Schema,
     set_aside: Sequence[str] = (),
-    ends: Sequence[str] = (),
+    edge_columns: Sequence[str] = (),
     only_labels: bool = False,
+    several: bool = False,
 ) -> NodeRows:
-    """`ends` are the edges' two columns of ids. With no edges, row numbers are the last resort for ids."""
-    id, ignore, has_edges = schema.id, schema.ignore, bool(ends)
-    label = None if schema.label is None else table.find(schema.label, "--label")
+    """Read a table whose layout is settled.
+
+    `edge_columns` are the edge table's. With none, row numbers are the last resort for ids.
+    `only_labels` skips the attributes. With `several`, the rows of one id make a list of labels.
+    """
+    id, ignore, has_edges = schema.id, schema.ignore, bool(edge_columns)
+    label = None if schema.label is None else _label_column(table, schema.label)
     aside = {typed: table.find(typed, "the column to split by") for typed in set_aside}
     aside |= {NODE_NAME: table.title} if table.title and table.title != label else {}
     others = [name for name in table.columns if name != label]
@@ -57,6 +76,8 @@ def read_nodes(
             f"{table.name}: {label!r} is the label, and cannot also be the id, ignored or split by."
         )
     free = [name for name in others if name not in ignore]
+    if table.layout.get("lists"):
+        id = table.columns[0]
     guesses = [id] if id else _possible_ids(free, has_edges)
     keys = [*guesses, *([label] if label else []), *aside.values()]
     left_out = dict.fromkeys(
@@ -69,7 +90,7 @@ def read_nodes(
     if not filled.any():
         raise InputError(f"{table.name} has no rows. It needs one for each node.")
 
-    notes, kinds = list[str](), None
+    notes, kinds, totals = notes_on(table), None, None
     if id is None:
         id = _likeliest_ids([frame[name].filter(filled) for name in guesses], has_edges)
         if table.untyped and (passed_over := [name for name in guesses if name != id]):
@@ -81,24 +102,66 @@ def read_nodes(
     if id:
         _check_filled(frame[id], filled, table)
         frame = frame if filled.all() else frame.filter(filled)
-        if table.untyped and _ends_with_totals(frame, id):
-            notes.append(f"The last row, {frame[id][-1]!r}, holds totals and was left out.")
+        if table.untyped and _ends_with_totals(frame, id, label, schema.totals):
+            totals = frame[id][-1]
+            notes.append(f"The last row, {totals!r}, holds totals and was left out.")
             frame = frame.head(-1).with_columns(lossless(frame[id].head(-1)))
-        kind = _kind_column(frame, id, headers.kind_of(ends[1])) if schema.bipartite and ends else None
+        if several or table.layout.get("lists"):
+            frame = _listed_by_id(frame, id, label or table.columns[1])
+        kind = _kind_column(frame, id, edge_columns) if schema.bipartite else None
         frame = _merge_repeats(frame, [id, kind] if kind else [id], table.name, notes)
         kinds = _folded(frame[kind]) if kind else None
     ids = frame[id] if id else pl.int_range(frame.height, eager=True).alias("row" if label == "id" else "id")
     labels, remarks = no_labels(frame.height), list[str]()
+    choices: dict[str, Any] = {"id": id, **({"totals": True} if totals else {})}
     if label:
-        labels, remarks = read_labels(frame[label], schema.unlabelled, table.name, schema.task)
-    if table.text_only:
-        labels = replace(labels, names=lossless(labels.names))
+        column = frame[label] if table.has_header else frame[label].alias(str(schema.label))
+        labels, remarks = _labels_in(column, table, schema)
+        spellings = spellings_of(column, labels) if labels.task == "class" else {}
+        choices |= {"label": label, "task": labels.task, "spellings": schema.spellings | spellings}
+        if column.name != label:
+            notes.append(f"{table.name} has no header. Its column {label!r} was taken for the labels.")
     attributes = frame.drop(cs.by_name(*filter(None, [id, label, *aside.values()])))
     attributes = plain_attributes(attributes, left_out, table)
     notes += table.remarks.values()
     apart = plain_attributes(pl.DataFrame([frame[name].alias(typed) for typed, name in aside.items()]), {})
-    notes += remarks
-    return NodeRows(table.name, ids, labels, attributes, apart, id is None, left_out, tuple(notes), kinds)
+    listing = NodeRows(table.name, ids, labels, attributes, apart, id is None, left_out, (*notes, *remarks))
+    rows = row_counts(table, filled, int(bool(totals)))
+    return replace(listing, kinds=kinds, totals=totals, choices=choices, rows=rows)
+
+
+def _label_column(table: Table, typed: str) -> str:
+    """A table with no header has no names. Its label is the only column after the ids, or the only words."""
+    if table.has_header or headers.matching_columns(table.columns, typed):
+        return table.find(typed, "--label")
+    cells = ((place, cell) for row in table.top for place, cell in enumerate(row) if place and cell.strip())
+    worded = {headers.unnamed(place) for place, cell in cells if not headers.is_number(cell)}
+    if re.fullmatch(r"column_\d+", str(typed)) or (len(table.columns) > 2 and len(worded) != 1):
+        raise InputError(
+            f"{table.name} has no header, and so no column {typed!r}. Its columns are 'column_1' to "
+            f"{table.columns[-1]!r}. Name one of those, as in {flag('label', table.columns[-1])}."
+        )
+    return table.columns[-1] if len(table.columns) <= 2 else worded.pop()
+
+
+def _labels_in(column: pl.Series, table: Table, schema: Schema) -> tuple[Labels, list[str]]:
+    if schema.spellings and schema.task in (None, "class"):
+        labels, notes = read_classes(column, schema.unlabelled, table.name, schema.spellings)
+    else:
+        labels, notes = read_labels(column, schema.unlabelled, table.name, schema.task)
+    return replace(labels, names=lossless(labels.names)) if table.text_only else labels, notes
+
+
+def _listed_by_id(frame: pl.DataFrame, id: str, name: str) -> pl.DataFrame:
+    """Return a row for each id, with its values in the column `name` as a list if any id has several."""
+    if frame[name].dtype.is_nested() or frame[id].is_unique().all():
+        return frame
+    values = pl.col(name).filter(pl.col(name).cast(pl.String).str.contains(r"\S")).unique(maintain_order=True)
+    lists = frame.group_by(id, maintain_order=True).agg(values)
+    lengths = lists[name].list.len()
+    return lists.with_columns(
+        pl.when(lengths > 0).then(name) if (lengths > 1).any() else lists[name].list.first()
+    )
 
 
 def taken_for_ids(column: str) -> str:
@@ -145,17 +208,29 @@ def _check_filled(ids: pl.Series, filled: pl.Series, table: Table) -> None:
         raise InputError(f"{table.name}: row {row} has no id in {ids.name!r}. Fill it in, or delete the row.")
 
 
-def _ends_with_totals(frame: pl.DataFrame, id: str) -> bool:
-    if str(frame[id][-1]).strip(" :").casefold() not in ("total", "totals", "grand total", "sum"):
+def is_named_totals(cell: object) -> bool:
+    return bool(re.fullmatch(r"(?i)\W*((grand |sub-?)?totals?|sum)\W*", str(cell)))
+
+
+def _ends_with_totals(frame: pl.DataFrame, id: str, label: str | None, stated: bool | None) -> bool:
+    """A last row named like totals is a node, unless its id is the only word or its numbers are the sums."""
+    if stated is False or frame.height < 2 or not is_named_totals(frame[id][-1]):
         return False
-    sums = [(column.head(-1).sum(), column[-1]) for column in frame.select(cs.numeric())]
-    return any(last and np.isclose(float(total), float(last)) for total, last in sums)
+    if stated or (frame.height > 2 and lossless(frame[id].head(-1)).dtype.is_integer()):
+        return True
+    if label and frame[label].dtype == pl.String and frame[label].is_duplicated()[-1] and frame[label][-1]:
+        return False
+    columns = [column.cast(pl.Float64).to_numpy() for column in frame.select(cs.numeric()) if column[-1]]
+    sums = [np.isclose(np.nansum(cells[:-1]), cells[-1], rtol=1e-3) for cells in columns]
+    means = [np.isclose(np.ma.masked_invalid(cells[:-1]).mean(), cells[-1], rtol=1e-2) for cells in columns]
+    return any(sums) and all(is_sum or is_mean for is_sum, is_mean in zip(sums, means, strict=True))
 
 
-def _kind_column(frame: pl.DataFrame, id: str, kind: str) -> str | None:
-    """If ids repeat, return the column that says whether each row is of this kind or of the other."""
+def _kind_column(frame: pl.DataFrame, id: str, edge_columns: Sequence[str]) -> str | None:
+    """If ids repeat, return the column that says which of two kinds each row is, as an end is named."""
     texts = frame.select(cs.string() | cs.categorical() | cs.enum())
-    kinds = (text.name for text in map(_folded, texts) if text.n_unique() == 2 and kind in text)
+    ends = [*map(headers.kind_of, edge_columns)]
+    kinds = (text.name for text in map(_folded, texts) if text.n_unique() == 2 and text.is_in(ends).any())
     return next(kinds, None) if frame[id].is_duplicated().any() else None
 
 
