@@ -128,3 +128,17 @@ def test_users_text_is_shown_and_not_obeyed(vicinal, line):
 @pytest.mark.parametrize("command", ["predict", "apply", "inspect", "review", "compare", "score", "example"])
 def test_help_has_an_example(vicinal, command):
     assert f"vicinal {command} " in vicinal(command, "--help").out.partition("Example:")[2]
+
+
+def test_labels_and_a_schema_stand_in_for_the_label_option(vicinal, demo):
+    pl.read_csv("nodes.csv").select("id", "label").drop_nulls().write_csv("known.csv")
+    assert vicinal("inspect edges.csv --labels known.csv --save-schema schema.toml").status == 0
+    line = "edges.csv --labels known.csv --schema schema.toml"
+    assert vicinal(f"predict {line} --model lp --save model").status == 0
+    assert vicinal("apply model edges.csv --labels known.csv -o again.csv").status == 0
+    assert (demo / "again.csv").read_text() == (demo / "predictions.csv").read_text()
+    assert vicinal(f"compare {line} --models lp --trials 1").status == 0
+    assert vicinal(f"review {line} --model lp").status == 0
+    assert "also an input" in vicinal(f"predict {line} -o known.csv").err
+    assert vicinal("predict nodes.csv edges.csv").status == 2
+    assert vicinal("compare nodes.csv edges.csv --models lp").status == 2

@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 from graphs import hidden_accuracy, planted, with_classes
+from inputs import labels, links, saved
 from polars.testing import assert_frame_equal
 
 import vicinal
@@ -147,3 +148,38 @@ def test_a_model_trained_on_arrays_applies_to_tables():
     nodes = features.with_columns(id=pl.int_range(40), label=pl.Series(known))
     edges = {"source": pairs[:, 0], "target": pairs[:, 1], "weight": weights}
     assert_frame_equal(vicinal.apply(trained, nodes, edges).predictions, trained.predictions)
+
+
+def trained_on(folder, nodes, edges, **reading):
+    """Return a model that has been through a file."""
+    paths = saved(folder, nodes), saved(folder, edges)
+    vicinal.save(vicinal.predict(*paths, label="y", model="lr", estimate=False, **reading), folder / "model")
+    return folder / "model"
+
+
+def rows(header, *cells):
+    return header + "\n" + "".join(f"{number},{cell}\n" for number, cell in enumerate(cells))
+
+
+def test_dates_and_edges_are_read_as_in_training(tmp_path):
+    nodes = rows("id,y,day", *["a,01/13/2024", "b,02/25/2024"] * 4)
+    model = trained_on(tmp_path, nodes, "source,target\n0,1\n")
+    new = rows("id,y,day", ",01/02/2024", ",03/02/2024"), "source,target,weight,type\n0,1,9,p\n0,1,0,q\n"
+    graph = vicinal.apply(model, *(saved(tmp_path, text) for text in new)).graph
+    assert graph.attributes["day"].to_list() == [date(2024, 1, 2), date(2024, 3, 2)]
+    assert (links(graph), graph.edge_types) == ({(0, 1): 2}, None)
+
+
+@pytest.mark.parametrize(
+    ("trained", "brought", "expected"),
+    [
+        (["y"] * 20 + ["Y"] + ["n"] * 9, ["Y", "y"] * 4, ["y"] * 8),
+        (["A", "a"] * 9, ["A"] * 20 + ["a"], ["A"] * 20 + ["a"]),
+        (["fraud", "unknown"] * 9, ["FRAUD", "unknown", ""], ["fraud", "unknown", None]),
+    ],
+)
+def test_labels_are_merged_as_in_training(tmp_path, trained, brought, expected):
+    nodes = rows("id,y,x", *(f"{label},{number}.5" for number, label in enumerate(trained)))
+    model = trained_on(tmp_path, nodes, "source,target\n0,1\n", unlabelled="")
+    new = saved(tmp_path, rows("id,y,x", *(f"{label},0.5" for label in brought)))
+    assert labels(vicinal.apply(model, new).graph) == expected

@@ -2,7 +2,10 @@
 
 import os
 from dataclasses import dataclass
+from itertools import combinations
 from typing import Any
+
+import polars.selectors as cs
 
 from vicinal.errors import InputError, suggest
 from vicinal.graph.schema import Schema
@@ -13,7 +16,8 @@ from vicinal.io.formats.graph_files import WholeGraph
 from vicinal.io.formats.opening import open_table
 from vicinal.io.inference.ends import with_ends_from_names
 from vicinal.io.inference.label_files import open_labels
-from vicinal.io.inference.weighing import overlap, sample_of
+from vicinal.io.inference.nodes import could_be_ids
+from vicinal.io.inference.weighing import likeness, sample_of
 
 _EDGE_ROLES = ("source", "target", "weight", "edge_type")
 
@@ -78,11 +82,8 @@ def _plain_tables(
         node_table = with_ends_from_names(node_table)
         is_edges = schema.source or _is_edge_list(node_table) or (has_labels and _links_itself(node_table))
         return (None, node_table) if is_edges else (node_table, None)
-    if (
-        _is_edge_list(node_table)
-        and (node_table.has_header or headers.usual_column(edge_table.columns[:1], headers.IDS))
-        and not _is_edge_list(edge_table)
-    ):
+    is_plain_to_see = node_table.has_header or headers.usual_column(edge_table.columns[:1], headers.IDS)
+    if is_plain_to_see and _is_edge_list(node_table) and not _is_edge_list(edge_table):
         raise InputError(f"{node_table.name} looks like the edges. Pass the nodes first, or name their --id.")
     return node_table, edge_table
 
@@ -92,8 +93,10 @@ def has_column(table: Table | None, column: str | None) -> bool:
 
 
 def _is_edge_list(table: Table) -> bool:
-    is_bare_list = not table.has_header and (len(table.columns) in (2, 3, 4) or headers.is_ragged(table.top))
-    ends = headers.usual_ends(table.columns)
+    is_bare_list = not table.has_header and (
+        len(table.columns) in (2, 3, 4) or len({*map(len, table.top)}) > 1
+    )
+    ends = headers.usual_ends(table.columns) or headers.twin_ends(table.columns[:2])
     roles = (*headers.IDS, *headers.WEIGHTS, *headers.EDGE_TYPES)
     only_roles = all(name in (ends or ()) or headers.bare(name) in roles for name in table.columns)
     has_ids = headers.usual_column(table.columns, headers.IDS) is not None
@@ -101,17 +104,19 @@ def _is_edge_list(table: Table) -> bool:
 
 
 def _links_itself(table: Table) -> bool:
-    """Say whether a table's first column repeats, or names what its second does, as no node table's would."""
-    if len(table.columns) < 2 or headers.usual_column(table.columns, headers.IDS[:3]):
+    """Say whether two of a table's columns name the same things, or none could hold a node table's ids."""
+    has_ids = headers.usual_column(table.columns, headers.IDS) and not headers.twin_ends(table.columns)
+    if has_ids or len(table.columns) < 2:
         return False
-    first, second = (column.drop_nulls() for column in sample_of(table, table.columns[:2]))
-    if first.n_unique() == len(first):
-        return len(table.columns) == 2 and overlap(second, first) > max(second.n_unique() / 2, len(first) / 5)
-    return not any(
-        column.is_unique().all()
-        for column in sample_of(table, table.columns[:10])
-        if not column.dtype.is_nested() and headers.is_named_like_ids(column.name)
-    )
+    try:
+        sample = sample_of(table, table.columns[:10])
+    except InputError:  # such as an adjacency list, whose layout the labels' ids will show
+        return True
+    columns = [column.drop_nulls() for column in sample.select(~cs.nested() - cs.object())]
+    if not any(map(could_be_ids, columns)):
+        return True
+    varied = [column for column in columns if column.n_unique() > len(column) ** 0.5]
+    return any(likeness(one, other.unique()) > 0.3 for one, other in combinations(varied, 2))
 
 
 def ignored_columns(ignore: tuple[str, ...], tables: list[Table], strict: bool = True) -> tuple[str, ...]:

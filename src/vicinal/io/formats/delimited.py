@@ -93,16 +93,21 @@ class DelimitedTable(Table):
                 glob=False,
             )
             positions = {name: position for position, name in enumerate(self.columns)}
-            return parsed(text.select(pl.nth(*map(positions.__getitem__, columns))), verbatim)
+            wanted = [pl.nth(*map(positions.__getitem__, columns))]
+            if first not in columns:  # only its comment marks matter
+                wanted.append(pl.when(pl.nth(0).str.contains(MARKED)).then(pl.nth(0)))
+            return parsed(text.select(wanted), [*verbatim, *{first}.difference(columns)])
 
+        first = self.columns[0]
         size = len(self._data) if isinstance(self._data, bytes) else self._data.stat().st_size
         check_fits(size / 2 * len(columns) / len(self.columns), self.name)
         try:
             frame = read(self._data, self._separator, self._skipped_lines) if self._is_regular else None
         except pl.exceptions.PolarsError:
             frame = None
-        if frame is None or self._repeats_header(frame) or self._may_have_comments(frame):
+        if frame is None or self._repeats_header(frame[columns]) or self._may_have_comments(frame):
             frame = read(self._tidied(), ",", 0)
+        frame = frame[columns]
         marked = [column.name for column in frame.select(cs.string()) if column.str.starts_with("'").any()]
         return frame.with_columns(unescaped(cs.by_name(marked)))
 
@@ -160,8 +165,8 @@ class DelimitedTable(Table):
         return f'{self._separator} "' in line
 
     def _may_have_comments(self, frame: pl.DataFrame) -> bool:
-        first = frame.get_column(self.columns[0], default=None)
-        if first is None or first.dtype != pl.String or not (marked := first.str.contains(MARKED)).any():
+        first = frame[self.columns[0]]
+        if first.dtype != pl.String or not (marked := first.str.contains(MARKED)).any():
             return False
         is_short = frame.filter(marked).null_count().sum_horizontal().item()
         return bool(is_short or self._stated.get("comments") or first.str.contains(PROSE).any())

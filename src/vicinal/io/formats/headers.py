@@ -43,6 +43,8 @@ _DECLARED_TYPE = re.compile(
 _POLARS_PATTERN = re.compile(r"\*|\^.*\$")  # such a name would select other columns
 _NUMBER = re.compile(r"[+-]?(\d+|\d*[.,]\d+)([eE][+-]?\d+)?")
 
+_GAPS = ("na", "n/a", "nan", "null", "none", "?", "-")
+
 Cells = Sequence[str]
 
 
@@ -63,6 +65,16 @@ def usual_ends(columns: Sequence[str]) -> tuple[str, str] | None:
     return next(
         ((by_name[one], by_name[other]) for one, other in ENDS if {one, other} <= by_name.keys()), None
     )
+
+
+def twin_ends(columns: Sequence[str]) -> tuple[str, str] | None:
+    """Return two columns of ids that had one name, which `column_names` told apart."""
+    twins = ((name, f"{name}_2") for name in columns if f"{name}_2" in columns)
+    return next((pair for pair in twins if len(columns) == 2 or _names_nodes(pair[0])), None)
+
+
+def _names_nodes(name: str) -> bool:
+    return is_named_like_ids(name) or names_a_kind(name)
 
 
 def matching_columns(columns: Sequence[str], typed: str) -> list[str]:
@@ -105,9 +117,7 @@ def column_names(header: Cells, name: str) -> list[str]:
         )
     names = [cell.strip().strip("\ufeff") or unnamed(position) for position, cell in enumerate(header)]
     for position, column in enumerate(names[:10]):  # the two ends of an edge may go by one name
-        if column in names[:position] and (
-            len(names) == 2 or is_named_like_ids(column) or names_a_kind(column)
-        ):
+        if column in names[:position] and (len(names) == 2 or _names_nodes(column)):
             names[position] = f"{column}_2"
     if repeated := [column for column, count in Counter(names).items() if count > 1]:
         raise InputError(f"{name} has two columns named {repeated[0]!r}. Rename or delete one.")
@@ -157,23 +167,25 @@ def header_evidence(row: Cells, body: Sequence[Cells], known: Collection[str] = 
     ids = {cell for other in body for cell in other[:2]}
     are_ids = [cell in known or (cell in ids and not is_number(cell)) for cell in row[:2]]
     if ends:
-        return 0 if all(are_ids) else 1 if len(row) > 2 or not any(are_ids) else 0
-    votes = {"usual name": 3 * _has_usual_name(row), "number first": -3 * is_number(row[0])}
+        return 0 if any(are_ids) else 1  # u and v are usual names, but also likely ids
+    no_ids = [cell for cell in row if cell not in ids and cell not in known]
+    votes = {"usual name": 3 * _has_usual_name(no_ids), "number first": -3 * is_number(row[0])}
     for position, cell in enumerate(row):
         below = [other[position] for other in body if position < len(other) and other[position]]
-        if not cell or is_number(cell) or not below:
+        if not cell or is_number(cell):
             continue
         place = min(position, 2)  # the first two columns hold the ids, and the others vote together
         is_id = position < 2 and are_ids[position]
         if is_id or cell in below or _digits_masked(cell) in map(_digits_masked, below):
             votes[f"like the data {place}"] = -2
-        elif all(map(is_number, below)) and cell.casefold() not in ("na", "nan", "null", "none", "?", "-"):
+        elif below and all(map(is_number, below)) and cell.casefold() not in _GAPS:
             votes["above numbers"] = 3
         elif place < 2 and _stands_out(cell, below):
             votes["spelled unlike the data"] = 1
         if is_column_name(cell):
             votes[f"column name {place}"] = 1
-    return sum(votes.values()) - 2 * any(cell in known and is_number(cell) for cell in row[:2])
+    total = sum(votes.values()) - 2 * any(cell in known and is_number(cell) for cell in row[:2])
+    return min(total, 0) if sum(are_ids) == 2 else total
 
 
 def _digits_masked(cell: str) -> str:

@@ -87,11 +87,16 @@ def read_edges(table: Table, ids: pl.Series, schema: Schema) -> EdgeRows:
         "weight": None if edges.weights is None else weight,
         "edge_type": None if edges.types is None else edge_type,
     }
-    explained = {*edges.columns.values(), *([edge_type] if edges.says_directed else [])}
-    if unused := [name for name in others if name not in explained and not numbers_records(name, table)]:
-        named = few(pl.Series(unused), 30)
-        edges.notes.append(f"Edge columns left unused: {named}. See --weight and --edge-type.")
-        edges.read_columns = partial(_other_columns, table.only(unused), unused, is_edge)
+    if kept := [name for name in others if name not in edges.columns.values()]:
+        edges.read_columns = partial(_other_columns, table.only(kept), kept, is_edge)
+    says_nothing = edge_type and (edges.says_directed or frame[edge_type].n_unique() <= 1)
+    unused = [
+        name for name in kept if not (numbers_records(name, table) or (name == edge_type and says_nothing))
+    ]
+    if unused:
+        edges.notes.append(
+            f"Edge columns left unused: {few(pl.Series(unused), 30)}. See --weight and --edge-type."
+        )
     return edges
 
 

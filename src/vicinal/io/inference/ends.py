@@ -30,8 +30,7 @@ def end_columns(
     plain = [name for name in free if headers.bare(name) not in roles] if len(free) > 2 else free
     while len(plain) > 2 and numbers_records(plain[0], table):
         plain = plain[1:]
-    twins = next(([name, f"{name}_2"] for name in free if table.has_header and f"{name}_2" in free), None)
-    usual = headers.usual_ends(free) or twins
+    usual = headers.usual_ends(free) or headers.twin_ends(free)
     like_ids = [name for name in plain if headers.is_named_like_ids(name)]
     spare = iter(name for name in usual or (like_ids if len(like_ids) == 2 else plain) if name not in named)
     source, target = (name or next(spare, None) for name in named)
@@ -65,7 +64,8 @@ def _weighed(sample: pl.DataFrame, ids: pl.Series, table: Table, by_name: bool) 
         return ends
     pair = sorted([stronger, max(rivals, key=fits.__getitem__, default=weaker)], key=table.columns.index)
     is_beaten = len(rivals) == 1 and fits[weaker] < fits[stronger] / 2 and _is_unlisted(sample[weaker], ids)
-    if is_beaten and not (by_name or may_be_weights):
+    is_type = sample[weaker].dtype == pl.String and sample[weaker].n_unique() < sample.height**0.5
+    if is_beaten and not by_name and (weaker == table.columns[0] or is_type or not may_be_weights):
         return pair
     raise InputError(
         f"{table.name}: it is not clear which of {few(pl.Series(table.columns), 10)} hold the ids of an "
@@ -78,7 +78,8 @@ def _fit(column: pl.Series, ids: pl.Series, columns: list[pl.Series], ends: list
     """Return how much a column is like the node table's ids; with no node table, like any other column."""
     others = [ids] if len(ids) else [other.unique() for other in columns if other.name != column.name]
     fit, shared = max(((likeness(column, other), overlap(column, other)) for other in others), default=(0, 0))
-    is_chance = column.dtype.is_numeric() and (shared <= _FEWEST_NUMBERS or (not len(ids) and fit < 0.5))
+    is_dense = column.dtype.is_numeric() and (column < 50 * column.n_unique()).all()
+    is_chance = is_dense and (shared <= _FEWEST_NUMBERS or (not len(ids) and fit < 0.5))
     return 0 if is_chance and column.name not in ends else fit
 
 
@@ -111,7 +112,6 @@ def with_ends_from_names(table: Table) -> Table:
     if parts["source"].count() < frame[names[0]].count() / 2:
         return table
     own = [*names, "interaction", "shared interaction", "selected", *parts.columns]
-    parts = parts if parts["edge_type"].n_unique() > 1 else parts.drop("edge_type")
     ended = FrameTable(parts.hstack(frame.drop(own, strict=False)), table.name, table.untyped)
     ended.text_only, ended.first_row = True, table.first_row
     return ended
