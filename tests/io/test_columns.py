@@ -1,5 +1,6 @@
 """A column's type follows most of its cells."""
 
+import re
 from datetime import date, datetime
 
 import polars as pl
@@ -193,3 +194,22 @@ def test_columns_that_give_no_features_are_in_the_warnings():
     note = "Not learnt from: 'same' (it has the same value in every row)."
     assert note in vicinal.inspect(nodes, label="label")["warnings"]
     assert note in vicinal.predict(nodes, label="label", model="lr").summary["warnings"]
+
+
+def test_a_column_that_was_text_in_training_stays_text(tmp_path):
+    rows = [f"{id},{'b' if id % 4 == 3 else 'a'},{['0', '1', '2', '3+'][id % 4]}\n" for id in range(40)]
+    trained = vicinal.predict(
+        saved(tmp_path, "id,label,kids\n" + "".join(rows) + "40,,0\n"), label="label", model="lr"
+    )
+    applied = vicinal.apply(trained, saved(tmp_path, "id,kids\n1,0\n2,1\n3,3+\n"))
+    assert applied.graph.attributes["kids"].to_list() == ["0", "1", "3+"]
+    assert applied.predictions["label"].to_list() == ["a", "a", "b"]
+
+
+def test_the_advice_on_a_doubtful_column_works_when_pasted(tmp_path):
+    path = written(tmp_path, ["864", "27.307"], "Größe (m)", ";")
+    with pytest.raises(InputError) as question:
+        Graph.from_tables(path)
+    lines = re.findall(r'notation\.".*?" = ".*?"', str(question.value))
+    graphs = [Graph.from_tables(path, schema=saved(tmp_path, line, "toml")) for line in lines]
+    assert [graph.attributes.item(1, 0) for graph in graphs] == [27.307, 27307]

@@ -13,6 +13,7 @@ from vicinal import runtime
 from vicinal.graph import Graph
 from vicinal.graph.labels import UNKNOWN, Labels
 from vicinal.graph.schema import Schema
+from vicinal.io.formats.cells import TEXT
 from vicinal.io.formats.files import PathLike
 from vicinal.io.formats.headers import matching_columns
 from vicinal.io.inference.ids import NOT_FOUND, as_text, match_ids, plain
@@ -45,7 +46,7 @@ def apply(
     with runtime.using(jobs=jobs):
         if isinstance(model, Estimator) and not isinstance(nodes, Graph):
             reading.setdefault("task", model.objective_.task)
-        graph = read_alike(model.schema if isinstance(model, Predictor) else None, nodes, edges, reading)
+        graph = read_alike(_schema_of(model) if isinstance(model, Predictor) else None, nodes, edges, reading)
         predictor = model if isinstance(model, Predictor) else _predictor_of(model, graph.classes.name)
         unread = _unread_labels(graph, predictor)
         graph = _respelled(graph, predictor.model)
@@ -62,6 +63,13 @@ def apply(
             f"If {unread!r} holds the known labels, pass --label {unread!r}."
         )
     return result
+
+
+def _schema_of(predictor: Predictor) -> Schema:
+    """Return the training schema. A column that was text stays so, even if most new cells are numbers."""
+    columns = getattr(getattr(predictor.model, "encoder_", None), "columns", ())
+    texts = {column.name: TEXT for column in columns if column.kind in ("category", "text")}
+    return replace(predictor.schema, notation=predictor.schema.notation | texts)
 
 
 def _unread_labels(graph: Graph, predictor: Predictor) -> str | None:

@@ -156,7 +156,10 @@ class Typist:
             if mark := self._likelier_mark(text, doubtful, shown):
                 return mark
             question = "may have a decimal point or a dot between thousands"
-        first, second = (f"notation.{json.dumps(text.name)} = {json.dumps(choice)}" for choice in choices)
+        first, second = (
+            f"notation.{json.dumps(text.name, ensure_ascii=False)} = {json.dumps(choice)}"
+            for choice in choices
+        )
         raise InputError(
             f"{self.name}: in the column {text.name!r}, {doubtful[0]!r} {question}. Pass --schema a file "
             f"with the line {first} or {second}, or pass --ignore {text.name!r}."
