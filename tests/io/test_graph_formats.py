@@ -231,6 +231,25 @@ def test_apocs_single_file(tmp_path, old, new):
     assert graph.attributes.to_dict(as_series=False) == {"id attribute": ["p1", "p2"], "since": [2001, None]}
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "protein1 protein2 combined_score\n9606.A 9606.B 900\n9606.B 9606.A 900\n",
+        "protein1 protein2 neighborhood fusion combined_score\n9606.A 9606.B 0 41 900\n",
+        "#node1\tnode2\tnode1_string_id\tnode2_string_id\tcombined_score\n9606.A\t9606.B\tp\tq\t900\n",
+    ],
+)
+def test_strings_links(tmp_path, text):
+    assert links(Graph.from_tables(saved(tmp_path, text, "txt"))) == {("9606.A", "9606.B"): 900}
+
+
+@pytest.mark.parametrize("ids", [("a", "b", "c"), (1, 2, 3)])
+def test_a_node_table_may_use_pajeks_names_or_its_numbers(tmp_path, ids):
+    path = saved(tmp_path, '*Vertices 3\n1 "a"\n2 "b"\n3 "c"\n*Edges\n1 3\n', "net")
+    graph = Graph.from_tables({"id": ids, "k": ["x", "y", None]}, path, label="k")
+    assert (graph.n_nodes, links(graph)) == (3, {(ids[0], ids[2]): 1})
+
+
 def test_igraph_agrees_with_its_own_adjacency():
     network = igraph.Graph([(0, 1), (2, 1)], directed=True, edge_attrs={"weight": [2, None]})
     network.vs["side"] = ["x", None, "y"]

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import chain
 from typing import NoReturn
 
 import numpy as np
@@ -42,7 +43,7 @@ class Coder:
     @property
     def sources(self) -> list[str]:
         """For each feature, the name of its column."""
-        return [column.name for column in self.columns for _ in range(column.width)]
+        return list(chain.from_iterable([column.name] * column.width for column in self.columns))
 
     @property
     def cells(self) -> int:

@@ -30,7 +30,7 @@ def is_text(column: pl.Series) -> bool:
     repeating = len(distinct) <= len(values) / 2
     if (repeating and len(distinct) <= MAX_DENSE_CATEGORIES) or distinct.str.contains(_SERIAL).all():
         return False
-    words = _words(as_text(distinct).str.head(200))["term"]
+    words = pl.concat(_words(as_text(distinct).str.head(200)))["term"]
     length = len(words) / len(distinct)
     recombined = words.n_unique() < len(distinct)
     return length >= 3 or (length > 1.1 and (recombined or not repeating))
@@ -128,17 +128,18 @@ def _pieces(text: pl.Series) -> tuple[csr_array | None, pl.Series]:
 
 
 def _is_ascii(text: pl.Series) -> pl.Series:
-    return text.str.len_bytes() == text.str.len_chars()
+    return text.str.contains(r"^[\x00-\x7f]*$")
 
 
-def _words(text: pl.Series) -> pl.DataFrame:
-    """Return each word as a `term`, with its `row`. Unicode's rules are slow, so ASCII is spared them."""
+def _words(text: pl.Series) -> list[pl.DataFrame]:
+    """Return each word as a `term`, with its `row`: first for ASCII rows, spared Unicode's slow rules."""
     rows, is_ascii, term = text.to_frame("term").with_row_index("row"), _is_ascii(text), pl.col("term")
-    parts = [rows.filter(is_ascii).with_columns(term.str.to_lowercase().str.extract_all("[a-z0-9_]+"))]
+    plain = term.str.to_lowercase().str.replace_all("[^a-z0-9_ ]+", " ").str.split(" ")
+    parts = [rows.filter(is_ascii).lazy().with_columns(plain)]
     if not is_ascii.all():
         words = term.str.normalize("NFKC").str.to_lowercase().str.extract_all(_WORD)
-        parts.append(rows.filter(~is_ascii).with_columns(words))
-    return pl.concat(parts).explode("term").drop_nulls()
+        parts.append(rows.filter(~is_ascii).lazy().with_columns(words))
+    return [part.explode("term").filter(term != "").collect() for part in parts]
 
 
 def _terms(column: pl.Series, tags: bool) -> pl.DataFrame:
@@ -148,14 +149,13 @@ def _terms(column: pl.Series, tags: bool) -> pl.DataFrame:
         return items.to_frame("term").with_row_index("row").explode("term").drop_nulls()
     words = _words(as_text(column))
     row, term = pl.col("row"), pl.col("term")
-    is_ascii = _is_ascii(words["term"]).all()
     # The first letters of a long word stand for its stem in most languages.
-    letter = "[a-z]" if is_ascii else r"[\p{L}\p{M}]"
-    long = term.str.contains(f"^{letter}+$") & (term.str.len_chars() > _STEM_LETTERS)
-    stems = words.filter(long).with_columns(term.str.head(_STEM_LETTERS))
-    if is_ascii:
-        return pl.concat([words, stems])
-    unspaced = words.with_row_index("place").filter(term.str.contains(f"^{_UNSPACED}"))
-    adjacent = (pl.col("place").shift(-1) == pl.col("place") + 1) & (row.shift(-1) == row)
-    pairs = unspaced.select(row, pl.when(adjacent).then(term + term.shift(-1))).drop_nulls()
-    return pl.concat([words, stems, pairs])
+    stems = [
+        part.filter(term.str.contains(f"^{letter}+$") & (term.str.len_chars() > _STEM_LETTERS))
+        .with_columns(term.str.head(_STEM_LETTERS))
+        for part, letter in zip(words, ("[a-z]", r"[\p{L}\p{M}]"), strict=False)
+    ]
+    is_unspaced = term.str.contains(f"^{_UNSPACED}")
+    adjacent = is_unspaced & is_unspaced.shift(-1) & (row.shift(-1) == row)
+    pairs = [part.select(row, pl.when(adjacent).then(term + term.shift(-1))).drop_nulls() for part in words[1:]]
+    return pl.concat([*words, *stems, *pairs])
