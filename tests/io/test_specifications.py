@@ -76,6 +76,16 @@ def test_the_names_that_yed_draws_come_back_with_the_predictions(tmp_path):
     assert result.graph.attributes.columns == []
 
 
+def test_a_node_table_may_go_by_the_names_that_yed_draws(tmp_path):
+    node = (
+        '<node id="n{}"><data key="g"><y:ShapeNode><y:NodeLabel>{}</y:NodeLabel></y:ShapeNode></data></node>'
+    )
+    body = node.format(0, "Ann") + node.format(1, "Bob") + '<edge source="n0" target="n1"/>'
+    assert links(Graph.from_tables({"id": ["Bob", "Ann"]}, graphml(tmp_path, "", body))) == {
+        ("Bob", "Ann"): 1
+    }
+
+
 @pytest.mark.parametrize("titles", [["0", "1", "1", "0"], ["a", "1", "b", "b"], ["0", "1", "two", "three"]])
 def test_a_gexf_label_may_equal_its_id(tmp_path, titles):
     nodes = "".join(f'<node id="{id}" label="{title}"/>' for id, title in enumerate(titles))

@@ -15,6 +15,7 @@ from vicinal.graph.tables import NodeTable
 from vicinal.io.assembly import assemble, padded
 from vicinal.io.formats import headers
 from vicinal.io.formats.base import Table
+from vicinal.io.formats.cells import lossless
 from vicinal.io.formats.files import PathLike
 from vicinal.io.inference.edges import EdgeRows, read_edges
 from vicinal.io.inference.ends import check_one_kind, has_two_id_spaces
@@ -171,7 +172,16 @@ def _nodes_beside(inputs: OpenTables, schema: Schema, nodes: NodeRows, edges: Ed
     beside = read_nodes(
         _laid_out(inputs.beside, "nodes", replace(own, notation=schema.notation), _NO_IDS), own
     )
-    if not nodes.numbered and (better := better_ids(beside, [nodes.ids], nodes.name)):
+    # Pajek's numbers and yEd's names are no attributes, but a node table may well go by them.
+    keys = [
+        lossless(column)
+        for column in inputs.whole.nodes
+        if column.name in (headers.PANDAS_INDEX, inputs.whole.title)
+    ]
+    keyed = replace(
+        beside, attributes=beside.attributes.with_columns(key for key in keys if len(key) == len(beside.ids))
+    )
+    if not nodes.numbered and (better := better_ids(keyed, [nodes.ids], nodes.name)):
         table, renamed, _ = inputs.whole.tables(better)
         inputs.labels = table if inputs.labels is inputs.beside else inputs.labels
         beside = read_nodes(table, replace(own, id=better))

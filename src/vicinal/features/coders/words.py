@@ -151,11 +151,14 @@ def _terms(column: pl.Series, tags: bool) -> pl.DataFrame:
     row, term = pl.col("row"), pl.col("term")
     # The first letters of a long word stand for its stem in most languages.
     stems = [
-        part.filter(term.str.contains(f"^{letter}+$") & (term.str.len_chars() > _STEM_LETTERS))
-        .with_columns(term.str.head(_STEM_LETTERS))
+        part.filter(term.str.contains(f"^{letter}+$") & (term.str.len_chars() > _STEM_LETTERS)).with_columns(
+            term.str.head(_STEM_LETTERS)
+        )
         for part, letter in zip(words, ("[a-z]", r"[\p{L}\p{M}]"), strict=False)
     ]
     is_unspaced = term.str.contains(f"^{_UNSPACED}")
     adjacent = is_unspaced & is_unspaced.shift(-1) & (row.shift(-1) == row)
-    pairs = [part.select(row, pl.when(adjacent).then(term + term.shift(-1))).drop_nulls() for part in words[1:]]
+    pairs = [
+        part.select(row, pl.when(adjacent).then(term + term.shift(-1))).drop_nulls() for part in words[1:]
+    ]
     return pl.concat([*words, *stems, *pairs])
