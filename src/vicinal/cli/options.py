@@ -77,6 +77,7 @@ _READING_OPTIONS = {
     "weight": _reading(str, "COL", "The edges' weights."),
     "edge_type": _reading(str, "COL", "The edges' types."),
     "ignore": _reading(list[str], "COL,...", "Columns not to learn from."),
+    "keep": _reading(list[str], "COL,...", "Columns to learn from, though they seem to give the label away."),
     "unlabelled": _reading(list[str], "VALUE,...", "Labels that mean no label, such as NA."),
     "directed": _reading(bool, "", "Tell incoming edges from outgoing.", "--directed/--undirected"),
     "bipartite": _reading(

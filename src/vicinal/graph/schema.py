@@ -15,6 +15,7 @@ class Schema:
         id, source, target, weight, edge_type: the columns for these parts, if their names are unusual.
             A weight or edge type of "" says that there is none.
         ignore: node or edge columns to leave out.
+        keep: node columns to learn from, though they seem to give the label away.
         unlabelled: values that also mean "no label". "" says that only empty cells do.
         directed: tell incoming edges from outgoing. None means no, unless a graph file says so.
         bipartite: keep the ids of the two ends apart. "source" or "target" also says which end the node
@@ -36,6 +37,7 @@ class Schema:
     weight: str | None = None
     edge_type: str | None = None
     ignore: tuple[str, ...] = ()
+    keep: tuple[str, ...] = ()
     unlabelled: tuple[str, ...] = ()
     directed: bool | None = None
     bipartite: bool | str | None = None
@@ -48,7 +50,7 @@ class Schema:
     spellings: dict[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        for name in ("ignore", "unlabelled"):
+        for name in ("ignore", "keep", "unlabelled"):
             object.__setattr__(self, name, tuple(map(str, as_list(getattr(self, name)))))
 
 

@@ -119,7 +119,9 @@ def _links_itself(table: Table) -> bool:
     return any(likeness(one, other.unique()) > 0.3 for one, other in combinations(varied, 2))
 
 
-def ignored_columns(ignore: tuple[str, ...], tables: list[Table], strict: bool = True) -> tuple[str, ...]:
+def ignored_columns(
+    ignore: tuple[str, ...], tables: list[Table], strict: bool = True, verb: str = "ignore"
+) -> tuple[str, ...]:
     """Return the columns that `ignore` names, as the tables spell them. If `strict`, each must exist."""
     every = [name for table in tables for name in table.columns]
     ignored = set()
@@ -127,6 +129,6 @@ def ignored_columns(ignore: tuple[str, ...], tables: list[Table], strict: bool =
         for part in [typed] if headers.matching_columns(every, typed) else typed.split(","):
             if not (matches := headers.matching_columns(every, part)) and strict:
                 names = " or ".join(dict.fromkeys(table.name for table in tables))
-                raise InputError(f"There is no column {part!r} to ignore in {names}. {suggest(part, every)}")
+                raise InputError(f"There is no column {part!r} to {verb} in {names}. {suggest(part, every)}")
             ignored.update(matches)
     return tuple(name for name in dict.fromkeys(every) if name in ignored)

@@ -62,7 +62,8 @@ def load_graph(
 
 def read_inputs(inputs: OpenTables, schema: Schema, set_aside: list[str], find_leaks: bool) -> Graph:
     nodes, edges = _nodes_and_edges(inputs, schema, set_aside)
-    schema = replace(schema, ignore=ignored_columns(schema.ignore, inputs.tables))
+    keep = ignored_columns(schema.keep, inputs.tables, verb="keep")
+    schema = replace(schema, ignore=ignored_columns(schema.ignore, inputs.tables), keep=keep)
     beside = _nodes_beside(inputs, schema, nodes, edges)
     if schema.bipartite is None and not has_two_id_spaces(edges.ends):
         check_one_kind(edges.ends, nodes.ids, edges.name)
@@ -238,7 +239,8 @@ def _adjusted(graph: Graph, edges: Any, schema: Schema, set_aside: list[str]) ->
         if typed not in graph.set_aside.columns
     }
     ignored = [name for typed in schema.ignore for name in headers.matching_columns(columns, typed)]
-    if not (moved or ignored) and text_model in (None, graph.schema.text_model):
+    kept = [name for typed in schema.keep for name in headers.matching_columns(columns, typed)]
+    if not (moved or ignored or kept) and text_model in (None, graph.schema.text_model):
         return graph
     return replace(
         graph,
@@ -247,5 +249,7 @@ def _adjusted(graph: Graph, edges: Any, schema: Schema, set_aside: list[str]) ->
             [*graph.set_aside, *(graph.attributes[name].alias(typed) for typed, name in moved.items())]
         ),
         left_out=graph.left_out | dict.fromkeys(ignored, "--ignore names it"),
-        schema=replace(graph.schema, text_model=text_model or graph.schema.text_model),
+        schema=replace(
+            graph.schema, keep=(*graph.schema.keep, *kept), text_model=text_model or graph.schema.text_model
+        ),
     )

@@ -18,7 +18,7 @@ _LAYOUT = {"separator": str, "skip": int, "header": _FLAG, "comments": _FLAG, "l
 _ALLOWED = {
     **dict.fromkeys(("label", "task", "id", "label_id", "text_model"), str),
     **dict.fromkeys(("source", "target", "weight", "edge_type"), str),
-    **dict.fromkeys(("ignore", "unlabelled"), list),
+    **dict.fromkeys(("ignore", "keep", "unlabelled"), list),
     **dict.fromkeys(("directed", "totals"), _FLAG),
     "bipartite": [*_FLAG, "source", "target"],
     "first_id": [0, 1],

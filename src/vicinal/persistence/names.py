@@ -17,8 +17,8 @@ STORED = {
     "Predictor": ("persistence.predictor:Predictor", "model name label_name schema objective"),
     "Schema": (
         "graph.schema:Schema",
-        "label task id source target weight edge_type ignore unlabelled directed bipartite text_model "
-        "label_id first_id totals layout notation spellings",
+        "label task id source target weight edge_type ignore keep unlabelled directed bipartite "
+        "text_model label_id first_id totals layout notation spellings",
     ),
     "Classes": ("objectives.classes:Classes", "task names rule sets"),
     "Rule": ("scoring.decision:Rule", "name weights lifted"),

@@ -11,6 +11,7 @@ from vicinal.features.encoder import encoder_for
 from vicinal.graph import Graph
 from vicinal.graph.labels import UNKNOWN
 from vicinal.io.formats.files import PathLike
+from vicinal.io.inference.leaks import without_leaks
 from vicinal.io.loading import load_graph
 from vicinal.io.schema_file import write_schema
 from vicinal.io.writing import check_output
@@ -32,7 +33,10 @@ def inspect(
     """
     if save_schema is not None:
         check_output(save_schema, [nodes, edges, reading.get("labels")])
-    graph = load_graph(nodes, edges, label=label, **reading)
+    find_leaks = reading.pop("find_leaks", True) and not isinstance(nodes, Graph)
+    graph = load_graph(nodes, edges, label=label, find_leaks=False, **reading)
+    if find_leaks:
+        graph = without_leaks(graph, ask=False)
     if save_schema is not None:
         write_schema(graph.schema, save_schema)
     known = graph.class_counts

@@ -1,145 +1,215 @@
 """Find columns that give the label away.
 
-Sort the labelled rows by a column. If the column restates the label, in whatever words, numbers or
-codes, rows of one class then follow one another. Remarks and careless copies sort badly, so their words are
-counted by class too.
+Such a column nearly settles a class on the labelled rows, and is distributed otherwise on the rest. A model
+would lean on it, score well in every test, and have nothing to go on where it is needed.
 """
 
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-import polars as pl
 import polars.selectors as cs
+from scipy.sparse import csr_array
 
+from vicinal.errors import InputError, flag
 from vicinal.graph import Graph
-from vicinal.graph.labels import UNKNOWN, Labels
+from vicinal.graph.labels import Labels
+from vicinal.io.inference.binning import (
+    BEYOND_CHANCE,
+    COMMON,
+    EMPTY,
+    Bins,
+    Calls,
+    binned,
+    calls,
+    evidence,
+    flattened,
+    telling_words,
+)
+from vicinal.text import listed
 
-_LEAK_LIFT, _COPY_LIFT = 0.75, 0.97  # of the way from chance to perfect agreement
-_BLANK_SHARE = 0.95
-_CHANCE = 1e-3
 _FEW_ROWS = 5
-_SAMPLE_CELLS = 500_000
-_COMPARABLE = ~(cs.nested() | cs.object())
+_NEARLY_ALL = 0.9
+_SAMPLE_CELLS, _WORD_ROWS, _CLASS_ROWS = 200_000, 300, 30
+
+_COPY, _DOUBTFUL, _LEAK = 1, 2, 3  # verdicts, from the mildest; an honest column has 0
 
 
-def without_leaks(graph: Graph) -> Graph:
-    """Leave out the columns that give the label away, and note those that merely match it."""
-    graph = without_columns(graph, leaking_columns(graph, graph.labelling))
-    notes = [
+def without_leaks(graph: Graph, ask: bool = True) -> Graph:
+    """Leave out the plain leaks, ask about the doubtful ones or only note them, and note mere copies."""
+    copies, doubtful, leaking = _suspects(graph, graph.labelling)
+    if doubtful and ask:
+        raise InputError(_question(doubtful))
+    notes = [_question(doubtful)] if doubtful else []
+    notes += [
         f"The column {name!r} matches the label on every labelled row. If it was made from the label, "
-        f"the estimate means nothing: pass --ignore {name!r}."
-        for name in (label_copies(graph.attributes, graph.labels) if graph.labelling.task == "class" else ())
+        f"the estimate means nothing: pass {flag('ignore', name)}."
+        for name in copies
     ]
-    return replace(graph, notes=(*graph.notes, *notes))
+    graph = without_columns(graph, leaking)
+    return replace(graph, notes=(*graph.notes, *notes)) if notes else graph
+
+
+def leaking_columns(graph: Graph, shown: Labels) -> list[str]:
+    """Return the plain leaks, as judged by the `shown` labels alone. Ask about the doubtful ones."""
+    _, doubtful, leaking = _suspects(graph, shown)
+    if doubtful:
+        raise InputError(_question(doubtful))
+    return leaking
 
 
 def without_columns(graph: Graph, leaking: Sequence[str]) -> Graph:
+    if not leaking:
+        return graph
     notes = [
-        f"The column {name!r} was left out: it restates the label on labelled rows and is blank elsewhere."
+        f"The column {name!r} was left out: it restates the label on labelled rows and is blank elsewhere. "
+        f"To learn from it, pass {flag('keep', name)}."
         for name in leaking
     ]
     left_out = graph.left_out | dict.fromkeys(leaking, "it restates the label")
     attributes = graph.attributes.drop(cs.by_name(leaking))
+    return replace(graph, attributes=attributes, left_out=left_out, notes=(*graph.notes, *notes))
+
+
+def _question(names: list[str]) -> str:
+    ignore, keep = (" ".join(flag(option, name) for name in names) for option in ("ignore", "keep"))
     return (
-        replace(graph, attributes=attributes, left_out=left_out, notes=(*graph.notes, *notes))
-        if notes
-        else graph
+        f"The label may have leaked into {listed([repr(name) for name in names])}: "
+        f"{'each' if names[1:] else 'this'} column nearly settles it on the labelled rows, and is "
+        f"distributed otherwise on the rest. If it was filled in once the label was known, pass {ignore}. "
+        f"If it means the same on the rows to predict, pass {keep}."
     )
 
 
-def leaking_columns(graph: Graph, shown: Labels) -> list[str]:
-    """Return the columns that tell the `shown` labels, and are blank on nearly all unlabelled rows.
-
-    A model would lean on such a column, score well in every test, and have nothing to go on where it is
-    needed. Blank means empty, or one filler such as 0 or "pending".
-    """
-    attributes, labels, known = graph.attributes, shown.values, shown.known
-    listed = graph.n_nodes - graph.counts.get("added_nodes", 0)  # the others have no attributes at all
-    unknown, classes = np.flatnonzero(~graph.labelling.is_known[:listed]), len(np.unique(labels[known]))
-    if shown.task != "class" or not attributes.width or not len(unknown) or classes < 2:
-        return []
+def _suspects(graph: Graph, shown: Labels) -> list[list[str]]:
+    """Return the names of the copies, of the doubtful columns and of the plain leaks."""
+    cells = graph.attributes.drop(cs.by_name(graph.schema.keep, require_all=False))
+    if not cells.width or not len(shown.known):
+        return [[], [], []]
+    described = graph.n_nodes - graph.counts.get("added_nodes", 0)  # the others have no attributes at all
+    known, rest = shown.known, np.flatnonzero(~graph.labelling.is_known[:described])
+    count, judge = min(4000, max(200, _SAMPLE_CELLS // cells.width)), _judge
+    if shown.task == "positive":  # the unlabelled rows stand in for a second class
+        known, count, judge = np.r_[known, rest], 5 * count, _judge_positives
     rng = np.random.default_rng(0)
-    known, unknown = _some(known, labels, 20_000, rng), _some(unknown, labels, 20_000, rng)
-    leaking = []
-    for on_known, on_unknown in zip(attributes[known], attributes[unknown], strict=True):
-        filled = _filled_where_known(on_known, on_unknown)
-        if filled is None:
-            continue
-        values = on_known.filter(filled)
-        order = (values.to_physical().hash() if values.dtype.is_nested() else values).arg_sort().to_numpy()
-        # A good attribute that a few nodes happen to lack tells a class too: only a plain copy counts then.
-        if len(unknown) < _FEW_ROWS and values.n_unique() > classes:
-            continue
-        lift = _lifts(labels[known][filled][order], labels[known]).max()
-        if max(lift, _word_lift(on_known, labels[known])) >= _LEAK_LIFT:
-            leaking.append(on_known.name)
-    return leaking
+    members = _members(shown.values[known], shown.task)
+    prior = members.sum(axis=0) / len(known)
+    if not (prior < 1).any():
+        return [[], [], []]
+    sample, for_words = _sample(members, count, rng)
+    members, rest = members[sample], rng.choice(rest, min(count, len(rest)), replace=False)
+    cells = flattened(cells[np.r_[known[sample], rest]])
+    bins = binned(cells, members)
+    verdicts = dict(zip(cells.columns, judge(bins, calls(bins, prior), shown.task).tolist(), strict=True))
+    if (words := telling_words(cells, members[:for_words])).width:
+        is_blank = dict(zip(cells.columns, _is_constant_on_rest(bins), strict=True))
+        bins = binned(words, members)
+        for name, verdict in zip(words.columns, judge(bins, calls(bins, prior), shown.task), strict=True):
+            if verdict >= _DOUBTFUL:  # where the rest have text, its other words may be of use
+                verdicts[name] = max(verdicts[name], verdict if is_blank[name] else _DOUBTFUL)
+    return [[name for name in verdicts if verdicts[name] == verdict] for verdict in (_COPY, _DOUBTFUL, _LEAK)]
 
 
-def label_copies(attributes: pl.DataFrame, labels: np.ndarray) -> list[str]:
-    """Return the columns of a few values that match the classes on all labelled rows."""
-    known = np.flatnonzero(labels != UNKNOWN)
-    classes = len(np.unique(labels[known]))
-    if classes < 2 or len(known) < 20 or not attributes.width:
-        return []
-    known = _some(known, labels, max(200, _SAMPLE_CELLS // attributes.width), np.random.default_rng(0))
-    shown, labels = attributes[known].select(_COMPARABLE), labels[known]
-    judged, most_values = np.bincount(labels) > 1, 2 * classes + 1
-    if judged.sum() < 2 or not shown.width:
-        return []
-    ordered = labels[shown.select(pl.all().arg_sort()).to_numpy().T]
-    few_changes = (ordered[:, 1:] != ordered[:, :-1]).sum(axis=1) <= (1 - _COPY_LIFT) * len(
-        labels
-    ) + most_values
-    return [
-        shown.columns[position]
-        for position in np.flatnonzero(few_changes).tolist()
-        if shown.to_series(position).n_unique() <= most_values
-        and _lifts(ordered[position], labels)[judged].min() >= _COPY_LIFT
-    ]
-
-
-def _some(rows: np.ndarray, labels: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
-    """Keep `count` rows and a few of each class. Shuffle them, as the table may be sorted by class."""
-    rows = rng.permutation(rows)
-    rank = pl.DataFrame({"label": labels[rows]}).select(pl.int_range(pl.len()).over("label")).to_series()
-    kept = rows[(np.arange(len(rows)) < count) | (rank.to_numpy() < 20)]
-    return rng.permutation(kept)
-
-
-def _filled_where_known(on_known: pl.Series, on_unknown: pl.Series) -> np.ndarray | None:
-    """If the unlabelled rows are blank, and not by chance, flag the labelled rows that are filled."""
-    if on_unknown.null_count() >= _BLANK_SHARE * len(on_unknown):
-        filled, stray_share = on_known.is_not_null(), 1 - on_unknown.null_count() / len(on_unknown)
-        if not stray_share and filled.mean() > 0.5:  # type: ignore[operator]
-            return filled.to_numpy()
-    elif on_unknown.dtype.is_nested() or on_unknown.n_unique() > 1 + on_unknown.has_nulls():
-        return None
+def _members(values: np.ndarray, task: str) -> csr_array:
+    """Return a (rows, classes) indicator. Each tag is a class, and numbers are low, middling or high."""
+    if task == "number":
+        edges = np.quantile(values, [1 / 3, 2 / 3])
+        values = np.searchsorted(edges, values) + 3 * (values == values.max()) * (edges[1] == values.max())
+    if values.ndim == 1:
+        codes = values < 0 if task == "positive" else values
+        members = csr_array((np.ones(len(codes)), codes.astype(np.int32), np.arange(len(codes) + 1)))
     else:
-        filled, stray_share = (on_known != on_unknown.drop_nulls()[0]).fill_null(False), 0
-    share = filled.sum() / len(filled)
-    by_chance = share <= 10 * stray_share or (1 - share) ** len(on_unknown) > _CHANCE
-    return None if by_chance else filled.to_numpy()
+        members = csr_array(values, dtype=np.float64)
+    return members[:, np.flatnonzero(members.sum(axis=0))]
 
 
-def _lifts(ordered: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """Return, for each class, how often its rows follow one another: 0 as in `labels` by chance, 1 always."""
-    sizes = np.bincount(labels)
-    present = np.bincount(ordered, minlength=len(sizes))
-    together = np.bincount(ordered[1:][ordered[1:] == ordered[:-1]], minlength=len(sizes))
-    chance = (sizes - 1) / (len(labels) - 1)
-    lifts = (together / np.maximum(present - 1, 1) - chance) / (1 - chance)
-    return np.where(present >= np.clip(sizes, 2, 5), lifts, 0)
+def _sample(members: csr_array, count: int, rng: np.random.Generator) -> tuple[np.ndarray, int]:
+    """Return `count` rows and a few of each class, and how many of the first make a small such sample."""
+    rows = rng.choice(members.shape[0], min(count, members.shape[0]), replace=False)
+    by_class = members.tocsc()
+    each = np.split(by_class.indices, by_class.indptr[1:-1])
+    few = int(np.clip(4 * count // len(each), 4, _CLASS_ROWS))
+    first = np.unique(
+        np.r_[rows[:_WORD_ROWS], *(rng.choice(c, min(few, len(c)), replace=False) for c in each)]
+    )
+    return np.r_[first, np.setdiff1d(rows, first)], len(first)
 
 
-def _word_lift(column: pl.Series, labels: np.ndarray) -> float:
-    """Return the most by which a word or code is commoner in one class than in the others, from 0 to 1."""
-    if column.dtype.is_nested():
-        return 0
-    words = column.cast(pl.String).str.to_lowercase().str.extract_all(r"\w+").list.unique()
-    rows = pl.DataFrame({"word": words, "label": labels, "size": np.bincount(labels)[labels]})
-    counts = rows.explode("word", empty_as_null=False, keep_nulls=False).group_by(pl.all()).len("inside")
-    inside, size = pl.col("inside"), pl.col("size")
-    lifts = inside / size - (inside.sum().over("word") - inside) / (len(labels) - size)
-    return counts.select(lifts.filter(size >= _FEW_ROWS).max()).item() or 0
+def _judge(bins: Bins, called: Calls, task: str) -> np.ndarray:
+    """Return each column's verdict."""
+    share, is_empty = bins.rest_share, bins.value == EMPTY
+    is_copy = called.exact[:, bins.sizes > 1].all(axis=1) & ((bins.sizes > 1).sum() > 1) & (task == "class")
+    is_copy &= bins.total(bins.known > 0) <= 2 * len(bins.sizes) + 1
+    is_plain = (
+        is_copy & (bins.total(share * is_empty) >= _NEARLY_ALL) & (bins.total(bins.known * is_empty) == 0)
+    )
+    is_doubtful = np.zeros_like(is_plain)
+    if bins.n_rest >= _FEW_ROWS:
+        is_filler, has_fillers = _fillers(bins)
+        faded = _faded(bins, called)
+        is_zero = (bins.value == 0) & (share >= 0.99) & (bins.n_rest >= 100)  # a few rows may share a true 0
+        is_blank = bins.total(share * (is_filler | is_empty | is_zero)) >= _NEARLY_ALL
+        is_plain |= is_blank & (called.settled & has_fillers | faded & (called.left <= 0.02)).any(axis=1)
+        differs = called.settled & has_fillers | faded & _beyond_class_shares(bins, called, task)
+        differs |= is_blank[:, None] & faded & (called.left <= 0.1)
+        is_doubtful = (differs & (called.recall >= (0.75 if task == "number" else 0.5))).any(axis=1)
+    return np.select([is_plain, is_doubtful, is_copy & (bins.n_known >= 20)], [_LEAK, _DOUBTFUL, _COPY])
+
+
+def _fillers(bins: Bins) -> tuple[np.ndarray, np.ndarray]:
+    """Flag the values that are commoner on the rest than in any class, and the columns with much of them."""
+    share, sizes = bins.rest_share, bins.sizes
+    common = np.flatnonzero(bins.is_value & (share >= COMMON))
+    counts = bins.by_class[:, common].toarray()
+    # A small class may well be empty throughout by chance, but hardly agree on a value.
+    counted = (sizes[:, None] >= 10) | (counts > 1) & (bins.value[common] != EMPTY)
+    in_class = counted * counts / sizes[:, None]
+    ceiling = np.ones(len(share))
+    ceiling[common] = np.vstack([in_class, bins.known[common] / bins.n_known]).max(axis=0)
+    is_filler = share > 1.25 * ceiling
+    has_much = bins.total(is_filler * (share - ceiling)) >= 0.4
+    return is_filler, (has_much & (_rise(bins, is_filler) >= BEYOND_CHANCE))[:, None]
+
+
+def _rise(bins: Bins, chosen: np.ndarray) -> np.ndarray:
+    """Return each column's evidence that its `chosen` bins hold a larger share of the rest."""
+    on_rest, on_known = bins.total(bins.rest * chosen), bins.total(bins.known * chosen)
+    return evidence(on_rest, bins.n_rest, on_known, bins.n_known)
+
+
+def _faded(bins: Bins, called: Calls) -> np.ndarray:
+    """Flag the settled classes that are called at most half as often on the rest, and not by chance."""
+    fell = (
+        evidence(called.expected * bins.n_known, bins.n_known, called.on_rest, bins.n_rest) >= BEYOND_CHANCE
+    )
+    # Each of many classes is too small to show a fall, but the value that replaces them all is not.
+    piled_up = _rise(bins, bins.is_value & (bins.rest_share >= _NEARLY_ALL)) >= BEYOND_CHANCE / 2
+    return called.settled & (called.left <= 0.5) & (fell | piled_up[:, None])
+
+
+def _beyond_class_shares(bins: Bins, called: Calls, task: str) -> np.ndarray:
+    """Flag the falls that a class labelled out of proportion, as it often is, would hardly explain."""
+    left, wrong, others = called.left, called.wrong, bins.n_known - bins.sizes
+    # Labels on the busiest nodes or the largest numbers may use up one end of an honest scale.
+    is_discrete = bins.total(bins.rest_share * bins.is_value)[:, None] >= 0.5
+    is_sharp = is_discrete | called.exact & (task != "number")
+    others_gain = (called.settled & (left >= 1)).sum(axis=1, keepdims=True) > 1
+    vanishes = (left <= np.where(wrong, 0.02, 0.05)) & (~others_gain | (wrong + called.on_rest == 0))
+    under_errors = (left <= 0.1) & (evidence(wrong, others, called.on_rest, bins.n_rest) >= BEYOND_CHANCE / 2)
+    never_errs = is_discrete & (wrong == 0) & (others >= 100) & (called.recall >= 0.75) & (task != "number")
+    never_errs &= (np.ptp(bins.sizes) > 1) | (left <= 0.1)  # equal classes were drawn so on purpose
+    filled = bins.total(bins.known * (bins.value != EMPTY))[:, None]
+    tells_by_filling = filled <= called.recall * bins.sizes + (1 - _NEARLY_ALL) * others
+    return is_sharp & (vanishes | under_errors) | ~others_gain & (never_errs | tells_by_filling)
+
+
+def _judge_positives(bins: Bins, called: Calls, task: str) -> np.ndarray:
+    """The hidden positives share an honest sign, so one that hardly any unlabelled row has is suspect."""
+    is_blank = _is_constant_on_rest(bins)
+    settled, is_unique = called.settled[:, 0], called.lift[:, 0] >= _NEARLY_ALL
+    is_doubtful = settled & (is_unique | is_blank) & (called.recall[:, 0] >= 0.5)
+    return np.select([settled & is_unique & is_blank, is_doubtful], [_LEAK, _DOUBTFUL])
+
+
+def _is_constant_on_rest(bins: Bins) -> np.ndarray:
+    return bins.total(bins.is_value & (bins.rest_share >= 0.95)) > 0
