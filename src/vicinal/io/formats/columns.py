@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
@@ -96,7 +97,7 @@ class Typist:
 
     def _likely_readers(self, column: pl.Series) -> Iterator[Callable[[pl.Series], Reading]]:
         """Yield the readers that a glance at a few cells does not rule out."""
-        probe = _probe(column)
+        probe = Counter(_probe(column))
         stated = self.notation.get(column.name)
         for read, pattern, may_apply, is_stated in (
             (_numbers, r"\W*([A-Za-z]{0,3}\W*|[\w.]+\(\W*)\d[^:]*$", self.untyped, stated in MARKS),
@@ -112,7 +113,8 @@ class Typist:
             (_words, r"\[", True, False),
         ):
             if may_apply and (
-                is_stated or 4 * sum(bool(re.match(pattern, cell)) for cell in probe) > len(probe)
+                is_stated
+                or 4 * sum(probe[cell] for cell in filter(re.compile(pattern).match, probe)) > probe.total()
             ):
                 yield read
 
