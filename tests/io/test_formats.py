@@ -24,6 +24,8 @@ VARIANTS = {
     "Windows": (CLEAN.replace("\n", "\r\n"), "cp1252"),
     "carriage returns": (CLEAN.replace("\n", "\r"), "utf-8"),
     "a title": ("Customers\nExported 1 May, 2024\n\n" + CLEAN, "utf-8"),
+    "a row of group names": ("Who,,What,More\n" + CLEAN, "utf-8"),
+    "Markdown's fence": (f"```csv\n{CLEAN}```\n", "utf-8"),
     "a padded title": ("Customers;;;\n;;;\n" + SEMICOLONS, "utf-8"),
     "comments": ("# made by hand, in May, for you, again\n" + CLEAN + "# the end\n", "utf-8"),
     "empty rows": ("\n" + CLEAN.replace("\n", "\n\n,,,\n  \n"), "utf-8"),

@@ -47,6 +47,7 @@ def test_a_padded_id_far_down_the_file_keeps_all_ids_as_text(tmp_path):
         (pl.Series(["7", "8"], dtype=pl.Categorical), [7.0, 8.0]),
         (pl.Series([7.0, 8.0]), ["7.0", " 8"]),
         (pl.Series(["007", "008"]), [7, 8]),
+        (pl.Series(["Zo\u00eb", "b"]), ["Zoe\u0308", "b"]),
         (pl.Series(["ab-1", "ab-2"]), ["AB-1", "AB-2"]),
     ],
 )

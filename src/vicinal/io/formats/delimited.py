@@ -147,7 +147,7 @@ class DelimitedTable(Table):
 
     def _is_comment(self, row: list[str], width: int, expects_prose: bool) -> bool:
         """A row that starts with # or % is data if it has all its cells, and does not read as prose."""
-        if not row or not row[0].lstrip().startswith(("#", "%")):
+        if not row or not re.match(MARKED, row[0]):
             return False
         is_full = len(row) == width or self._stated.get("lists", False)
         if re.match(PROSE, row[0]):

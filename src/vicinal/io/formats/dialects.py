@@ -13,8 +13,8 @@ csv: Any = module_from_spec(find_spec("_csv"))  # type: ignore[arg-type]
 csv.__loader__.exec_module(csv)
 csv.field_size_limit(2**31 - 1)
 
-MARKED = r"^\s*[#%]"
-PROSE = r"^\s*[#%]([\s#%]|$)"  # "#1001" and "#tag" may well be ids
+MARKED = r"^\s*([#%]|```)"
+PROSE = r"^\s*([#%]([\s#%]|$)|```)"  # "#1001" and "#tag" may well be ids
 _NETWORKX_DATA = re.compile(r"\{('.*)?\}\s*$")
 _NETWORKX_WEIGHT = re.compile(r"'weight': (?:[\w.]+\('?)?([^,')}]+)")  # also inside np.float64(0.5)
 

@@ -134,10 +134,13 @@ def first_table_row(rows: Sequence[Cells]) -> int:
         if not spans[position]:
             continue
         others = [*rows[:position], *rows[position + 1 :]]
-        evidence, above = header_evidence(row, others), [*filter(None, spans[:position])]
+        evidence, above = (
+            header_evidence(row, others),
+            [_filled(other) for other in rows[:position] if span(other)],
+        )
         if evidence < 0 and (spans[position] > 1 or any(row[0] in other[:2] for other in others)):
             return min(position, first_wide)
-        stands_apart = max(above, default=0) < spans[position] or not spans[position - 1]
+        stands_apart = max(above, default=0) < _filled(row) or not spans[position - 1]
         is_named = spans[position] > 1 and evidence > 0 and _has_usual_name(row)
         if is_named and (stands_apart or (evidence == CERTAIN and len(above) <= 3)):
             return position
@@ -205,6 +208,10 @@ def _stands_out(cell: str, below: Cells) -> bool:
 def span(row: Cells) -> int:
     """Return the number of cells up to the last that is filled."""
     return next((position for position in range(len(row), 0, -1) if row[position - 1].strip()), 0)
+
+
+def _filled(row: Cells) -> int:
+    return sum(bool(cell.strip()) for cell in row)
 
 
 def is_number(cell: str) -> bool:

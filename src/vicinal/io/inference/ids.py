@@ -21,7 +21,7 @@ def plain(text: pl.Series) -> pl.Series:
 
 def canonical(text: pl.Series) -> pl.Series:
     """Spell whole numbers one way, however a program wrote them: 1e+05, 100,000 and 100000.0 are 100000."""
-    text = text.str.strip_chars()
+    text = text.str.strip_chars().str.normalize("NFC")  # macOS writes an accent as a character of its own
     grouped = r"^-?[1-9]\d{0,2}(%s\d{3})+$"
     # Dots group thousands only if some id, such as 1.234, would otherwise not be whole.
     has_dots = (text.str.contains(grouped % r"\.") & ~text.str.ends_with(".000")).any()

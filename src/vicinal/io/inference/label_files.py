@@ -43,7 +43,9 @@ def read_label_file(table: Table, schema: Schema, ids: pl.Series) -> NodeRows:
         listed = column.filter(filled).alias(column.name if table.has_header else "id").to_frame()
         positives = FrameTable(listed.with_columns(pl.lit(True).alias(name)), table.name)
         rows = read_nodes(positives, replace(schema, id=listed.columns[0], label=name), several=True)
-        return replace(rows, rows=row_counts(table, filled))
+        note = f"{table.name} has no column {name!r}, so its ids were taken for the known positives."
+        notes = (*rows.notes, note) if schema.label and table.has_header else rows.notes
+        return replace(rows, notes=notes, rows=row_counts(table, filled))
     id = _id_column(table, schema, ids)
     others = [column for column in table.columns if column != id and column not in headers.ROW_NUMBERS[1:]]
     label = schema.label or headers.usual_column(others, ["label"])

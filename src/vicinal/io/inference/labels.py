@@ -170,7 +170,7 @@ def _is_stray(spelling: str, commoner: str, count: int, commoner_count: int) -> 
     """Say whether two labels that differ at most in case, spacing or a full stop name one class."""
     if spelling.split() == commoner.split():
         return True
-    folded = spelling.casefold()
+    folded = spelling.casefold().removesuffix(".")
     if re.fullmatch(r"(([^\W\d])\2+[\W\d]*)+", folded):  # genotypes and ratings: AA, Aa, AaBb, Aaa
         return False
     is_word = len({letter for letter in folded if letter.isalpha()}) >= 3 or folded in ("no", "ok", "bad")

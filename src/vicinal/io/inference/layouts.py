@@ -43,7 +43,7 @@ def settled(table: Table, role: str, schema: Schema, ids: pl.Series) -> Table:
 def notes_on(table: Table) -> list[str]:
     """Name the lines that were passed over though they had all their cells."""
     notes = []
-    if full := [" ".join(row) for row in table.preamble if headers.span(row) >= len(table.columns)]:
+    if full := [" ".join(row) for row in table.preamble if sum(map(bool, row)) >= len(table.columns)]:
         notes.append(f"{table.name}: taken for a title above the header: {few(pl.Series(full))}.")
     if table.layout.get("comments"):
         notes.append(f"{table.name}: lines that start with # or % were taken for comments.")
