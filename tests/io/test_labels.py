@@ -112,6 +112,10 @@ def test_signed_classes_are_not_asked_about(classes):
     assert read([*classes, None]).classes.to_list() == classes
 
 
+def test_many_numbered_classes_may_have_one_label_each():
+    assert len(read([*range(42), *[None] * 900]).classes) == 42
+
+
 def test_a_databases_null_is_an_empty_cell():
     assert read(["a", "\\N", "b"]).codes.tolist() == [0, -1, 1]
 

@@ -42,6 +42,10 @@ def lists(separator, after_first=""):
         lists(" "),
         lists(","),
         lists(" ", ":"),
+        "node neighbours\n" + lists(" "),
+        "".join(f"{a}\t{','.join(others)}\n" for a, *others in map(str.split, lists(" ").splitlines())),
+        "\n" * 50 + edges_as("{a} {b}") + "#1 70\n",
+        "".join(f"{row},{a},{b}\n" for row, (a, b) in enumerate(PAIRS)),
         edges_as("{a}\t{b} 1 1200000000", "% asym positive\n"),
         edges_as("{a}\t{b}", "node_id\tnode_id\n"),
         edges_as("{a} pp {b}"),
@@ -60,6 +64,12 @@ def lists(separator, after_first=""):
 def test_the_edges_show_how_they_are_laid_out(tmp_path, edges):
     graph = read(tmp_path, edges)
     assert (graph.n_nodes, links(graph)) == (60, LINKS)
+
+
+@pytest.mark.parametrize("separators", [" \t", "\t "])
+def test_tabs_and_spaces_may_change_places_far_down_a_list(tmp_path, separators):
+    edges = "".join(edges_as(f"{{a}}{separator}{{b}}") * 2 for separator in separators)
+    assert links(read(tmp_path, edges)) == dict.fromkeys(LINKS, 4)
 
 
 def test_a_list_of_nearest_neighbours_is_an_adjacency_list(tmp_path):
@@ -171,6 +181,7 @@ QUESTIONS = {  # the nodes, the edges, and what each piece of advice gives in tu
     "a step first": (NODES, edges_as("{n},{a},{b}", "step,payer,payee\n"), {"edges": [len(PAIRS)]}),
     "a third id": (NODES, edges_as("{a},{b},{n}", "user_id,friend,game_id\n"), {"edges": [len(PAIRS)]}),
     "two kinds": (NODES, edges_as("{a},{n}", "user_id,product_id\n"), {"nodes": [83, 60]}),
+    "two numberings": (NODES, edges_as("{a},{n}", "kunde,produkt\n"), {"nodes": [83, 60]}),
     "types or weights": (NODES, "1,2,0\n2,3,1\n", {"edges": [2, 1, 2]}),
     "a shifted count": (NODES, "1,2\n59,60\n", {"nodes": [60, 61]}),
     "an open count": ("x,label\n0.5,a\n0.1,b\n0.2,\n", "1,2\n", {"out_of_reach": [0, 1]}),

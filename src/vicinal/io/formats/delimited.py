@@ -105,6 +105,8 @@ class DelimitedTable(Table):
             frame = read(self._data, self._separator, self._skipped_lines) if self._is_regular else None
         except pl.exceptions.PolarsError:
             frame = None
+        if frame is not None and self._mixes_tabs_and_spaces(frame):
+            frame, self._separator = None, " "
         if frame is None or self._repeats_header(frame[columns]) or self._may_have_comments(frame):
             frame = read(self._tidied(), ",", 0)
         frame = frame[columns]
@@ -163,6 +165,12 @@ class DelimitedTable(Table):
         if self._separator == " ":
             return bool(re.search(r"^ |  |\t| \r?$| # ", line))
         return f'{self._separator} "' in line
+
+    def _mixes_tabs_and_spaces(self, frame: pl.DataFrame) -> bool:
+        """A list of numbers may change from one to the other far below the first rows."""
+        are_numbers = all(headers.is_number(cell) for row in self.top[self.has_header :] for cell in row[:9])
+        other = {" ": r"\t", "\t": r"^\d+ +\d" if are_numbers else None}.get(self._separator)
+        return other is not None and any(text.str.contains(other).any() for text in frame.select(cs.string()))
 
     def _may_have_comments(self, frame: pl.DataFrame) -> bool:
         first = frame[self.columns[0]]

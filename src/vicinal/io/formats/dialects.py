@@ -59,6 +59,8 @@ def likeliest_separator(lines: list[str], extension: str) -> str:
     # Commas come last: a row such as 1;0,5 splits evenly on them too.
     scores = {each: regularity(each) for each in "\t;|," if any(each in line for line in lines)}
     best = max(scores, key=scores.__getitem__, default=",")
+    if scores.get(best, 1) < 0.6:  # ragged rows: take the separator that most of them have
+        best = max(scores, key=lambda each: sum(len(row) > 1 for _, row in split(lines, each)))
     is_numbers = all(re.fullmatch(r"[\d\s.eE+-]+", line) for line in lines)
     if is_numbers and any(re.search(r"\d +\d", line) for line in lines):
         return " "  # which takes tabs too

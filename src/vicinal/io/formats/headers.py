@@ -162,17 +162,18 @@ def header_evidence(row: Cells, body: Sequence[Cells], known: Collection[str] = 
 
     `known` are those of its cells that are ids in another table.
     """
-    row, ends = [cell.strip() for cell in row[:50]], usual_ends(row)
+    row, ends = _clipped(row), usual_ends(row[:1000])
     if not row[0] or (ends and ends != ("u", "v")) or usual_column(row[2:], WEIGHTS):
         return CERTAIN
-    body = [[cell.strip() for cell in other[:50]] for other in body]
-    body = [other for other in body if other != row]
+    body = [other for other in map(_clipped, body) if other != row]
     ids = {cell for other in body for cell in other[:2]}
     are_ids = [cell in known or (cell in ids and not is_number(cell)) for cell in row[:2]]
     if ends:
         return 0 if any(are_ids) else 1  # u and v are usual names, but also likely ids
     no_ids = [cell for cell in row if cell not in ids and cell not in known]
     votes = {"usual name": 3 * _has_usual_name(no_ids), "number first": -3 * is_number(row[0])}
+    if row[1:] and len(row[0]) > 4 and row[1].startswith(row[0][:4]):  # InteractorA and InteractorB
+        votes["one stem"] = not any(cell.startswith(row[0][:3]) for cell in ids)
     for position, cell in enumerate(row):
         below = [other[position] for other in body if position < len(other) and other[position]]
         if not cell or is_number(cell):
@@ -189,6 +190,11 @@ def header_evidence(row: Cells, body: Sequence[Cells], known: Collection[str] = 
             votes[f"column name {place}"] = 1
     total = sum(votes.values()) - 2 * any(cell in known and is_number(cell) for cell in row[:2])
     return min(total, 0) if sum(are_ids) == 2 else total
+
+
+def _clipped(row: Cells) -> list[str]:
+    """Return as much of a row as it takes to tell a header."""
+    return [cell.strip()[:60] for cell in row[:20]]
 
 
 def _digits_masked(cell: str) -> str:

@@ -12,7 +12,8 @@ _THINGS = """product item sku asin movie film book song track album artist game 
 _ROLES = """source target src dst dest destination orig origin from to start end head tail left right first
     second other node vertex friend contact peer partner neighbor neighbour parent child manager boss
     supervisor mentor sender receiver recipient payer payee caller callee follower followee following
-    followed citing cited reference referrer subject object reply in out next previous prev ego alter"""
+    followed citing cited reference referrer subject object reply in out next previous prev ego alter
+    von nach"""
 _OTHERS = """id ids name names key code symbol identifier index label class type kind status title text
     value weight score count amount date time timestamp year description"""
 PEOPLE, THINGS, ROLES = (set(words.split()) for words in (_PEOPLE, _THINGS, _ROLES))

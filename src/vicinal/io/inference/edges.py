@@ -14,7 +14,7 @@ from vicinal.io.formats import headers
 from vicinal.io.formats.base import Table, filled_rows, row_counts
 from vicinal.io.formats.cells import lossless
 from vicinal.io.formats.numerals import numbers_in
-from vicinal.io.inference.ends import end_columns, numbers_records
+from vicinal.io.inference.ends import end_columns, holds_times, numbers_records
 from vicinal.io.inference.ids import as_text, check_ids, few, is_blank
 from vicinal.io.inference.layouts import notes_on
 from vicinal.io.inference.nodes import is_named_totals
@@ -23,8 +23,6 @@ from vicinal.text import counted
 
 MAX_EDGE_TYPES = 256
 _GEPHI_DIRECTIONS = ["directed", "undirected", "mutual", "mixed"]
-# Years, 20240131, and Unix times from 1980 to 2100 in seconds down to nanoseconds.
-_TIMES = [(1900, 2100), (19000101, 21001231), *((3e8 * unit, 4.1e9 * unit) for unit in (1, 1e3, 1e6, 1e9))]
 
 
 @dataclass
@@ -64,21 +62,27 @@ def read_edges(table: Table, ids: pl.Series, schema: Schema) -> EdgeRows:
     third = others[0] if others and not table.has_header and len(table.columns) == 3 else None
     used = list(dict.fromkeys(filter(None, [*ends, weight, edge_type, third])))
     frame = table.read(used, verbatim=[*ends, edge_type or ""])
+    neighbours = _listed_neighbours(frame[ends[1]], ids) if len(table.columns) == 2 else None
+    if neighbours is not None:
+        frame = frame.with_columns(neighbours).explode(ends[1], empty_as_null=True)
     check_size(frame.height, table.name)
     edges = EdgeRows(table.name, [], notes=[*notes_on(table), *table.remarks.values()])
     if guessed:
         edges.notes.append(
             f"Edges were taken to join {ends[0]!r} and {ends[1]!r}. If not, pass --source and --target."
         )
-    is_edge = _edge_rows(frame, table, edges, [name for name in others if name not in used])
-    if third and numbers_in(frame[third]).count() * 2 >= frame[third].count() > 0:
+    has_lists = neighbours is not None or table.layout.get("lists", False)
+    is_edge = _edge_rows(frame, table, edges, [name for name in others if name not in used], has_lists)
+    if third == table.columns[-1] and numbers_in(frame[third]).count() * 2 >= frame[third].count() > 0:
         weight = third if schema.weight is None and _are_weights(frame[third], edges) else weight
-    elif third and frame[third].dtype == pl.String and schema.edge_type is None:
+    elif third and third != table.columns[0] and frame[third].dtype == pl.String and schema.edge_type is None:
         edge_type = third
     if weight and frame[weight].count():
         edges.weights = _weights(frame, weight, is_edge, table)
     frame = frame if is_edge.all() else frame.filter(is_edge)
-    edges.ends = [lossless(frame[name]) if edges.rows["total"] else frame[name] for name in ends]
+    edges.ends = [
+        lossless(frame[name]) if edges.rows["total"] and table.text_only else frame[name] for name in ends
+    ]
     if edge_type:
         _add_types(edges, frame[edge_type], asked=bool(schema.edge_type))
     edges.columns = {
@@ -100,7 +104,22 @@ def read_edges(table: Table, ids: pl.Series, schema: Schema) -> EdgeRows:
     return edges
 
 
-def _edge_rows(frame: pl.DataFrame, table: Table, edges: EdgeRows, unread: list[str]) -> pl.Series:
+def _listed_neighbours(targets: pl.Series, ids: pl.Series) -> pl.Series | None:
+    """Return the targets as lists if each cell holds several, as in "2, 5, 9"."""
+    if targets.dtype != pl.String:
+        return targets if targets.dtype == pl.List else None
+    item, cells = r"""[^\s,;|\[\]'"]+""", targets.drop_nulls().head(1000)
+    several = cells.filter(cells.str.count_matches(item) > 1)
+    if several.is_empty() or are_among(several, ids).sum() > len(several) / 2:
+        return None
+    items = several.str.extract_all(item).explode(empty_as_null=True)
+    is_lists = 5 * len(several) > len(cells) and are_among(items, ids).sum() > 0.9 * len(items)
+    return targets.str.extract_all(item) if is_lists else None
+
+
+def _edge_rows(
+    frame: pl.DataFrame, table: Table, edges: EdgeRows, unread: list[str], has_lists: bool
+) -> pl.Series:
     """Return a flag for each row that is an edge, and account for the others. The ends come first."""
     source, target = frame.to_series(0), frame.to_series(1)
     check_ids(source, table.name)
@@ -114,7 +133,7 @@ def _edge_rows(frame: pl.DataFrame, table: Table, edges: EdgeRows, unread: list[
     if totals:
         is_edge.scatter(last, False)
         edges.notes.append("The last row of the edges holds totals and was left out.")
-    if table.layout.get("lists"):
+    if has_lists:  # an empty one names a node with no neighbours
         edges.lone.append(source.filter(filled & is_blank(target)))
         is_edge &= ~is_blank(target)
     for end in (source, target):
@@ -128,11 +147,10 @@ def _are_weights(column: pl.Series, edges: EdgeRows) -> bool:
     """Say whether a third column of numbers, with no name, holds weights rather than times or types."""
     numbers = numbers_in(column).drop_nulls()
     weight, edge_type, ignore = (flag(option, column.name) for option in ("weight", "edge-type", "ignore"))
-    is_whole = (numbers % 1 == 0).all()
-    if any(numbers.is_between(*span).all() and (is_whole or span[0] > 1e8) for span in _TIMES):
+    if holds_times(numbers):
         edges.notes.append(f"The edges' third column was taken for times. If not, pass {weight}.")
         return False
-    if is_whole and (numbers <= 0).any() and numbers.n_unique() <= MAX_EDGE_TYPES:
+    if (numbers % 1 == 0).all() and (numbers <= 0).any() and numbers.n_unique() <= MAX_EDGE_TYPES:
         as_weights = f" If they are weights, and 0 is no edge, pass {weight}." * (numbers >= 0).all()
         raise InputError(
             f"{edges.name}: its unnamed third column holds {few(column.drop_nulls().unique().sort())}. "

@@ -16,6 +16,8 @@ from vicinal.io.inference.weighing import are_among, best_fits, likeness, overla
 
 _MOST_WEIGHED = 30  # columns
 _FEWEST_NUMBERS = 10  # fewer small integers overlap the ids by chance
+# Years, 20240131, and Unix times from 1980 to 2100 in seconds down to nanoseconds.
+_TIMES = [(1900, 2100), (19000101, 21001231), *((3e8 * unit, 4.1e9 * unit) for unit in (1, 1e3, 1e6, 1e9))]
 _CYTOSCAPE_NAME = r"^(?<source>.+?) \((?<edge_type>[^()]*)\) (?<target>.+)$"
 
 
@@ -55,7 +57,9 @@ def _weighed(sample: pl.DataFrame, ids: pl.Series, table: Table, by_name: bool) 
     weaker, stronger = sorted(ends, key=fits.__getitem__)
     best = best_fits({name: fit for name, fit in fits.items() if name != stronger})
     rivals = [name for name in best if name != weaker and fits[name] > max(fits.values()) / 2]
-    is_misfit = not by_name and any(_is_measure(column, ids) for column in columns if column.name in ends)
+    times = [end for end in sample[ends] if holds_times(end)]
+    is_time = len(times) == 1 and _is_unlisted(times[0], ids)
+    is_misfit = not by_name and (is_time or any(_is_measure(end, ids) for end in columns if end.name in ends))
     may_be_weights = not table.has_header and all(sample[name].dtype.is_numeric() for name in rivals)
     # Two ends and a weight are by far the commonest list of numbers, so a tie is theirs.
     if may_be_weights and weaker in best and not _counts_records(sample.to_series(0)):
@@ -97,6 +101,15 @@ def _is_measure(column: pl.Series, ids: pl.Series) -> bool:
     return len(ids) > 0 and (is_spelled_so or _counts_records(column)) and _is_unlisted(column, ids)
 
 
+def holds_times(column: pl.Series) -> bool:
+    if not column.dtype.is_numeric() or column.is_empty():
+        return False
+    is_whole = (column % 1 == 0).all()
+    return any(
+        column.cast(pl.Float64).is_between(*span).all() and (is_whole or span[0] > 1e8) for span in _TIMES
+    )
+
+
 def numbers_records(name: str, table: Table) -> bool:
     """Say whether a column only numbers the rows, as pandas, R, Gephi, Cytoscape and Gremlin do."""
     return table.has_header and (name in headers.ROW_NUMBERS or headers.bare(name) in ("id", "~id"))
@@ -122,16 +135,28 @@ def has_two_id_spaces(ends: Sequence[pl.Series]) -> bool:
     return len({space for end in ends for space in re.findall(r"_ID\((.+)\)", end.name)}) == 2
 
 
+def _is_numbered_apart(sources: pl.Series, targets: pl.Series) -> bool:
+    """Say whether the targets are the numbers from 0 or 1 up to a count that is far below the sources'."""
+    count = targets.n_unique()
+    return (
+        count > _FEWEST_NUMBERS
+        and targets.is_between(0, 1.05 * count).all()
+        and sources.n_unique() > 2 * count
+    )
+
+
 def check_one_kind(ends: Sequence[pl.Series], ids: pl.Series, name: str) -> None:
-    """Ask if the ends are named for two kinds of thing, and some number would be taken for one of each."""
+    """Ask if the ends look like two kinds of thing, and some number would be taken for one of each."""
     names = [end.name for end in ends]
-    one, other = (words_in(name) - {"id", "key", "name"} for name in names)
-    words = one | other
-    is_role = words & ROLES or any(re.search("(er|ee|or|ed|ing)$", word) for word in words - PEOPLE - THINGS)
-    if not one or not other or one & other or is_role or not all(end.dtype.is_numeric() for end in ends):
+    if not all(end.dtype.is_integer() and len(end) for end in ends):
         return
-    are_known = one & (PEOPLE | THINGS) and other & (PEOPLE | THINGS)
-    if not (words & THINGS if are_known else all(map(headers.is_named_like_ids, names))):
+    one, other = (words_in(name) - {"id", "key", "name", "column"} for name in names)
+    words, nouns = one | other, PEOPLE | THINGS
+    is_role = words & ROLES or any(re.search("(er|ee|or|ed|ing)$", word) for word in words - nouns)
+    if one & other or is_role or headers.usual_ends(names):
+        return
+    are_like_ids = one and other and all(map(headers.is_named_like_ids, names))
+    if not (words & THINGS if one & nouns and other & nouns else are_like_ids or _is_numbered_apart(*ends)):
         return
     kinds = [headers.kind_of(name) for name in names]
     own = kinds.index(kind) if (kind := headers.kind_of(ids.name)) in kinds else None

@@ -110,7 +110,8 @@ def _check_are_classes(spellings: pl.DataFrame, rows: int, where: str) -> None:
     )
     if len(numbers) > max(0.9 * distinct, 4 * values.str.contains(",").any()):  # "1,2" may be two labels
         most = min(30, max(2, known / 2)) if (numbers % 1 != 0).any() else max(30, known / 2)
-        if distinct > most:
+        are_numbered = set(numbers) in ({*range(distinct)}, {*range(1, distinct + 1)})  # as classes often are
+        if distinct > most and not are_numbered:
             raise InputError(
                 f"{where} holds continuous numbers ({distinct:,} values, such as {few(values, 3)}), and "
                 "vicinal predicts classes. Cut the numbers into a few ranges, or name another column."

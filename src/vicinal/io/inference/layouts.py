@@ -13,7 +13,9 @@ from vicinal.io.formats.base import Table
 from vicinal.io.formats.dialects import MARKED
 from vicinal.io.inference.ids import few
 from vicinal.io.inference.weighing import are_among, best_fits, sample_of
+from vicinal.text import counted
 
+_WIDEST_IN_DOUBT = 100  # no wrong separator splits rows evenly into more columns
 _NAMING = {
     "nodes": ("id", "label"),
     "labels": ("label_id", "label"),
@@ -34,9 +36,14 @@ def settled(table: Table, role: str, schema: Schema, ids: pl.Series) -> Table:
         table = table.relaid(comments=True)
     if "header" not in stated and (header := _has_header(table, role, typed, ids)) != table.has_header:
         table = table.relaid(header=header)
-    may_be_lists = table.layout and not table.has_header and not set(typed) & set(table.columns[2:])
+    outruns_header = role == "edges" and len(table.columns) == 2 < max(
+        map(headers.span, table.top), default=0
+    )
+    may_be_lists = (
+        table.layout and (outruns_header or not table.has_header) and not set(typed) & set(table.columns[2:])
+    )
     if "lists" not in stated and may_be_lists and _holds_lists(table, role, ids):
-        table = table.relaid(lists=True)
+        table = table.relaid(lists=True, header=table.has_header)
     return table
 
 
@@ -45,8 +52,8 @@ def notes_on(table: Table) -> list[str]:
     notes = []
     if full := [" ".join(row) for row in table.preamble if sum(map(bool, row)) >= len(table.columns)]:
         notes.append(f"{table.name}: taken for a title above the header: {few(pl.Series(full))}.")
-    if table.layout.get("comments"):
-        notes.append(f"{table.name}: lines that start with # or % were taken for comments.")
+    if table.layout.get("comments") and table.comment_rows:
+        notes.append(f"{table.name}: {counted(table.comment_rows, 'line')} taken for comments, by a # or %.")
     return notes
 
 
@@ -60,11 +67,13 @@ def _with_separator(table: Table, ids: pl.Series, id_columns: int, typed: Sequen
         named = sum(bool(headers.matching_columns(reading.top[0], name)) for name in typed)
         return found + named * len(table.top)
 
-    if headers.usual_ends(table.columns) or (typed and all(name in table.columns for name in typed)):
+    is_named = headers.usual_ends(table.columns) or (typed and all(name in table.columns for name in typed))
+    if is_named or not (typed or len(ids)) or len(table.columns) > _WIDEST_IN_DOUBT:
         return table
     fits = {table: fit(table)}
     if fits[table] < 0.9 * id_columns * len(table.top):
-        for separator in "\t;|, ".replace(table.layout["separator"], ""):
+        text = "".join(cell for row in table.top[:20] for cell in row)
+        for separator in (each for each in "\t;|, " if each in text or each == ","):
             with suppress(InputError):
                 other = table.relaid(separator=separator)
                 fits[other] = fit(other)
@@ -74,14 +83,16 @@ def _with_separator(table: Table, ids: pl.Series, id_columns: int, typed: Sequen
 
 def _has_commented_edges(table: Table, ids: pl.Series) -> bool:
     """Among ids that are all numbers, "#2 9" is an edge that was commented out, unless "#2" is a node."""
-    firsts, seconds = _column(table, 0), _column(table, 1)
-    if table.has_header and not re.match(MARKED, table.columns[0]):
+    if not table.layout or (table.has_header and not re.match(MARKED, table.columns[0])):
         return False
-    marked = firsts.str.contains(MARKED)
-    plain = firsts.filter(~marked)
-    if not (marked[table.has_header :].any() and len(plain) and all(map(headers.is_number, plain))):
+    firsts = _column(table, 0)
+    plain = firsts.filter(~firsts.str.contains(MARKED))
+    if not (len(plain) and all(map(headers.is_number, plain))):
         return False
-    others = [seconds, sample_of(table, table.columns[1:2]).to_series(), ids]
+    others = [_column(table, 1), ids]
+    if len(plain) < len(firsts):
+        with suppress(InputError):
+            others += sample_of(table, table.columns[1:2] or table.columns).get_columns()
     return not any(other.dtype == pl.String and other.str.contains(MARKED).any() for other in others)
 
 
