@@ -84,6 +84,11 @@ def test_a_row_that_is_named_like_a_header_loses_no_rows_above_it(tmp_path, word
     assert from_text(tmp_path, "node\n" + "\n".join(path), edges).n_edges == 6
 
 
+def test_a_node_named_like_a_column_is_no_header_after_a_blank_line(tmp_path):
+    graph = from_text(tmp_path, "id,class\nnode,north\n\nlabel,south\nid,south\n", label="class")
+    assert graph.ids.to_list() == ["node", "label", "id"]
+
+
 def test_a_first_edge_between_unlisted_nodes_is_kept_if_they_are_spelled_like_ids(tmp_path):
     assert from_text(tmp_path, "id\np-1\np-2\np-3\n", "p-8,p-9\np-1,p-2\np-2,p-3\n").n_edges == 3
 
