@@ -106,8 +106,8 @@ def _is_edge_list(table: Table) -> bool:
 def _links_itself(table: Table) -> bool:
     """Say whether two of a table's columns name the same things, or none could hold a node table's ids."""
     has_ids = headers.usual_column(table.columns, headers.IDS) and not headers.twin_ends(table.columns)
-    if has_ids or len(table.columns) < 2:
-        return False
+    if has_ids or len(table.columns) < 2 or len({*map(len, table.top)}) > 1:  # lists have no one width
+        return not has_ids
     try:
         sample = sample_of(table, table.columns[:10])
     except InputError:  # such as an adjacency list, whose layout the labels' ids will show

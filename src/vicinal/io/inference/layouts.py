@@ -71,14 +71,16 @@ def _with_separator(table: Table, ids: pl.Series, id_columns: int, typed: Sequen
     if is_named or not (typed or len(ids)) or len(table.columns) > _WIDEST_IN_DOUBT:
         return table
     fits = {table: fit(table)}
-    if fits[table] < 0.9 * id_columns * len(table.top):
+    if fits[table] < id_columns * len(table.top):
         text = "".join(cell for row in table.top[:20] for cell in row)
-        for separator in (each for each in "\t;|, " if each in text or each == ","):
+        for separator in (each for each in "\t;|, " if each in text or each in ",\t"):
             with suppress(InputError):
                 other = table.relaid(separator=separator)
                 fits[other] = fit(other)
-    best = best_fits(fits)
-    return table if table in best else max(best, key=fits.__getitem__)
+    best = max(fits, key=fits.__getitem__)
+    # Spaces split only the ids that hold one, so a separator that fits every cell wins even a near tie.
+    fits_all = fits[best] == sum(len(_column(best, place)) for place in range(id_columns))
+    return best if fits_all or table not in best_fits(fits) else table
 
 
 def _has_commented_edges(table: Table, ids: pl.Series) -> bool:
