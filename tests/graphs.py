@@ -57,3 +57,10 @@ def planted(nodes=400, classes=2, known=0.4, agreement=0.85, signal=1.0, degree=
 def hidden_accuracy(proba, graph, truth):
     hidden = graph.labels == UNKNOWN
     return np.mean(proba[hidden].argmax(axis=1) == truth[hidden])
+
+
+def entered_twice(graph):
+    """Repeat each labelled node after the others, with its attributes and its edges."""
+    rows = np.r_[np.arange(graph.n_nodes), graph.known]
+    edges = np.column_stack(graph.adjacency[rows][:, rows].nonzero())
+    return graph_of(edges, graph.labels[rows], graph.attributes[rows] if graph.attributes.width else None)

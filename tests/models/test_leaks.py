@@ -13,7 +13,7 @@ from vicinal.objectives.registry import objective_for
 
 
 def cross_fitted(name, graph):
-    return calibrated(brief(name), name).set_params(baseline=False).fit(graph)
+    return calibrated(brief(name), name).fit(graph)
 
 
 def brief(name):

@@ -3,7 +3,7 @@ import pytest
 from probabilities import calibrated_sample, measures, metrics
 from scipy.stats import binomtest
 
-from vicinal.scoring.intervals import difference, interval, with_headroom
+from vicinal.scoring.intervals import carried_over, difference, interval, sensitivity
 from vicinal.scoring.metrics import CLASS_METRICS
 
 
@@ -61,17 +61,22 @@ def test_groups_that_err_together_widen_the_interval():
 
 
 @pytest.mark.parametrize(
-    ("span", "perfect", "expected"),
+    ("change", "doubt", "leeways", "expected"),
     [
-        ((0.8, 0.7, 0.9), 1, (0.8, 0.7, 0.921)),
-        ((0.2, 0.1, 0.3), 0, (0.2, 0.079, 0.3)),
-        ((0.6, 0.59, 0.61), 1, (0.6, 0.59, 0.62)),
-        ((0.9, 0.8, 0.999), 1, (0.9, 0.8, 1)),
+        (0, 0, [], (0.8, 0.77, 0.83)),
+        (0.01, 0, [-0.02, 0.01], (0.81, 0.76, 0.85)),
+        (-0.1, 0.04, [], (0.7, 0.65, 0.75)),
+        (0.19, 0, [0.04], (0.99, 0.96, 1)),
     ],
 )
-def test_headroom_extends_only_the_better_end(span, perfect, expected):
-    widened = with_headroom(dict(zip(("value", "low", "high"), span, strict=True)), perfect)
-    assert tuple(widened.values()) == pytest.approx(expected, abs=5e-4)
+def test_a_doubt_adds_in_squares_and_a_leeway_to_its_own_side(change, doubt, leeways, expected):
+    span = carried_over({"value": 0.8, "low": 0.77, "high": 0.83}, change, doubt, leeways, (0, 1))
+    assert tuple(span.values()) == pytest.approx(expected)
+
+
+def test_sensitivity_is_about_the_change_from_odds_half_as_large_again():
+    assert sensitivity(0.75, 0.5, 1) == pytest.approx(0.5 * (1.5 / 2.5 - 1 / 2), rel=0.02)
+    assert sensitivity(0.4, 0.5, 1) == sensitivity(0, 2, 0) == 0
 
 
 def test_pairing_finds_a_gain_that_separate_intervals_would_miss():

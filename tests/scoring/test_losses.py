@@ -28,12 +28,15 @@ def test_values_gradients_and_hessians(loss):
     scores, targets, oracle = problem(loss, rows=5)
     point, shifts = torch.tensor(scores), np.random.default_rng(1).normal(size=scores.shape)
     cells, proba = loss.each(scores, targets)
+    counts = 1.0 + np.arange(len(point))
     hessians = torch.autograd.functional.hessian(lambda at: oracle(at).sum(), point).numpy()
     np.testing.assert_allclose(cells.sum(axis=1), oracle(point))
     np.testing.assert_allclose(proba - targets, torch.func.grad(lambda at: oracle(at).sum())(point))
     np.testing.assert_allclose(loss.curved(proba, shifts), np.tensordot(hessians, shifts))
     assert loss.curvature(proba, shifts) == pytest.approx(np.vdot(shifts, np.tensordot(hessians, shifts)))
-    np.testing.assert_allclose(loss.hessian(proba), hessians.sum(axis=(0, 2)), atol=1e-12)
+    np.testing.assert_allclose(
+        loss.hessian(proba, counts), np.einsum("i,iajb->ab", counts, hessians), atol=1e-12
+    )
     np.testing.assert_allclose(loss.link(loss.scores(proba)), proba)
 
 

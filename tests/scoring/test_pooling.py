@@ -34,12 +34,20 @@ def test_independent_evidence_adds_and_noise_earns_nothing():
     assert pool.shares.sum() == pytest.approx(1)
 
 
+def test_a_pool_is_calibrated_for_the_rows_that_count():
+    rng = np.random.default_rng(0)
+    lifts, counts = rng.normal(size=(20_000, 2)), np.repeat([1, 1e-6], 10_000)
+    labels = sample(np.where(counts[:, None] == 1, 2 * lifts, 0), rng)
+    pool = fit_pool(SOFTMAX, log_softmax(lifts, axis=1)[None], np.eye(2)[labels], counts)
+    assert pool.weights == pytest.approx([2], abs=0.1)
+
+
 def test_cross_pooling_does_not_flatter_noise():
     rng = np.random.default_rng(0)
     evidences, labels = log_softmax(rng.normal(size=(60, 100, 2)), axis=2), np.arange(100) % 2
     fitted, crossed = (
         fit_pool(SOFTMAX, evidences, np.eye(2)[labels]).scores(evidences),
-        cross_pooled(SOFTMAX, evidences, np.eye(2)[labels], labels),
+        cross_pooled(SOFTMAX, evidences, np.eye(2)[labels], np.split(np.arange(100), 5), np.ones(100)),
     )
     assert np.mean(fitted.argmax(axis=1) == labels) > 0.65 > np.mean(crossed.argmax(axis=1) == labels)
 

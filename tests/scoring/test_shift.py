@@ -1,36 +1,30 @@
 import numpy as np
 import pytest
-from graphs import planted
-from scipy.sparse import csr_array
+from scipy.stats import norm
 
-from vicinal.graph.labels import UNKNOWN
-from vicinal.scoring.shift import unlike_the_rest
+from vicinal.scoring.shift import effective_size, gap, log_ratios, matching_weights, separation
 
 
-def labelled_where(chosen):
-    graph, truth = planted(1000)
-    graph = graph.with_labels(np.where(chosen(graph, truth), truth, UNKNOWN))
-    return graph, [(graph.attributes.to_numpy(), graph.attributes.columns)]
+def normals(distance, rows=5000):
+    rng = np.random.default_rng(0)
+    return rng.normal(size=(rows, 1)), rng.normal(distance, size=(rows, 1)), np.ones(rows)
 
 
-@pytest.mark.parametrize("known", [0.005, 0.03, 0.5, 0.97])
-@pytest.mark.parametrize("seed", range(3))
-def test_random_labelling_is_quiet_even_among_many_rare_words(known, seed):
-    graph, _ = planted(1000, known=known, seed=seed)
-    words = csr_array(np.random.default_rng(seed).random((1000, 2000)) < 0.003, dtype=np.float32)
-    assert unlike_the_rest(graph, [(words, ["text"] * 2000)]) == []
+def test_the_density_ratio_and_distance_of_two_normals():
+    own, other, weights = normals(1)
+    np.testing.assert_allclose(log_ratios(own, other, weights)[0], own[:, 0] - 0.5, atol=0.15)
+    assert separation(own, other, weights) == pytest.approx(2 * norm.cdf(0.5) - 1, abs=0.02)
 
 
-def test_labels_on_hubs_are_noticed():
-    assert unlike_the_rest(*labelled_where(lambda graph, _: graph.degrees > 7)) == [
-        "their number of neighbours"
-    ]
+def test_weights_match_a_small_shift_and_keep_half_the_rows_under_a_large_one():
+    own, other, weights = normals(0.5)
+    assert np.average(own[:, 0], weights=matching_weights(own, other, weights)) == pytest.approx(
+        0.5, abs=0.05
+    )
+    assert 0.5 <= effective_size(matching_weights(*normals(3))) / len(own) < 0.7
 
 
-def test_labels_at_one_end_of_a_column_are_noticed():
-    assert unlike_the_rest(*labelled_where(lambda graph, _: graph.attributes["x3"] > 0.5)) == ["x3"]
-
-
-def test_labels_in_one_part_of_the_network_are_noticed():
-    graph, _ = labelled_where(lambda _, truth: truth == 0)
-    assert unlike_the_rest(graph) == ["how many of their neighbours are labelled"]
+def test_a_gap_is_in_standard_errors_and_one_rare_value_makes_none():
+    own, other, _ = normals(0.1, 20_000)
+    assert gap(other[:, 0], own[:, 0]) == pytest.approx(10, abs=1.5)
+    assert gap(np.r_[1, np.zeros(19)], np.zeros(10_000)) < 1

@@ -178,7 +178,7 @@ def test_holding_out_groups_does_not_flatter():
     nodes = np.arange(600)
     villages = nodes // 15
     edges = np.column_stack([nodes, villages * 15 + (nodes + 1) % 15])
-    graph = graph_of(edges, np.where(villages < 30, villages % 2, UNKNOWN), {"village": villages})
+    graph = graph_of(edges, np.where(nodes % 4, villages % 2, UNKNOWN), {"village": villages})
     by_village = predict(graph, holdout_by="village").summary
     assert predict(graph).summary["estimate"]["accuracy"]["value"] > 0.95
     assert by_village["estimate"]["accuracy"]["value"] < 0.6

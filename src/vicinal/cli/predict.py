@@ -17,6 +17,15 @@ if TYPE_CHECKING:
 _ANSWER = "The answer and its estimate"
 _PREDICTIONS = Path("predictions.csv")
 
+_Prevalence = Annotated[
+    list[str] | None,
+    Option(
+        metavar="[CLASS=]SHARE",
+        help="A class's true share of the nodes, where the labels are out of proportion. Repeatable.",
+        rich_help_panel=_ANSWER,
+    ),
+]
+
 
 @options.reads_graph
 def predict(
@@ -48,6 +57,7 @@ def predict(
             rich_help_panel=_ANSWER,
         ),
     ] = None,
+    prevalence: _Prevalence = None,
     holdout_by: Annotated[
         str | None,
         Option(
@@ -86,6 +96,7 @@ def predict(
             effort=effort,
             balance=balance,
             coverage=coverage,
+            prevalence=prevalence,
             holdout_by=holdout_by,
             estimate=not no_estimate,
             seed=seed,
@@ -109,6 +120,7 @@ def apply(
     ] = None,
     output: options.Output = _PREDICTIONS,
     summary: options.Summary = None,
+    prevalence: _Prevalence = None,
     jobs: options.Jobs = None,
     quiet: options.Quiet = False,
     **reading: Any,
@@ -125,7 +137,7 @@ def apply(
         outputs = check_outputs([model, nodes, edges], output, summary)
         from vicinal.workflows.apply import apply
 
-        result = apply(model, nodes, edges, label=label, **reading)
+        result = apply(model, nodes, edges, label=label, prevalence=prevalence, **reading)
         _write(result, output, summary)
     if not quiet:
         _show(result.summary, outputs)

@@ -21,8 +21,7 @@ from vicinal.objectives.base import Objective
 from vicinal.objectives.registry import objective_for
 from vicinal.scoring.held_out import HeldOut
 from vicinal.scoring.losses import SOFTMAX, Loss
-
-_MOST_HIDDEN = 0.06  # the share of the known labels that is hidden at once, to score them
+from vicinal.scoring.splitters import hidden_in_turn
 
 
 @dataclass(frozen=True)
@@ -108,9 +107,15 @@ class Estimator(BaseEstimator):
             self._fit(task)
         return self
 
-    def fit_without(self, graph: Graph, held_out: np.ndarray) -> np.ndarray:
-        """Fit without these labelled nodes; return predictions for them, each blind to its own label."""
-        return self.fit(graph.hide(held_out))._predict_hidden(graph, held_out)
+    def fit_without(
+        self, graph: Graph, held_out: np.ndarray, groups: np.ndarray | None = None, scene: Graph | None = None
+    ) -> np.ndarray:
+        """Fit without these labelled nodes; return predictions for them, each blind to its own label.
+
+        Nodes with the same code in `groups` are blind to one another's labels too. They are predicted in
+        `scene`, if that is to have fewer labels or edges than `graph`.
+        """
+        return self.fit(graph.hide(held_out))._predict_hidden(scene or graph, held_out, groups)
 
     def predict_proba(self, graph: Graph) -> np.ndarray:
         """Return (nodes, classes) probabilities, in the order of `classes_`.
@@ -123,10 +128,10 @@ class Estimator(BaseEstimator):
     def predict_nodes(self, graph: Graph, nodes: np.ndarray | slice) -> np.ndarray:
         """Return these rows of `predict_proba`."""
         check_is_fitted(self)
-        objective = self.objective_
         with runtime.one_blas_thread():
-            proba = self._predict_nodes(graph.with_labels(objective.aligned(graph.labelling)), nodes)
-        return objective.decoded(np.asarray(self.tempering_(objective.loss, proba), np.float64))
+            return self._finished(
+                self._predict_nodes(graph.with_labels(self.objective_.aligned(graph.labelling)), nodes)
+            )
 
     def predict(self, graph: Graph) -> np.ndarray:
         """Return each node's most probable class."""
@@ -138,6 +143,10 @@ class Estimator(BaseEstimator):
     def reads_labels(self) -> bool:
         """Return whether a graph's labels may change this fitted model's predictions."""
         return True
+
+    def needs_its_graph(self) -> bool:
+        """Return whether it can predict only for the nodes and edges that it was fitted on."""
+        return False
 
     def check(self, objective: Objective | None = None) -> None:
         """Raise `InputError` for a setting that is out of range, or an objective that is not served."""
@@ -159,12 +168,16 @@ class Estimator(BaseEstimator):
         """A model writes this instead of `_predict_proba`, if a few nodes cost it less than all."""
         return self._predict_proba(graph)[nodes]
 
-    def _predict_hidden(self, graph: Graph, nodes: np.ndarray) -> np.ndarray:
-        """Predict labelled nodes, hiding few at a time, so that they see about what unlabelled nodes do."""
-        parts = int(np.ceil(len(nodes) / len(graph.known) / _MOST_HIDDEN)) if self.reads_labels() else 1
+    def _finished(self, outputs: np.ndarray) -> np.ndarray:
+        return self.objective_.decoded(np.asarray(self.tempering_(self.objective_.loss, outputs), np.float64))
+
+    def _predict_hidden(
+        self, graph: Graph, nodes: np.ndarray, groups: np.ndarray | None = None
+    ) -> np.ndarray:
         proba = np.empty((len(nodes), self.objective_.width))
-        for part in range(min(parts, len(nodes))):
-            proba[part::parts] = self.predict_nodes(graph.hide(nodes[part::parts]), nodes[part::parts])
+        for rows in hidden_in_turn(graph, nodes, groups) if self.reads_labels() else [np.arange(len(nodes))]:
+            if len(rows):
+                proba[rows] = self.predict_nodes(graph.hide(nodes[rows]), nodes[rows])
         return proba
 
     def _check_settings(self) -> None:

@@ -13,6 +13,7 @@ from vicinal.scoring.held_out import HeldOut, Trial
 from vicinal.scoring.intervals import difference
 from vicinal.scoring.losses import Loss
 from vicinal.scoring.metrics import Measure, Metric
+from vicinal.scoring.prevalence import Prevalence
 from vicinal.scoring.splitters import Splitter
 
 
@@ -81,6 +82,10 @@ class Objective:
     def can_hold_out(self, labels: Labels, fewest: int) -> bool:
         return len(labels.known) >= fewest
 
+    def why_unscorable(self, labels: Labels) -> str | None:
+        """Return why holding out some of these labels would misjudge the model, if it would."""
+        return None
+
     def known_targets(self, labels: Labels) -> np.ndarray:
         return self.targets(labels.values[labels.known])
 
@@ -113,6 +118,10 @@ class Objective:
             raise InputError(f"--{options[0]} does not apply to the task {self.task!r}. Leave it out.")
         return self
 
+    def check_prevalence(self, stated: Prevalence) -> None:
+        """Raise `InputError` unless a blend can be calibrated to these shares."""
+        raise InputError(f"--prevalence does not apply to the task {self.task!r}. Leave it out.")
+
     def decide(self, proba: np.ndarray, like: Labels | None = None) -> np.ndarray:
         """Return a value for each row. With `like`, the training labels, the rows are held-out ones."""
         return proba[:, 0].astype(np.float64)
@@ -139,12 +148,16 @@ class Objective:
         found = {name: self.metrics[name].measure(*rows) for name in names or self.metrics}
         return {name: measure for name, measure in found.items() if measure is not None}
 
+    def guesses(self, values: np.ndarray, weights: np.ndarray | None = None) -> dict[str, Measure]:
+        """Return the measures of the best constant prediction."""
+        mean = np.average(self.targets(values), axis=0, weights=weights).astype(np.float64)
+        constant = np.tile(self.decoded(mean[None]), (len(values), 1))
+        return self.measures(values, constant, self.decide(constant), weights=weights)
+
     def beats_guessing(self, values: np.ndarray, found: dict[str, Measure]) -> bool:
         """Return whether these held-out measures are clearly better than those of a constant."""
-        constant = np.tile(self.decoded(self.loss.constant(self.targets(values))[None]), (len(values), 1))
         name = self.headline
-        guess = self.measures(values, constant, self.decide(constant), [name])[name]
-        gain = difference(found[name], guess)
+        gain = difference(found[name], self.guesses(values)[name])
         return bool(gain["low"] > 0 if self.metrics[name].perfect else gain["high"] < 0)
 
     def scores(self, values: np.ndarray, proba: np.ndarray, predicted: np.ndarray | None = None) -> dict:

@@ -17,7 +17,10 @@ from vicinal.scoring.held_out import HeldOut, Trial
 from vicinal.scoring.intervals import interval, with_misses
 from vicinal.scoring.losses import SOFTMAX
 from vicinal.scoring.metrics import CLASS_METRICS, Measure, calibration_error
+from vicinal.scoring.prevalence import Prevalence, stated_shares
 from vicinal.text import listed
+
+_TOO_FEW_A_CLASS = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +72,18 @@ class Classes(Objective):
         counts = class_counts(labels)
         return bool((counts > 1).sum() > 1 and counts[counts > 1].sum() >= fewest)
 
+    def why_unscorable(self, labels: Labels) -> str | None:
+        counts = class_counts(labels)
+        if counts[(counts > 1) & (counts <= _TOO_FEW_A_CLASS)].sum() <= counts[counts > 1].sum() / 2:
+            return None
+        return (
+            "most are in classes of two or three, and a model that lacks one of those does far worse. "
+            f"Label {_TOO_FEW_A_CLASS + 2} or more nodes of each class"
+        )
+
+    def check_prevalence(self, stated: Prevalence) -> None:
+        stated_shares(stated, self.names, 1.0 + np.arange(self.width))
+
     def signal(self, labels: Labels, prior: np.ndarray | float = 0.0) -> np.ndarray:
         return super().signal(labels, prior)[:, int(self.width == 2) :]  # of two classes, one says it all
 
@@ -93,9 +108,23 @@ class Classes(Objective):
         if balance:
             rule = balanced_rule((counts + unlabelled.sum(axis=0)) / len(proba))
         else:
-            rule = default_rule(counts / counts.sum(), unlabelled, held_out.proba)
-        sets = None if coverage is None else conformal_sets(held_out.labels, held_out.proba, coverage)
+            shares = counts / counts.sum() if held_out.shift.shares is None else held_out.shift.shares
+            rule = default_rule(shares, unlabelled, held_out.proba[: 0 if held_out.is_weighted else None])
+        sets = (
+            None
+            if coverage is None
+            else conformal_sets(held_out.labels, held_out.proba, coverage, held_out.weights)
+        )
         return replace(super().with_decision(labels, proba, held_out, **others), rule=rule, sets=sets)
+
+    def at_shares(self, shares: np.ndarray, ratios: np.ndarray, unlabelled: np.ndarray) -> Self:
+        """Return a copy that answers for probabilities that `ratios` have moved to these `shares`."""
+        rule, sets = default_rule(shares, unlabelled, unlabelled[:0]), self.sets
+        if self.rule and self.rule.name == "balanced":
+            rule = replace(self.rule, weights=self.rule.weights / ratios)
+        if sets:
+            sets = replace(sets, factors=(1 if sets.factors is None else sets.factors) / ratios)
+        return replace(self, rule=rule, sets=sets)
 
     def decide(self, proba: np.ndarray, like: Labels | None = None) -> np.ndarray:
         if self.rule is None:
@@ -132,11 +161,13 @@ class Classes(Objective):
         trial: Trial | None,
     ) -> None:
         hidden, counts, names = ~labels.is_known, class_counts(labels), plain_names(labels.names)
-        scored = (trial.labels, trial.predicted) if trial else (predicted[:0], predicted[:0])
-        figures = class_scores(confusion(*scored, self.width)).select(
+        true, called, weights = (
+            (trial.labels, trial.predicted, trial.weights) if trial else [predicted[:0]] * 3
+        )
+        figures = class_scores(confusion(true, called, self.width, weights)).select(
             known=counts,
             predicted=np.bincount(predicted[hidden], minlength=self.width),
-            held_out="tested",
+            held_out=np.bincount(true, minlength=self.width),
             precision="precision",
             recall="recall",
         )
@@ -159,7 +190,7 @@ class Classes(Objective):
                     f"class out at this coverage takes {needed:,} held-out labels of it."
                 )
         if trial:
-            summary["calibration_error"] = calibration_error(trial.labels, trial.proba)
+            summary["calibration_error"] = calibration_error(*trial.resampled()[:2])
             if trial.held_out.splitter.column is None and (counts == 1).any():
                 _count_lone_labels(summary, labels.names.filter(counts == 1))
 

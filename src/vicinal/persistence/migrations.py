@@ -19,6 +19,7 @@ def _from_format_1(manifest: Manifest) -> None:
         state = record["state"]
         state.pop("fingerprint", None)
         state.pop("held_out_", None)
+        state.pop("baseline", None)
         if "classes_" in state:
             classes[position] = {"task": "class", "names": state.pop("classes_")}
             state["objective_"] = _new("Classes", classes[position])

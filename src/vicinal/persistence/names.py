@@ -10,7 +10,7 @@ _ON_EDGES = f"{_MODEL} links_=edge_profile_"
 _NETWORK = f"{_ON_EDGES} show_labels_ weights_"
 _TREES = f"{_ON_EDGES} prior_ reduction_ seed_ words_ forest_"
 _LSTM = f"{_ON_EDGES} prior_ balance_ passes_"
-_BLEND = f"{_MODEL} bags_ pool_ unlabelled_pool_ labelled_share_ members_ notes_"
+_BLEND = f"{_MODEL} bags_ pool_ unlabelled_pool_ labelled_share_ members_ notes_ novelty_ blanks_get_prior_"
 
 # stored name: ("module:Class" under vicinal, its attributes)
 STORED = {
@@ -22,7 +22,7 @@ STORED = {
     ),
     "Classes": ("objectives.classes:Classes", "task names rule sets"),
     "Rule": ("scoring.decision:Rule", "name weights lifted"),
-    "ConformalSets": ("scoring.conformal:ConformalSets", "coverage thresholds"),
+    "ConformalSets": ("scoring.conformal:ConformalSets", "coverage thresholds factors"),
     "Encoder": ("features.encoder:Encoder", "columns coders needs"),
     "Column": ("features.coders.base:Column", "name kind width left_out"),
     "Categories": ("features.coders.categories:Categories", "name values constant"),
@@ -38,7 +38,7 @@ STORED = {
     "Reduction": ("features.reduction:Reduction", "components"),
     "Links": ("features.edges:EdgeProfile", "degree_scale weight_scale directed types"),
     "Embedding": ("features.node2vec:Embedding", "vectors digest"),
-    "Tempering": ("models.training.selection:Tempering", "log_rates=baseline sharpness"),
+    "Tempering": ("models.training.selection:Tempering", "log_rates=baseline sharpness tilt"),
     "Linear": ("models.linear.regression:Linear", "weights intercepts"),
     "Logistic": ("models.linear.logistic:Logistic", f"{_LINEAR} embedding_"),
     "PLEM": ("models.linear.plem:PLEM", f"{_LINEAR} embedding_ prior_"),
@@ -68,6 +68,7 @@ STORED = {
     "DCI": ("models.recurrent.dci:DCI", _LSTM),
     "RNCC": ("models.recurrent.rncc:RNCC", f"{_ON_EDGES} seed_ first_weights_ milestones_"),
     "Pool": ("scoring.pooling:Pool", "weights offsets shares"),
+    "Novelty": ("models.ensemble.novelty:Novelty", "direction edge"),
     "Member": ("models.ensemble.blend:Member", "name weight scores"),
     "CrossFitted": ("models.ensemble.blend:CrossFitted", _BLEND),
     "Auto": ("models.ensemble.auto:Auto", _BLEND),

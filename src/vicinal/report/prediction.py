@@ -61,7 +61,7 @@ def _tested(result: Result, classes: list[_Class]) -> dict[str, Any] | None:
     """Return what the held-out labels show, if there is an estimate."""
     if result.trial is None:
         return None
-    labels, proba, predicted = result.trial.labels, result.trial.proba, result.trial.predicted
+    labels, proba, predicted = result.trial.resampled()
     confidence, right = proba[np.arange(len(labels)), predicted], predicted == labels
     counts = confusion(labels, predicted, len(classes))
     cells = counts.tocoo()

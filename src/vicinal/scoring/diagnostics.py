@@ -5,9 +5,12 @@ import polars as pl
 from scipy.sparse import coo_array, csr_array
 
 
-def confusion(labels: np.ndarray, predicted: np.ndarray, classes: int) -> csr_array:
+def confusion(
+    labels: np.ndarray, predicted: np.ndarray, classes: int, weights: np.ndarray | None = None
+) -> csr_array:
     """Return (classes, classes) counts: a row for each true class, a column for each predicted one."""
-    return coo_array((np.ones(len(labels), np.int64), (labels, predicted)), shape=(classes, classes)).tocsr()
+    counts = np.ones(len(labels), np.int64) if weights is None else weights
+    return coo_array((counts, (labels, predicted)), shape=(classes, classes)).tocsr()
 
 
 def class_scores(counts: csr_array) -> pl.DataFrame:

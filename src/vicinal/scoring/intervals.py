@@ -8,8 +8,7 @@ from scipy.special import stdtrit
 from vicinal.scoring.metrics import Measure
 
 _Z = 1.96
-# Errors fall at best as one over the root of the labels, and a fold lacks a fifth of those.
-_MOST_GAIN = 1 - 0.8**0.5
+_ODDS_FACTOR = 1.5  # an assumption, as in any sensitivity analysis: no label can test it
 
 
 class Interval(TypedDict):
@@ -40,16 +39,24 @@ def interval(measure: Measure, hidden: int = 0, groups: np.ndarray | None = None
     return Interval(value=measure.value, low=low, high=high)
 
 
-def with_headroom(span: Interval, perfect: float) -> Interval:
-    """Extend a cross-validated interval toward the `perfect` score.
+def carried_over(
+    span: Interval, change: float, doubt: float, leeways: list[float], bounds: tuple[float, float]
+) -> Interval:
+    """Move a held-out interval by `change`, and add an independent margin of `doubt`.
 
-    The final model has more labels than the folds that were scored, and averages them, so it tends to do
-    better. That gain vanishes with many labels, as the interval does, and is held to half its width.
+    Each of `leeways` then extends the end on its own side, for an outcome that cannot be ruled out.
     """
-    gain = min(_MOST_GAIN * abs(perfect - span["value"]), (span["high"] - span["low"]) / 2)
-    if perfect > span["low"]:
-        return Interval(value=span["value"], low=span["low"], high=min(span["high"] + gain, perfect))
-    return Interval(value=span["value"], low=max(span["low"] - gain, perfect), high=span["high"])
+    value = float(np.clip(span["value"] + change, *bounds))
+    below = np.hypot(span["value"] - span["low"], doubt) - np.minimum(leeways, 0).sum()
+    above = np.hypot(span["high"] - span["value"], doubt) + np.maximum(leeways, 0).sum()
+    low, high = np.clip([value - below, value + above], *bounds).tolist()
+    return Interval(value=value, low=low, high=high)
+
+
+def sensitivity(value: float, guess: float, perfect: float) -> float:
+    """Return how far a score moves if its odds, between a `guess` and the `perfect` one, grow by half."""
+    skill = np.clip((value - guess) / (perfect - guess), 0, 1) if perfect != guess else 0.0
+    return float(np.log(_ODDS_FACTOR) * skill * (1 - skill) * abs(perfect - guess))
 
 
 def with_misses(accuracy: Interval, lone: int, known: int) -> Interval:

@@ -39,9 +39,9 @@ class Loss:
         """Return the second derivative of the total loss along `shift`."""
         return (self.variances(proba) * shift**2).sum()
 
-    def hessian(self, proba: np.ndarray) -> np.ndarray:
-        """Return the sum of the rows' Hessians."""
-        return np.diag(self.variances(proba).sum(axis=0))
+    def hessian(self, proba: np.ndarray, counts: np.ndarray) -> np.ndarray:
+        """Return the sum of the rows' Hessians, each taken `counts` times."""
+        return np.diag(counts @ self.variances(proba))
 
     def constant(self, targets: np.ndarray, smoothing: float = 0.0) -> np.ndarray:
         """Return the best prediction without inputs, given `smoothing` more examples of each outcome."""
@@ -102,8 +102,8 @@ class _Softmax(_Logistic):
     def curvature(self, proba: np.ndarray, shift: np.ndarray) -> float:
         return (proba * (shift - (proba * shift).sum(axis=1, keepdims=True)) ** 2).sum()
 
-    def hessian(self, proba: np.ndarray) -> np.ndarray:
-        return np.diag(proba.sum(axis=0)) - proba.T @ proba
+    def hessian(self, proba: np.ndarray, counts: np.ndarray) -> np.ndarray:
+        return np.diag(counts @ proba) - (proba.T * counts) @ proba
 
     def constant(self, targets: np.ndarray, smoothing: float = 0.0) -> np.ndarray:
         counts = targets.sum(axis=0, dtype=np.float64) + smoothing

@@ -40,33 +40,44 @@ def even_pool(models: int, outputs: int) -> Pool:
     return Pool(shares, np.zeros(outputs), shares)
 
 
-def fit_pool(loss: Loss, evidences: np.ndarray, targets: np.ndarray) -> Pool:
-    """Calibrate each model by a temperature and offsets; then weigh them, shrinking toward even weights."""
+def fit_pool(
+    loss: Loss, evidences: np.ndarray, targets: np.ndarray, counts: np.ndarray | None = None
+) -> Pool:
+    """Calibrate each model by a temperature and offsets; then weigh them, shrinking toward even weights.
+
+    `counts` weigh the rows. Uneven ones add up to their effective number, so the priors count for more.
+    """
+    counts = np.ones(len(targets)) if counts is None else counts * counts.sum() / (counts @ counts)
     if len(targets) > _MOST_ROWS:
         rows = Splitter.of_rows(np.zeros(len(targets))).split(
             _MOST_ROWS / len(targets), np.random.default_rng(0)
         )[1]
-        evidences, targets = evidences[:, rows], targets[rows]
-    singles = [_fit(loss, single[None], targets, _TEMPERATURE_PRIOR) for single in evidences]
+        evidences, targets, counts = evidences[:, rows], targets[rows], counts[rows]
+    singles = [_fit(loss, single[None], targets, counts, _TEMPERATURE_PRIOR) for single in evidences]
     scales, offsets = (np.array(part) for part in zip(*singles, strict=True))
     if len(singles) == 1:
         return Pool(scales[0], offsets[0], np.ones(1))
-    weights, offset = _fit(loss, evidences * scales[:, :, None] + offsets[:, None], targets, _WEIGHT_PRIOR)
+    weights, offset = _fit(
+        loss, evidences * scales[:, :, None] + offsets[:, None], targets, counts, _WEIGHT_PRIOR
+    )
     parts = weights * (scales[:, 0] > 0)
     return Pool(weights * scales[:, 0], weights @ offsets + offset, parts / (parts.sum() or 1))
 
 
-def cross_pooled(loss: Loss, evidences: np.ndarray, targets: np.ndarray, strata: np.ndarray) -> np.ndarray:
-    """Return each row's predictions from a pool that was fitted without that row."""
+def cross_pooled(
+    loss: Loss, evidences: np.ndarray, targets: np.ndarray, parts: list[np.ndarray], counts: np.ndarray
+) -> np.ndarray:
+    """Return the predictions for each of these `parts` of the rows, from a pool fitted on the rest."""
     scores = np.empty(evidences.shape[1:])
-    for rows in Splitter.of_rows(strata).parts(5, np.random.default_rng(0)):
-        pool = fit_pool(loss, np.delete(evidences, rows, axis=1), np.delete(targets, rows, axis=0))
+    for rows in parts:
+        rest = np.delete(np.arange(len(targets)), rows)
+        pool = fit_pool(loss, evidences[:, rest], targets[rest], counts[rest])
         scores[rows] = pool.scores(evidences[:, rows])
     return loss.link(scores)
 
 
 def _fit(
-    loss: Loss, evidences: np.ndarray, targets: np.ndarray, precision: float
+    loss: Loss, evidences: np.ndarray, targets: np.ndarray, counts: np.ndarray, precision: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the most probable non-negative weights, and offsets, by projected Newton steps."""
     models, rows, outputs = evidences.shape
@@ -79,15 +90,20 @@ def _fit(
 
     def evaluate(point: np.ndarray) -> tuple[float, np.ndarray]:
         cells, proba = loss.each((point[:models] @ flat).reshape(outputs, rows).T + point[models:], targets)
-        return cells.sum() + precisions @ (point - centre) ** 2 / 2, proba
+        return counts @ cells.sum(axis=1) + precisions @ (point - centre) ** 2 / 2, proba
 
     point = centre
     total, proba = evaluate(point)
     for _ in range(30):
-        curved, errors = loss.curved(proba, inputs).transpose(0, 2, 1), proba - targets
+        curved, errors = (
+            loss.curved(proba, inputs).transpose(0, 2, 1) * counts,
+            (proba - targets) * counts[:, None],
+        )
         gradient = np.r_[flat @ errors.T.ravel(), errors.sum(axis=0)] + precisions * (point - centre)
         cross, hessian = curved.sum(axis=2), np.diag(precisions)
-        hessian += np.block([[curved.reshape(models, -1) @ flat.T, cross], [cross.T, loss.hessian(proba)]])
+        hessian += np.block(
+            [[curved.reshape(models, -1) @ flat.T, cross], [cross.T, loss.hessian(proba, counts)]]
+        )
         free, step = (point > lowest + 1e-6) | (gradient < 0), np.zeros_like(point)
         step[free] = np.linalg.solve(hessian[np.ix_(free, free)], gradient[free])
         for size in 0.5 ** np.arange(20):

@@ -1,53 +1,73 @@
-"""Whether the labelled nodes are plainly unlike the rest."""
-
-from collections.abc import Sequence
+"""How held-out rows differ from the rows to be predicted, and the weights that let them stand for those."""
 
 import numpy as np
 from scipy.sparse import csr_array
+from scipy.special import expit
 
 from vicinal.graph import Graph
-from vicinal.graph.labels import UNKNOWN
 
-_FEWEST, _MOST = 20, 5000  # nodes looked at on each side
-_PLAIN_GAP = 0.6  # between the two means, in standard deviations
-_SURE_GAP = 5.0  # the same, in standard errors: chance does not reach it in a million columns
-_SMALLEST_SPREAD = 0.1  # on columns whose scale is about one, a gap within this is no plain one
-
-Block = tuple[np.ndarray | csr_array, Sequence[str]]
+FEWEST_COMPARED = 20  # nodes on each side
+SURE = 4.0  # standard errors: chance gives such a gap about once in 15,000 tests
+SURE_OF_PAIRS = SURE * 2**0.5  # where each event counts twice, once for each of two nodes
+_LEAST_EFFECTIVE = 0.5  # weights may at most double a variance
 
 
-def unlike_the_rest(graph: Graph, blocks: Sequence[Block] = ()) -> list[str]:
-    """Return the ways in which labelled and unlabelled nodes plainly differ, the plainest first.
+def gap(first: np.ndarray, second: np.ndarray, weights: np.ndarray | None = None) -> float:
+    """Return how far the first mean is above the second, in standard errors if both come from one source.
 
-    It looks at their places in the network, and at `blocks`: each a matrix with a row a node and values
-    on a scale of about one, and the words for its columns.
+    `weights`, at most 1, are those of the first side.
     """
-    labelled = graph.labels != UNKNOWN
-    rng = np.random.default_rng(0)
-    sides = [rng.permutation(np.flatnonzero(side))[:_MOST] for side in (labelled, ~labelled)]
-    if min(map(len, sides)) < _FEWEST:
-        return []
-    names = ["their number of neighbours", "how many of their neighbours are labelled"]
-    gaps = [_plain_gaps(*(_place(graph, labelled, side) for side in sides))]
-    for matrix, columns in blocks:
-        names += columns
-        gaps.append(_plain_gaps(*(matrix[side] for side in sides)))
-    gap = np.concatenate(gaps)
-    return list(dict.fromkeys(names[column] for column in np.argsort(-gap)[: np.count_nonzero(gap)]))
+    if min(len(first), len(second)) < FEWEST_COMPARED:
+        return 0.0
+    weights = np.ones(len(first)) if weights is None else weights
+    both, size = np.r_[first, second].astype(np.float64), effective_size(weights)
+    # One more node at the far end keeps a rare value from seeming sure.
+    variance = (both.var() + np.ptp(both) ** 2 / min(size, len(second))) * (1 / size + 1 / len(second))
+    return float((np.average(first, weights=weights) - second.mean()) / variance**0.5) if variance else 0.0
 
 
-def _place(graph: Graph, labelled: np.ndarray, nodes: np.ndarray) -> np.ndarray:
-    neighbors = graph.adjacency[nodes].sign()
-    degrees = np.diff(neighbors.indptr)
-    return np.column_stack([np.log1p(degrees), neighbors @ labelled / np.maximum(degrees, 1)])
+def effective_size(weights: np.ndarray) -> float:
+    """Return the number of equal rows that these are worth (Kish's)."""
+    return float(weights.sum() ** 2 / (weights @ weights))
 
 
-def _plain_gaps(first: np.ndarray | csr_array, second: np.ndarray | csr_array) -> np.ndarray:
-    """Return each column's gap between the means, in standard deviations; zero where it is not plain."""
-    means = [side.mean(axis=0) for side in (first, second)]
-    variances = [
-        (side * side).mean(axis=0) - mean**2 for side, mean in zip((first, second), means, strict=True)
-    ]
-    gap = np.abs(means[0] - means[1]) / np.sqrt(np.maximum(np.maximum(*variances), _SMALLEST_SPREAD**2))
-    standard_error = np.sqrt(1 / first.shape[0] + 1 / second.shape[0])
-    return np.where(gap > max(_PLAIN_GAP, _SURE_GAP * standard_error), gap, 0)
+def places(graph: Graph, nodes: np.ndarray) -> np.ndarray:
+    """Return columns that say how many nodes, and how many labels, are near each of these unlabelled ones."""
+    links, degrees = graph.adjacency, graph.degrees
+    links = csr_array((np.ones(links.nnz, np.float32), links.indices, links.indptr), shape=links.shape)
+    beside = links @ graph.labelling.is_known.astype(np.float32)
+    beyond = (links[nodes] @ (beside / np.maximum(degrees, 1))) / np.maximum(degrees[nodes], 1)
+    degrees, beside = degrees[nodes], beside[nodes]
+    return np.column_stack([np.log1p(degrees), degrees == 0, np.log1p(beside), beside == 0, np.sqrt(beyond)])
+
+
+def log_ratios(own: np.ndarray, other: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return each side's log of the density of `other` over that of the weighted `own`, by a logistic fit."""
+    rows = np.vstack([own, other])
+    rows = np.column_stack(
+        [(rows - rows.mean(axis=0)) / np.maximum(rows.std(axis=0), 1e-9), np.ones(len(rows))]
+    )
+    size, is_other = effective_size(weights), np.arange(len(rows)) >= len(own)
+    counts = np.r_[weights * size / weights.sum(), np.ones(len(other))]
+    slopes, odds = np.zeros(rows.shape[1]), np.log(len(other) / size)
+    for _ in range(50):
+        proba = expit(rows @ slopes + odds)
+        hessian = (rows.T * (counts * proba * (1 - proba))) @ rows + np.eye(len(slopes))
+        step = np.linalg.solve(hessian, rows.T @ (counts * (proba - is_other)) + slopes)
+        slopes -= step / max(1, np.abs(step).max())
+        if np.abs(step).max() < 1e-4:
+            break
+    return rows[: len(own)] @ slopes, rows[len(own) :] @ slopes
+
+
+def matching_weights(own: np.ndarray, other: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Return factors on `weights` that move `own` toward `other`: the density ratio, flattened if uneven."""
+    logs = log_ratios(own, other, weights)[0]
+    flattened = (np.exp(power * (logs - logs.max())) for power in np.linspace(1, 0, 21))
+    factors = next(each for each in flattened if effective_size(each) >= _LEAST_EFFECTIVE * len(each))
+    return factors / factors.mean()
+
+
+def separation(own: np.ndarray, other: np.ndarray, weights: np.ndarray) -> float:
+    """Return the total variation distance: the share of `other` that `own` does not account for."""
+    return float(np.mean(1 - np.exp(-np.maximum(log_ratios(own, other, weights)[1], 0))))

@@ -1,14 +1,17 @@
 """Which labels are held out. Every random division of nodes is drawn here."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
 from vicinal.errors import InputError
+from vicinal.graph import Graph
+from vicinal.scoring.thinning import Cut, thinned
 
 _GROUP_FOLDS = 4
-_LATEST_SHARE = 0.25
+_LATEST_SHARE, _PERIODS = 0.25, 5
+_MOST_HIDDEN = 0.06  # the share of the known labels that is hidden at once, to score them
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,20 +19,32 @@ class Splitter:
     """Divides `nodes` at random, evenly over their `strata`, such as classes.
 
     Attributes:
-        column: the name of the column that a subclass divides by.
-        groups: a code for each node, if those of one group may err together.
+        column: the name of the column that a subclass divides by. Each of its folds is hidden whole.
+        groups: a code for each node, if those of one group are held out together.
     """
 
     nodes: np.ndarray
     strata: np.ndarray
     column: str | None = None
     groups: np.ndarray | None = None
-
-    method = "random folds"
+    method: str = "random folds"
 
     @staticmethod
     def of_rows(strata: np.ndarray) -> "Splitter":
         return Splitter(np.arange(len(strata)), strata)
+
+    def together(self, groups: np.ndarray, method: str) -> "Splitter":
+        return replace(self, groups=groups, method=method)
+
+    def groups_of(self, nodes: np.ndarray) -> np.ndarray | None:
+        """Return codes from 0 for the groups of some of the nodes."""
+        if self.groups is None:
+            return None
+        return np.unique(self.groups[np.searchsorted(self.nodes, nodes)], return_inverse=True)[1]
+
+    def erring_together(self, nodes: np.ndarray) -> np.ndarray | None:
+        """Return codes from 0 for those of some held-out nodes whose errors are not independent."""
+        return self.groups_of(nodes)
 
     def by(self, cells: pl.Series) -> "Splitter":
         """Return a splitter on a node column: on its latest dates, or else on its whole groups."""
@@ -41,9 +56,11 @@ class Splitter:
             )
         ranks = cells.rank("dense").fill_null(0).to_numpy().astype(np.int64)
         if cells.dtype in (pl.Date, pl.Datetime):
-            return ByTime(self.nodes, ranks, cells.name)
+            return ByTime(self.nodes, self.strata, cells.name, self.groups, "latest dates", ranks=ranks)
         ranks[ranks == 0] = -np.arange(cells.null_count())  # a node with no group is a group of its own
-        return ByGroup(self.nodes, self.strata, cells.name, np.unique(ranks, return_inverse=True)[1])
+        return ByGroup(
+            self.nodes, self.strata, cells.name, np.unique(ranks, return_inverse=True)[1], "whole groups"
+        )
 
     def split(self, share: float, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """Return (kept, taken). About `share` of each stratum is taken, but never its last node."""
@@ -54,22 +71,41 @@ class Splitter:
         return np.sort(self.nodes[order[~taken]]), np.sort(self.nodes[order[taken]])
 
     def parts(self, count: int, rng: np.random.Generator) -> list[np.ndarray]:
-        """Deal all the nodes into up to `count` parts."""
-        order = self._shuffled(rng)
-        return [self.nodes[np.sort(order[part::count])] for part in range(min(count, len(order)))]
+        """Deal all the nodes into up to `count` parts, with each group whole."""
+        if self.groups is None:
+            order = self._shuffled(rng)
+            return [self.nodes[np.sort(order[part::count])] for part in range(min(count, len(order)))]
+        _, firsts, groups, sizes = np.unique(
+            self.groups, return_index=True, return_inverse=True, return_counts=True
+        )
+        dealt = np.argsort(np.lexsort((rng.random(len(sizes)), self.strata[firsts], -sizes)))[groups] % count
+        return [self.nodes[dealt == part] for part in range(min(count, len(sizes)))]
 
     def folds(self, count: int, rng: np.random.Generator) -> list[np.ndarray]:
-        """Return up to `count` sets of nodes to hold out. A stratum's only node is in none of them."""
-        spare = np.bincount(self.strata)[self.strata] > 1
-        return Splitter(self.nodes[spare], self.strata[spare]).parts(count, rng)
+        """Return up to `count` sets of nodes to hold out. A stratum's only node, or group, is in none."""
+        groups = np.arange(len(self.nodes)) if self.groups is None else self.groups
+        occurrences = np.unique(groups * (self.strata.max() + 1) + self.strata, return_index=True)[1]
+        spare = np.bincount(self.strata[occurrences])[self.strata] > 1
+        kept = None if self.groups is None else groups[spare]
+        return Splitter(self.nodes[spare], self.strata[spare], groups=kept).parts(count, rng)
+
+    def further_folds(self, count: int, taken: int, rng: np.random.Generator) -> list[np.ndarray]:
+        """Return random folds to make `taken` folds by a column up to `count`. They test nothing.
+
+        Models fitted without these still learn from every group and date.
+        """
+        if self.column is None:
+            return []
+        twins = None if isinstance(self, ByGroup) else self.groups
+        return Splitter(self.nodes, self.strata, groups=twins).folds(max(count, 5), rng)[
+            : max(count - taken, taken == 1)
+        ]
 
     def _shuffled(self, rng: np.random.Generator) -> np.ndarray:
         return np.lexsort((rng.random(len(self.strata)), self.strata))
 
 
 class ByGroup(Splitter):
-    method = "whole groups"
-
     def folds(self, count: int, rng: np.random.Generator) -> list[np.ndarray]:
         from sklearn.model_selection import GroupKFold
 
@@ -77,13 +113,61 @@ class ByGroup(Splitter):
         return [self.nodes[part] for _, part in dealer.split(self.nodes, groups=self.groups)]
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
 class ByTime(Splitter):
-    """The strata are the dates' ranks from 1. A node with no date has 0, and is never held out."""
+    """`ranks` are those of the dates, from 1. A node with no date has 0, and is never tested."""
 
-    method = "latest dates"
+    ranks: np.ndarray
+
+    def erring_together(self, nodes: np.ndarray) -> np.ndarray | None:
+        """A score drifts with time, so those of one period do."""
+        ranks = self.ranks[np.searchsorted(self.nodes, nodes)]
+        periods = np.searchsorted(np.sort(ranks), ranks) * _PERIODS // len(ranks)
+        return np.unique(periods, return_inverse=True)[1] if periods.any() else self.groups_of(nodes)
 
     def folds(self, count: int, rng: np.random.Generator) -> list[np.ndarray]:
         """Take about the last quarter, without dividing a date."""
-        from_latest = np.cumsum(np.bincount(self.strata)[:0:-1])
+        from_latest = np.cumsum(np.bincount(self.ranks)[:0:-1])
         dates = 1 + np.abs(from_latest[:-1] / from_latest[-1] - _LATEST_SHARE).argmin()
-        return [self.nodes[self.strata > len(from_latest) - dates]]
+        return [self.nodes[self.ranks > len(from_latest) - dates]]
+
+
+@dataclass(frozen=True, eq=False)
+class Fold:
+    """Labelled nodes that one fit holds out.
+
+    Attributes:
+        groups: codes from 0, for those of them that are hidden together.
+        at_once: whether all of them are.
+        cut: the edges that they lose while they are predicted.
+        tests: whether they calibrate and score the model. If not, they only stop it.
+    """
+
+    nodes: np.ndarray
+    groups: np.ndarray | None = None
+    at_once: bool = False
+    cut: Cut | None = None
+    tests: bool = True
+
+    def __len__(self) -> int:
+        return len(self.nodes)
+
+    def scene(self, graph: Graph) -> Graph:
+        """Return the graph in which they are predicted."""
+        shown = graph.hide(self.nodes) if self.at_once else graph
+        return shown if self.cut is None else thinned(graph, self.cut).with_labels(shown.labelling)
+
+
+def hidden_in_turn(graph: Graph, nodes: np.ndarray, groups: np.ndarray | None) -> list[np.ndarray]:
+    """Return sets of rows of `nodes` to hide at a time: few, so that they see what unlabelled nodes do."""
+    count = max(1, int(np.ceil(graph.labelling.is_known[nodes].sum() / len(graph.known) / _MOST_HIDDEN)))
+    turns = np.arange(len(nodes)) if groups is None else np.unique(groups, return_inverse=True)[1]
+    return [np.flatnonzero(turns % count == turn) for turn in range(min(count, turns.max(initial=-1) + 1))]
+
+
+def halves(rows: int, groups: np.ndarray | None) -> list[np.ndarray]:
+    """Divide the rows in two at random: by whole groups, if there are several."""
+    codes = groups if groups is not None and groups.any() else np.arange(rows)
+    parts = Splitter.of_rows(np.zeros(codes.max(initial=-1) + 1)).parts(2, np.random.default_rng(0))
+    first = np.isin(codes, parts[:1])
+    return [np.flatnonzero(first), np.flatnonzero(~first)]

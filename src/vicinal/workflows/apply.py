@@ -2,6 +2,7 @@
 
 import os
 import time
+from copy import copy
 from dataclasses import replace
 from typing import Any
 
@@ -19,8 +20,12 @@ from vicinal.io.formats.headers import matching_columns
 from vicinal.io.inference.ids import NOT_FOUND, as_text, match_ids, plain
 from vicinal.io.repeating import read_alike
 from vicinal.models.base import Estimator
+from vicinal.objectives.classes import Classes
 from vicinal.persistence.predictor import Predictor
 from vicinal.persistence.saving import load
+from vicinal.scoring.held_out import HeldOut, Shift
+from vicinal.scoring.population import to_predict
+from vicinal.scoring.prevalence import Prevalence, among_unlabelled, read_prevalence, stated_shares
 from vicinal.workflows.results.result import Result, result_of
 from vicinal.workflows.save import fitted
 
@@ -30,6 +35,7 @@ def apply(
     nodes: Any,
     edges: Any = None,
     *,
+    prevalence: Any = None,
     jobs: int | None = None,
     **reading: Any,
 ) -> Result:
@@ -38,6 +44,7 @@ def apply(
     Args:
         model: a model file, the result of `predict` or its predictor, or a fitted estimator.
         nodes, edges: as for `predict`. The label column may be absent.
+        prevalence: the classes' true shares of this graph's nodes, as for `predict`.
         jobs: the most cores to use; by default, all.
         reading: the options of `Graph.from_tables`. They default to those of the training graph.
     """
@@ -52,7 +59,10 @@ def apply(
         graph = _respelled(graph, predictor.model)
         labels = predictor.objective.aligned(graph.labelling)
         graph = graph.with_labels(replace(labels, names=labels.names.alias(predictor.label_name)))
-        result = result_of(predictor, graph, predictor.model.predict_proba(graph), started)
+        proba, basis = predictor.model.predict_proba(graph), None
+        if (stated := read_prevalence(prevalence)) is not None:
+            predictor, proba, basis = _at_prevalence(predictor, graph, proba, stated)
+        result = result_of(predictor, graph, proba, started, held_out=basis)
     if predictor.schema.source and not graph.n_edges:
         result.summary["warnings"].append(
             "The model was trained on a graph with edges, and this one has none. Pass its edge table too."
@@ -63,6 +73,31 @@ def apply(
             f"If {unread!r} holds the known labels, pass --label {unread!r}."
         )
     return result
+
+
+def _at_prevalence(
+    predictor: Predictor, graph: Graph, proba: np.ndarray, stated: Prevalence
+) -> tuple[Predictor, np.ndarray, HeldOut]:
+    """Return the predictor and its probabilities for other shares of the classes, and a record of those."""
+    objective, model, basis = predictor.objective, copy(predictor.model), HeldOut.none(graph.labels, proba)
+    if not (isinstance(objective, Classes) and objective.corrects_shift):
+        return (
+            replace(
+                predictor, objective=objective.with_decision(graph.labelling, proba, basis, prevalence=stated)
+            ),
+            proba,
+            basis,
+        )
+    shares = stated_shares(stated, objective.names, proba.mean(axis=0))
+    shares = among_unlabelled(shares, graph.class_counts, len(to_predict(graph)))
+    ratios = shares / model.tempering_.base_rates(objective.loss)
+    model.tempering_, proba = (
+        model.tempering_.tilted_to(objective.loss, shares),
+        objective.decoded(proba * ratios),
+    )
+    objective = objective.at_shares(shares, ratios, proba[~graph.labelling.is_known])
+    basis = replace(basis, shift=Shift(shares=shares, are_stated=True))
+    return replace(predictor, model=model, objective=objective), proba, basis
 
 
 def _schema_of(predictor: Predictor) -> Schema:

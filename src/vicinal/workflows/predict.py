@@ -1,7 +1,6 @@
 """Fit a model, label the rest of the graph, and say how good the answer is."""
 
 import time
-from collections.abc import Iterator
 from typing import Any
 
 from sklearn.base import clone
@@ -13,15 +12,13 @@ from vicinal.graph import Graph
 from vicinal.io.loading import load_graph
 from vicinal.models.base import Estimator
 from vicinal.models.ensemble.blend import calibrated
-from vicinal.models.ensemble.holdout import hold_out
 from vicinal.models.registry import MODELS, make_model
 from vicinal.objectives.registry import objective_for
 from vicinal.persistence.predictor import Predictor
 from vicinal.runtime.cluster import connected
 from vicinal.scoring.held_out import HeldOut
-from vicinal.scoring.shift import Block, unlike_the_rest
-from vicinal.text import listed
-from vicinal.workflows.results.estimate import FEWEST_SCORED, run_trial
+from vicinal.scoring.prevalence import read_prevalence
+from vicinal.workflows.results.estimate import run_trial, why_not
 from vicinal.workflows.results.result import Result, result_of
 
 
@@ -35,6 +32,7 @@ def predict(
     effort: str = "standard",
     balance: bool = False,
     coverage: float | None = None,
+    prevalence: Any = None,
     holdout_by: str | None = None,
     estimate: bool = True,
     every_label: bool = False,
@@ -54,6 +52,8 @@ def predict(
         effort: how hard `auto` tries: "quick", "standard" or "thorough".
         balance: decide as if the classes mattered equally.
         coverage: add sets of candidates that hold each class at this rate, such as 0.9.
+        prevalence: the classes' true shares of the nodes, where the labels are out of proportion: a dict
+            such as {"fraud": 0.02}, or one share where there are two classes.
         holdout_by: estimate on whole groups of this node column, or on its latest dates.
         estimate: whether to estimate the quality of the predictions.
         every_label: hold out each known label, even where a sample would do for the estimate.
@@ -76,32 +76,39 @@ def predict(
         raise InputError("--holdout-by chooses how to estimate, and --no-estimate skips that. Leave one out.")
     name, chosen = _choose(model, settings, effort=effort, random_state=seed, device=device)
     fitted = calibrated(
-        chosen, name, estimate=estimate, every_label=every_label, random_state=chosen.random_state
+        chosen,
+        name,
+        estimate=estimate,
+        every_label=every_label,
+        holdout_by=holdout_by,
+        random_state=chosen.random_state,
     )
+    prevalence = read_prevalence(prevalence)
     if holdout_by is not None:
         reading["set_aside"] = holdout_by
 
     with runtime.using(jobs=jobs), connected(cluster):
         graph = load_graph(nodes, edges, label=label, **reading)
         labels, objective = graph.labelling, objective_for(graph.labelling)
-        held_out = None if holdout_by is None else hold_out(fitted, graph, holdout_by, seed)
-        proba = fitted.set_params(baseline=held_out is None).fit(graph).predict_proba(graph)
+        if objective.corrects_shift and prevalence is not None:
+            fitted, prevalence = fitted.set_params(prevalence=prevalence), None
+        fitted.fit(graph)
+        proba = fitted.predict_proba(graph) if fitted.proba_ is None else fitted.proba_
 
-    held_out = held_out or fitted.held_out_ or HeldOut.none(graph.labels, proba)
-    objective = objective.with_decision(labels, proba, held_out, balance=balance, coverage=coverage)
+    held_out = fitted.held_out_ or HeldOut.none(graph.labels, proba)
+    objective = objective.with_decision(
+        labels, proba, held_out, balance=balance, coverage=coverage, prevalence=prevalence
+    )
     predictor = Predictor(
         model=fitted, name=name, label_name=labels.names.name, schema=graph.schema, objective=objective
     )
-    trial = run_trial(objective, labels, held_out) if estimate else None
-    notes = [*fitted.notes_, *_unlike_note(graph, fitted)]
+    obstacle = why_not(objective, labels, held_out)
+    trial, notes = None if obstacle else run_trial(objective, labels, held_out), list(fitted.notes_)
     if encoder := getattr(fitted, "encoder_", None):
         notes += unused_notes(encoder.columns)
-    if estimate and trial is None:
-        notes.append(
-            "There are too few labels to estimate how good the predictions are: "
-            f"that takes {FEWEST_SCORED} that can be held out, of two values or more."
-        )
-    return result_of(predictor, graph, proba, started, trial, notes)
+    if estimate and obstacle:
+        notes.append(f"There are too few labels to estimate how good the predictions are: {obstacle}.")
+    return result_of(predictor, graph, proba, started, trial, notes, held_out)
 
 
 def _choose(
@@ -119,16 +126,3 @@ def _choose(
         own.set_params(random_state=if_taken["random_state"])
     kind = type(model).__name__
     return next((name for name, (path, _) in MODELS.items() if path.endswith(f".{kind}")), kind), own
-
-
-def _unlike_note(graph: Graph, model: Estimator) -> Iterator[str]:
-    blocks: list[Block] = []
-    if encoder := model.encoder_:
-        features = encoder.transform(graph)
-        names, dense = [*map(repr, features.sources)], features.dense.shape[1]
-        blocks = [(features.dense, names[:dense]), (features.sparse, names[dense:])]
-    if ways := unlike_the_rest(graph, blocks):
-        yield (
-            f"The labelled nodes are plainly unlike the rest in {listed(ways)}, so the estimate may not "
-            "carry over. Labelling a random sample of the rest would settle it."
-        )

@@ -120,7 +120,7 @@ class Auto(Blend):
     def _choose(self, run: CrossFit, plan: Plan) -> tuple[dict[str, Estimator], np.ndarray]:
         """Try the members on the first fold alone, if it has labels enough to judge them."""
         members = {name: model for name, model in plan.members.items() if name != _DEEP}
-        pilot, nobody = run.folds[0], run.folds[0][:0]
+        pilot, nobody = run.folds[0].nodes, run.folds[0].nodes[:0]
         if self.effort == "thorough":
             return plan.members, nobody
         may_deepen = _DEEP in plan.members and len(pilot) >= _LABELS_TO_DEEPEN

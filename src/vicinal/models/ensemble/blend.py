@@ -6,21 +6,28 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from vicinal import runtime
 from vicinal.features.encoder import encoder_for
 from vicinal.graph import Graph
 from vicinal.models.base import Estimator, Task
-from vicinal.models.ensemble.folds import CrossFit
+from vicinal.models.ensemble.bags import Bags
+from vicinal.models.ensemble.folds import CrossFit, draw_folds
+from vicinal.models.ensemble.novelty import toward_prior
+from vicinal.models.ensemble.transfer import Sides
 from vicinal.models.linear.logistic import Logistic
 from vicinal.models.settings import check_choice, settings
 from vicinal.models.trees.boosted import Trees
 from vicinal.objectives.base import Objective
-from vicinal.scoring.held_out import HeldOut
+from vicinal.scoring.footing import Footing
+from vicinal.scoring.held_out import HeldOut, Outlook, Shift
 from vicinal.scoring.losses import LOSSES
-from vicinal.scoring.pooling import Pool, even_pool, evidence
+from vicinal.scoring.pooling import Pool, even_pool
+from vicinal.scoring.population import unreached
+from vicinal.scoring.prevalence import Prevalence, read_prevalence, stated_shares
+from vicinal.scoring.splitters import Fold
 
 _FEWEST_LABELS = 16  # with fewer, none can be spared
 _AMPLE_LABELS = 10_000  # held-out labels past this many would barely change a weight or an interval
+_MOST_CELLS = 250_000  # nodes times outputs, on which the folds' predictions are compared
 _LARGE = 3_000_000  # nodes plus entries of the adjacency, from which only enough folds are run
 
 
@@ -54,22 +61,30 @@ class Blend(Estimator):
     """Cross-fits the members of a `Plan`, and gives calibrated probabilities.
 
     Args:
-        estimate: also prepare `held_out_` for scoring.
-        baseline: and beside it, a model of the attributes alone.
+        estimate: also prepare `held_out_` for scoring, beside a model of the attributes alone.
+        holdout_by: a column that the graph has set aside, to hold out its whole groups or latest dates.
+        prevalence: the classes' true shares of the nodes, by name; or one share, where there are two.
         every_label: hold out each label once, however large the graph or small the effort.
 
     Attributes:
         held_out_: a `HeldOut`, or None with too few labels.
         members_: a `Member` for each model that was tried.
         notes_: what the user should know about the fit.
+        proba_: its predictions for the training graph, if the fit had to make them. They are not saved.
+        novelty_: finds the nodes that have no like among the labelled, if there are any such.
+        blanks_get_prior_: whether nodes that no label and no attribute reaches get the base rates.
     """
 
     estimate: bool = True
-    baseline: bool = True
     every_label: bool = False
+    holdout_by: str | None = None
+    prevalence: Prevalence | None = None
     random_state: int | None = 0
 
     losses = LOSSES
+    proba_ = None
+    novelty_ = None
+    blanks_get_prior_ = False
 
     def _plan(self, graph: Graph, *, validated: bool) -> Plan:
         """`validated` says that the caller has named validation nodes, which stand in for the folds."""
@@ -80,7 +95,7 @@ class Blend(Estimator):
         return plan.members, np.empty(0, np.int64)
 
     def _check_settings(self) -> None:
-        for name in ("estimate", "baseline", "every_label"):
+        for name in ("estimate", "every_label"):
             check_choice(self, name, (False, True))
 
     def _validation_share(self, graph: Graph) -> float:
@@ -90,30 +105,39 @@ class Blend(Estimator):
         graph, plan = task.graph, self._plan(task.graph, validated=bool(len(task.validation)))
         self.notes_, self.labelled_share_ = list(plan.notes), len(graph.known) / graph.n_nodes
         seed, is_validated = int(task.rng.integers(2**31)), bool(len(task.validation))
+        self.proba_, self.novelty_, self.blanks_get_prior_ = None, None, self.objective_.corrects_shift
+        if (prevalence := read_prevalence(self.prevalence)) is not None:
+            self.objective_.check_prevalence(prevalence)
         if is_validated:
             labels = graph.labels.copy()
             labels[task.validation] = task.validation_labels
-            graph, folds = graph.with_labels(labels), [task.validation] * max(1, plan.runs // 2)
+            graph, folds = graph.with_labels(labels), [Fold(task.validation)] * max(1, plan.runs // 2)
+            footing = Footing(self.objective_.splitter(graph.labelling))
         else:
-            folds = self._draw_folds(graph, plan, task.rng)
+            footing, folds = self._draw_folds(graph, plan, task.rng)
         if folds:
-            self._fit_folds(
-                CrossFit(graph, folds, self.objective_, seed, not is_validated, plan.at_once), plan
-            )
+            run = CrossFit(graph, folds, self.objective_, seed, not is_validated, plan.at_once)
+            self._fit_folds(run, plan, footing)
         else:
             self._fit_once(graph, plan.members, seed)
+        if prevalence is not None and self.tempering_.tilt is None:
+            loss = self.objective_.loss
+            shares = stated_shares(prevalence, self.classes_, self.tempering_.base_rates(loss))
+            self.tempering_ = self.tempering_.tilted_to(loss, shares)
 
     def _can_hold_out(self, graph: Graph) -> bool:
         return self.objective_.can_hold_out(graph.labelling, _FEWEST_LABELS)
 
-    def _draw_folds(self, graph: Graph, plan: Plan, rng: np.random.Generator) -> list[np.ndarray]:
-        if not self._can_hold_out(graph):
-            return []
-        splitter = self.objective_.splitter(graph.labelling)
-        if self.every_label or not is_large(graph):
-            return splitter.folds(plan.folds, rng)[: None if self.every_label else plan.runs]
-        folds = splitter.folds(max(plan.folds, len(graph.known) // _AMPLE_LABELS), rng)
-        return folds[: min(plan.runs, round(_AMPLE_LABELS / len(folds[0])) or 1)]
+    def _draw_folds(self, graph: Graph, plan: Plan, rng: np.random.Generator) -> tuple[Footing, list[Fold]]:
+        count, runs = plan.folds, plan.folds if self.every_label else plan.runs
+        if is_large(graph) and not self.every_label:
+            count = max(count, len(graph.known) // _AMPLE_LABELS)
+            runs = min(runs, round(_AMPLE_LABELS * count / len(graph.known)) or 1)
+        is_review = self.every_label and not self.estimate  # which judges the labelled nodes themselves
+        footing, folds = draw_folds(
+            graph, self.objective_, self.holdout_by, not is_review, (count, runs), rng
+        )
+        return footing, folds if self._can_hold_out(graph) else []
 
     def _fit_once(self, graph: Graph, members: dict[str, Estimator], seed: int) -> None:
         nobody = np.empty(0, np.int64)
@@ -127,32 +151,77 @@ class Blend(Estimator):
         self.members_ = [Member(name, 1 / len(members), unscored) for name in members]
         self.notes_.append("There are too few labels to calibrate the probabilities: read them as a ranking.")
 
-    def _fit_folds(self, run: CrossFit, plan: Plan) -> None:
+    def _fit_folds(self, run: CrossFit, plan: Plan, footing: Footing) -> None:
         members, choosers = self._choose(run, plan)
         run.extend(members)
-        names, labels = list(members), run.graph.labelling
-        self.pool_, self.unlabelled_pool_ = run.pool(names), run.pool(names, labelled=False)
-        self.bags_ = [[fit.model for fit in run.fits[name]] for name in names]
-        shares = dict(zip(names, self.pool_.shares.tolist(), strict=True))
+        self.bags_ = [[fit.model for fit in run.fits[name]] for name in members]
+        held_out = self._calibrate(run, list(members), footing)
+        shares = dict(zip(members, self.pool_.shares.tolist(), strict=True))
         self.members_ = [Member(name, shares.get(name, 0.0), _own_scores(run, name)) for name in run.fits]
-        nodes, proba = run.pooled(names)
-        scorable = ~np.isin(nodes, choosers) & (self.estimate and run.scoring)
-        alone = _on_attributes_alone(run, members) if self.baseline and scorable.any() else None
-        self.held_out_ = HeldOut(
-            nodes, labels.values[nodes], proba, scorable, alone, run.objective.splitter(labels)
+        unscored = (
+            choosers[:0] if footing.splitter.column else choosers
+        )  # a column's folds are too few to spare one
+        scorable = ~np.isin(held_out.nodes, unscored) & (self.estimate and run.scoring)
+        alone = _on_attributes_alone(run, members, footing) if scorable.any() else None
+        self.held_out_ = replace(
+            held_out, scorable=scorable, attributes_only=None if alone is None else self._finished(alone)
+        )
+
+    def _calibrate(self, run: CrossFit, names: list[str], footing: Footing) -> HeldOut:
+        """Fit the pools. Given nodes to predict, fit them for those nodes, and predict."""
+        graph, nodes, loss = run.graph, run.held_out([])[0], self.objective_.loss
+        self.pool_, self.unlabelled_pool_ = run.pool(names), run.pool(names, labelled=False)
+        outputs, weights, shift, outlook = run.pooled(names, footing), np.ones(len(nodes)), Shift(), None
+        if len(sample := footing.sample[:: 1 + len(footing.sample) * self.objective_.width // _MOST_CELLS]):
+            bags, tested = (
+                Bags(graph, self.objective_, self.bags_, sample),
+                sum(fold.tests for fold in run.folds),
+            )
+            sides = Sides(run, footing, self._features(graph), nodes, sample)
+            unlabelled = np.mean([*map(loss.link, bags.by_fold(self.pool_)[:tested])], axis=0)
+            counts, weights, shift, self.novelty_ = sides.transfer(
+                outputs, unlabelled, read_prevalence(self.prevalence)
+            )
+            if (counts != 1).any():
+                run.counts = np.bincount(nodes, counts, graph.n_nodes)
+                self.pool_, self.unlabelled_pool_ = run.pool(names), run.pool(names, labelled=False)
+                outputs = run.pooled(names, footing)
+            by_fold = bags.by_fold(self.pool_)
+            self.tempering_ = sides.tempering(counts, shift, by_fold) or self.tempering_
+            self.blanks_get_prior_ = not sides.tell_blanks_apart(outputs, self._needs)
+            self.proba_ = self._finished(self._answer(graph, bags))
+            outlook = Outlook(
+                len(footing.population),
+                by_fold if self.tempering_.tilt is None else by_fold + self.tempering_.tilt,
+                tested,
+                self.objective_.encoded(self.proba_[sample]),
+                self.novelty_.of(sides.features.of(sample)) if self.novelty_ else np.zeros(len(sample)),
+                self.tempering_.base_rates(loss),
+            )
+        proba = self._finished(outputs)
+        return HeldOut(
+            nodes, graph.labels[nodes], proba, weights, weights > 0, None, footing.splitter, shift, outlook
         )
 
     def _predict_proba(self, graph: Graph) -> np.ndarray:
+        return self._answer(graph, Bags(graph, self.objective_, self.bags_, graph.known[:0]))
+
+    def _answer(self, graph: Graph, bags: Bags) -> np.ndarray:
         # A graph that brings few labels leans on the members that did well without any.
         labelled = min(1.0, 2 * len(graph.known) / graph.n_nodes / self.labelled_share_)
-        full, bare = self.pool_, self.unlabelled_pool_
+        full, bare, loss = self.pool_, self.unlabelled_pool_, self.objective_.loss
         weights = labelled * full.weights + (1 - labelled) * bare.weights
-        used = np.flatnonzero(weights)
-        bags = [(self.objective_, self.bags_[member]) for member in used]
-        evidences = runtime.run_jobs(_mean_evidence, graph, bags, "Predicting")
-        pool = Pool(weights[used], labelled * full.offsets + (1 - labelled) * bare.offsets, full.shares[used])
-        scores = pool.scores(np.reshape(evidences, (len(used), graph.n_nodes, self.objective_.width)))
-        return self.objective_.loss.link(scores)
+        pool = Pool(weights, labelled * full.offsets + (1 - labelled) * bare.offsets, full.shares)
+        outputs, prior = loss.link(bags.scores(pool)), loss.link(self.tempering_.baseline[None])
+        if self.novelty_:
+            outputs = toward_prior(outputs, prior, self.novelty_.of(self._features(graph)))
+        if self.blanks_get_prior_ and len(graph.known):
+            outputs[unreached(graph, self._needs)] = prior
+        return outputs
+
+    @property
+    def _needs(self) -> list[str]:
+        return list(self.encoder_.needs if self.encoder_ else ())
 
 
 @settings
@@ -172,27 +241,11 @@ class CrossFitted(Blend):
         )
 
 
-class OnAttributesAlone(Blend):
-    """What can be had without the edges."""
-
-    def _plan(self, graph: Graph, *, validated: bool) -> Plan:
-        return Plan(attribute_models(graph, self.objective_))
-
-
-def calibrated(
-    model: Estimator,
-    name: str,
-    *,
-    estimate: bool = True,
-    every_label: bool = False,
-    random_state: int | None = 0,
-) -> Blend:
-    """Return an unfitted model that gives calibrated probabilities and held-out predictions."""
+def calibrated(model: Estimator, name: str, *, random_state: int | None = 0, **options: Any) -> Blend:
+    """Return an unfitted model that gives calibrated probabilities. `options` are settings of `Blend`."""
     if isinstance(model, Blend):
-        return clone(model).set_params(estimate=estimate, every_label=every_label)
-    return CrossFitted(
-        model=model, name=name, estimate=estimate, every_label=every_label, random_state=random_state
-    )
+        return clone(model).set_params(**options)
+    return CrossFitted(model=model, name=name, random_state=random_state, **options)
 
 
 def is_large(graph: Graph) -> bool:
@@ -207,15 +260,16 @@ def attribute_models(graph: Graph, objective: Objective) -> dict[str, Estimator]
     return trees | {"lr": Logistic()} if features.width else {}
 
 
-def _on_attributes_alone(run: CrossFit, members: dict[str, Estimator]) -> np.ndarray | None:
+def _on_attributes_alone(run: CrossFit, members: dict[str, Estimator], footing: Footing) -> np.ndarray | None:
     if not (models := attribute_models(run.graph, run.objective)):
         return None
     shared = [
         name for name in models if name in members and _settings(members[name]) == _settings(models[name])
     ]
-    baseline = replace(run, fits={name: run.fits[name] for name in shared})
+    tests = [fold for fold in run.folds if fold.tests]
+    baseline = replace(run, folds=tests, fits={name: run.fits[name][: len(tests)] for name in shared})
     baseline.extend(models)
-    return baseline.pooled(list(models))[1]
+    return baseline.pooled(list(models), footing)
 
 
 def _settings(model: Estimator) -> dict[str, Any]:
@@ -227,9 +281,3 @@ def _own_scores(run: CrossFit, name: str) -> dict[str, float | None]:
     proba = objective.decoded(outputs)
     found = objective.measures(labels, proba, objective.decide(proba), objective.member_metrics)
     return {metric: measure.value for metric, measure in found.items()}
-
-
-def _mean_evidence(graph: Graph, job: tuple[Objective, list[Estimator]]) -> np.ndarray:
-    objective, bag = job
-    evidences = (evidence(objective.loss, objective.encoded(model.predict_proba(graph))) for model in bag)
-    return sum(evidences, np.zeros(1, np.float32)) / len(bag)

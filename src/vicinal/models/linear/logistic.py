@@ -30,6 +30,9 @@ class OnAttributes(LinearModel):
     walks: int = 10
     walk_length: int = 20
 
+    def needs_its_graph(self) -> bool:
+        return self.node2vec
+
     def _check_settings(self) -> None:
         super()._check_settings()
         check_choice(self, "node2vec", (True, False))

@@ -11,7 +11,7 @@ from vicinal import runtime
 from vicinal.graph import Graph
 from vicinal.models.base import Estimator, Task
 from vicinal.models.training.selection import Selector
-from vicinal.scoring.splitters import Splitter
+from vicinal.scoring.splitters import halves
 
 Fitted = dict[str, Any]  # fitted attributes by name
 
@@ -59,16 +59,17 @@ class Search(Estimator):
                 self._assign(refit(graph))
         return self
 
-    def fit_without(self, graph: Graph, held_out: np.ndarray) -> np.ndarray:
-        task, rows = self._start(graph, held_out), np.arange(len(held_out))
-        halves = [*Splitter.of_rows(0 * rows).parts(2, np.random.default_rng(0)), rows[:0]][:2]
+    def fit_without(
+        self, graph: Graph, held_out: np.ndarray, groups: np.ndarray | None = None, scene: Graph | None = None
+    ) -> np.ndarray:
+        task, parts = self._start(graph, held_out), halves(len(held_out), groups)
         with runtime.one_blas_thread():
-            whole, *by_half = self._search(task, [rows, *halves])
+            whole, *by_half = self._search(task, [np.arange(len(held_out)), *parts])
         proba = np.empty((len(held_out), self.objective_.width))
-        for scored, selector in zip(halves, reversed(by_half), strict=True):
-            twin = copy(self)
-            twin._take(selector)
-            proba[scored] = twin._predict_hidden(graph, held_out[scored])
+        for scored, selector in zip(parts, reversed(by_half), strict=True):
+            chosen, own_groups = copy(self), None if groups is None else groups[scored]
+            chosen._take(selector)
+            proba[scored] = chosen._predict_hidden(scene or graph, held_out[scored], own_groups)
         self._take(whole)
         return proba
 

@@ -18,15 +18,30 @@ _PROGRESS = 1e-3  # the least relative gain that renews patience
 
 @dataclass(frozen=True)
 class Tempering:
-    """Scales the scores' departure from those of the base rates, so that a rare class keeps its share."""
+    """Scales the scores' departure from those of the base rates, so that a rare class keeps its share.
+
+    Any `tilt` is then added, to move the base rates to other ones.
+    """
 
     baseline: np.ndarray
     sharpness: float = 1.0
+    tilt: np.ndarray | None = None
 
     def __call__(self, loss: Loss, proba: np.ndarray) -> np.ndarray:
-        if self.sharpness == 1:
+        if self.sharpness == 1 and self.tilt is None:
             return proba
-        return loss.link(self.baseline + self.sharpness * (loss.scores(proba) - self.baseline))
+        return loss.link(self._centre + self.sharpness * (loss.scores(proba) - self.baseline))
+
+    @property
+    def _centre(self) -> np.ndarray:
+        return self.baseline if self.tilt is None else self.baseline + self.tilt
+
+    def base_rates(self, loss: Loss) -> np.ndarray:
+        return loss.link(self._centre[None])[0]
+
+    def tilted_to(self, loss: Loss, rates: np.ndarray) -> "Tempering":
+        """Apply Bayes' rule for other base rates."""
+        return replace(self, tilt=loss.scores(rates) - self.baseline)
 
     def fitted(self, loss: Loss, proba: np.ndarray, targets: np.ndarray) -> "Tempering":
         return replace(self, sharpness=self._best(loss, proba, targets, 0.5 / len(targets))[0])

@@ -13,7 +13,7 @@ import polars as pl
 
 from vicinal.graph import Graph
 from vicinal.persistence.predictor import Predictor
-from vicinal.scoring.held_out import Trial
+from vicinal.scoring.held_out import HeldOut, Trial
 from vicinal.text import printable
 from vicinal.workflows.results import wording
 from vicinal.workflows.results.summary import summarize
@@ -75,6 +75,7 @@ def result_of(
     started: float,
     trial: Trial | None = None,
     notes: Sequence[str] = (),
+    held_out: HeldOut | None = None,
 ) -> Result:
     """Turn the model's probabilities for `graph` into a result.
 
@@ -83,7 +84,7 @@ def result_of(
     predicted = predictor.objective.decide(proba)
     predicted[graph.known] = graph.labels[graph.known]
     predictions = predictions_table(predictor.objective, graph, proba, predicted)
-    summary = summarize(predictor, graph, proba, predicted, trial, notes)
+    summary = summarize(predictor, graph, proba, predicted, trial, notes, held_out)
     return Result(
         predictions=predictions,
         summary=summary | {"seconds": round(time.perf_counter() - started, 3)},

@@ -7,9 +7,9 @@ import numpy as np
 
 from vicinal.graph import Graph
 from vicinal.persistence.predictor import Predictor
-from vicinal.scoring.held_out import Trial
+from vicinal.scoring.held_out import HeldOut, Trial
 from vicinal.workflows.results import wording
-from vicinal.workflows.results.estimate import estimates
+from vicinal.workflows.results.estimate import estimates, shift_entry
 
 _NULL_UNLESS_SET = (
     *("estimate", "estimated_from", "calibration_error", "beats_guessing", "attributes_only", "graph_gain"),
@@ -19,7 +19,7 @@ _NULL_UNLESS_SET = (
 
 def summarize(
     predictor: Predictor, graph: Graph, proba: np.ndarray, predicted: np.ndarray, trial: Trial | None,
-    notes: Sequence[str],
+    notes: Sequence[str], held_out: HeldOut | None,
 ) -> dict[str, Any]:  # fmt: skip
     """Return every entry of the summary but `seconds`. docs/outputs.md describes them."""
     objective, labels = predictor.objective, graph.labelling
@@ -33,6 +33,7 @@ def summarize(
         "model": predictor.name,
         **dict.fromkeys(_NULL_UNLESS_SET),
         **(estimates(objective, labels, trial) if trial else {}),
+        "shift": shift_entry(labels, held_out) if held_out else None,
         "members": [
             {"name": each.name, "weight": each.weight, **each.scores} for each in predictor.model.members_
         ],

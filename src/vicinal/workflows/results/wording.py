@@ -20,7 +20,14 @@ def findings(summary: Summary, objective: Objective) -> list[str]:
         f"with {summary['model']}, from {counted(summary['known'], 'known label')} "
         f"and {counted(summary['edges'], 'edge')}."
     )
-    return [done, *_basis(summary), *_gain(summary, objective), *_rule(summary), *_sets(summary)]
+    return [
+        done,
+        *_basis(summary),
+        *_shares(summary),
+        *_gain(summary, objective),
+        *_rule(summary),
+        *_sets(summary),
+    ]
 
 
 def doubts(summary: Summary) -> Iterator[str]:
@@ -29,6 +36,8 @@ def doubts(summary: Summary) -> Iterator[str]:
             "Every node has a label, so nothing was left to predict. "
             'If one of the values means "no label", name it with --unlabelled.'
         )
+    if summary["shift"]:
+        yield from _unlike(summary["shift"], summary["estimate"] is not None)
     if summary["beats_guessing"] is False:
         yield (
             "Nothing beats guessing: on held-out labels the model is not clearly better than chance. "
@@ -66,10 +75,53 @@ def _basis(summary: Summary) -> Iterator[str]:
     if basis := summary["estimated_from"]:
         how = {
             "random folds": "in random folds",
+            "twins together": "with each record and its repeats together",
+            "network blocks": "in blocks of neighbours",
             "whole groups": f"in whole groups of {basis['column']!r}",
             "latest dates": f"as the latest by {basis['column']!r}",
         }[basis["method"]]
         yield f"The estimate comes from {basis['nodes']:,} known labels, hidden from the model {how}."
+        if summary["shift"] and (others := summary["shift"]["other_kind"]):
+            yield f"It leaves out {counted(others, 'node')} that seem to be of another kind, with no label."
+
+
+def _shares(summary: Summary) -> Iterator[str]:
+    if not (shift := summary["shift"]) or not shift["shares"]:
+        return
+    rows = sorted(shift["shares"], key=lambda row: row["share"])[: 1 if len(shift["shares"]) == 2 else None]
+    shares = listed([f"{100 * row['share']:.3g}% {row['class']!r}" for row in rows])
+    if shift["shares_stated"]:
+        yield f"By --prevalence, the probabilities take the predicted nodes to be {shares}."
+    else:
+        yield (
+            "The classes seem to be labelled out of proportion, so the probabilities take the predicted "
+            f"nodes to be about {shares}. If you know the true shares, pass --prevalence."
+        )
+
+
+def _unlike(shift: dict[str, Any], is_estimated: bool) -> Iterator[str]:
+    if not shift["ways"]:
+        return
+    columns = listed([*map(repr, shift["columns"])]) if shift["columns"] else "their attributes"
+    words = {
+        "date": ("their dates", "some of the latest nodes"),
+        "distance": ("how near they are to other labels", "nodes spread over the whole network"),
+        "degree": ("their number of neighbours", "nodes with few and with many neighbours"),
+        "attributes": (columns, f"nodes across the range of {columns}"),
+    }
+    ways, remedies = zip(*(words[way] for way in reversed(shift["ways"])), strict=True)
+    remedy = ", and ".join(remedies) if len(remedies) < 3 else "a random sample of the rest"
+    yield (
+        f"The labelled nodes are plainly unlike the rest in {listed(ways)}. The "
+        f"{'estimate allows' if is_estimated else 'probabilities allow'} for that as far as the labels can "
+        f"show. To be surer, label {remedy}."
+    )
+    if shift["unlike"] >= 0.01:
+        widened = ", and the intervals are wider for them" if is_estimated else ""
+        yield (
+            f"About {shift['unlike']:.0%} of the predicted nodes have attributes like no labelled node's. "
+            f"Their probabilities were moved toward the prior{widened}."
+        )
 
 
 def _gain(summary: Summary, objective: Objective) -> Iterator[str]:

@@ -1,0 +1,72 @@
+"""The unlabelled nodes that an estimate is for, and those of which nothing can be known."""
+
+import numpy as np
+import polars as pl
+from scipy.sparse.csgraph import connected_components, dijkstra
+
+from vicinal.graph import Graph
+
+_BEYOND_CHANCE = 10  # a kind of node is not missed by chance where this many of its labels were due
+
+
+def to_predict(graph: Graph) -> np.ndarray:
+    """Return the unlabelled nodes, less those of a kind that is never labelled, such as users' products.
+
+    A kind is a node table, a side of a bipartite graph, or nodes that have no attributes and no link to
+    one another.
+    """
+    is_known, wanted = graph.labelling.is_known, ~graph.labelling.is_known
+    for table in graph.node_tables:
+        if len(graph.node_tables) > 1 and not is_known[table.nodes].any():
+            wanted[table.nodes] = False
+    for kind in (_far_side(graph), _bare_kind(graph)):
+        if (wanted & ~kind).any() and kind.sum() * is_known.mean() >= _BEYOND_CHANCE:
+            wanted &= ~kind
+    return np.flatnonzero(wanted)
+
+
+def lacks_attributes(graph: Graph, columns: list[str] | None = None) -> np.ndarray:
+    """Return which nodes have no value in any of these attribute columns, or in any at all."""
+    table = (
+        graph.attributes if columns is None else pl.DataFrame([graph.attributes[name] for name in columns])
+    )
+    bare = np.full(graph.n_nodes, graph.matrix is None or not graph.matrix.shape[1])
+    if not table.width or min(table.null_count().row(0)) == 0:
+        return bare & (not table.width)
+    return bare & table.select(pl.all_horizontal(pl.all().is_null())).to_series().to_numpy()
+
+
+def unreached(graph: Graph, columns: list[str]) -> np.ndarray:
+    """Return which nodes lie in a component that has no label, and no value in these attribute columns."""
+    blank = lacks_attributes(graph, columns) & ~graph.labelling.is_known
+    if not blank.any():
+        return blank
+    components = _components(graph)
+    return np.bincount(components, ~blank)[components] == 0
+
+
+def _components(graph: Graph) -> np.ndarray:
+    # The adjacency is symmetric, so these are the plain components, found without a transposed copy.
+    return connected_components(graph.adjacency, connection="strong")[1]
+
+
+def _far_side(graph: Graph) -> np.ndarray:
+    """Return the nodes an odd number of steps from the labels, if every edge has one end among them."""
+    nobody = np.zeros(graph.n_nodes, bool)
+    if not graph.n_edges or _are_linked(graph, graph.labelling.is_known):
+        return nobody
+    steps = dijkstra(graph.adjacency, indices=graph.known, unweighted=True, min_only=True)
+    odd, even = (np.nan_to_num(steps, posinf=0.5) % 2 == parity for parity in (1, 0))
+    # A component's first label lies on one side whatever the graph, so only the others are evidence.
+    agreeing = len(graph.known) - len(np.unique(_components(graph)[graph.known]))
+    is_bipartite = agreeing >= _BEYOND_CHANCE and not _are_linked(graph, odd) and not _are_linked(graph, even)
+    return odd if is_bipartite else nobody
+
+
+def _bare_kind(graph: Graph) -> np.ndarray:
+    bare = lacks_attributes(graph)
+    return bare & (graph.degrees[bare].any() and not bare[graph.known].any() and not _are_linked(graph, bare))
+
+
+def _are_linked(graph: Graph, among: np.ndarray) -> bool:
+    return bool((graph.adjacency @ among.astype(np.float32))[among].any())
