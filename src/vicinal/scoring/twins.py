@@ -11,6 +11,7 @@ _LEAST_OVERLAP = 0.6  # Jaccard's, between two nodes' neighbours
 _MOST_COPIES = 8  # more nodes than this are a common type, such as a hub's leaves
 _RARE = 3  # attributes that no more nodes than this have can tell twins by themselves
 _ORDERS = 3
+_MOST_CELLS = 10_000_000  # of a ready-made matrix, read at once
 
 
 def twin_groups(graph: Graph, nodes: np.ndarray) -> np.ndarray:
@@ -49,5 +50,6 @@ def _digests(graph: Graph, nodes: np.ndarray) -> np.ndarray:
         digests += pl.DataFrame(repeating or table).hash_rows().to_numpy()
     if graph.matrix is not None and graph.matrix.shape[1]:
         weights = np.random.default_rng(0).random(graph.matrix.shape[1])
-        digests += np.asarray((graph.matrix[nodes] * weights).sum(axis=1), np.float64).view(np.uint64)
+        chunks = np.array_split(nodes, 1 + len(nodes) * len(weights) // _MOST_CELLS)
+        digests += np.concatenate([(graph.matrix[rows] * weights).sum(axis=1) for rows in chunks]).view(np.uint64)
     return digests
