@@ -43,6 +43,16 @@ def test_apply_repeats_the_saved_run(vicinal):
     assert Path("again.csv").read_text() == Path("predictions.csv").read_text()
 
 
+def test_prevalence_is_repeatable_and_apply_takes_it_too(vicinal):
+    run = vicinal(f"{PREDICT} --prevalence bot=0.3 --prevalence fraud=0.2 --save model.vicinal")
+    assert "By --prevalence" in run.err
+    vicinal("apply model.vicinal nodes.csv edges.csv -o rarer.csv --prevalence fraud=0.01")
+    assert (
+        pl.read_csv("rarer.csv")["p_fraud"].mean() < pl.read_csv("predictions.csv")["p_fraud"].mean() - 0.05
+    )
+    assert vicinal(f"{PREDICT} --prevalence frod=0.2").status == 2
+
+
 def test_a_failing_report_does_not_lose_the_predictions(vicinal, demo, monkeypatch):
     monkeypatch.setattr("vicinal.report.prediction.prediction_report", lambda _: 1 / 0)
     with pytest.raises(ZeroDivisionError):

@@ -1,7 +1,7 @@
 """The estimate and the probabilities, where the labels are not a random sample."""
 
 from dataclasses import replace
-from datetime import date, timedelta
+from datetime import UTC, date, datetime, timedelta
 
 import numpy as np
 import polars as pl
@@ -75,12 +75,13 @@ def test_records_entered_twice():
     assert said(result, "repeats together")
 
 
-def test_later_rows_are_estimated_on_the_latest_labels_which_the_model_still_learns():
+@pytest.mark.parametrize("start", [date(2020, 1, 1), datetime(2020, 1, 1, tzinfo=UTC)])
+def test_later_rows_are_estimated_on_the_latest_labels_which_the_model_still_learns(start):
     """The class follows `x` until day 600, and `y` from then on."""
     rng, days = np.random.default_rng(0), np.arange(1200)
     x, y = rng.normal(size=(2, 1200))
     truth = (np.where(days < 600, x, y) > 0).astype(int)
-    columns = {"x": x, "y": y, "joined": [date(2020, 1, 1) + timedelta(int(day)) for day in days]}
+    columns = {"x": x, "y": y, "joined": [start + timedelta(int(day)) for day in days]}
     result = vicinal.predict(graph_of([], np.where(days < 800, truth, UNKNOWN), columns), model="lr")
     assert result.summary["estimated_from"] == {"nodes": 200, "method": "latest dates", "column": "joined"}
     assert result.summary["estimate"]["accuracy"]["value"] < 0.7

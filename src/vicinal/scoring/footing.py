@@ -106,7 +106,7 @@ def _twins(graph: Graph, sample: np.ndarray) -> np.ndarray:
 def _later_dates(graph: Graph, known: np.ndarray, sample: np.ndarray) -> pl.Series | None:
     """Return the date column by which the unlabelled nodes are most plainly the later, if there is one."""
     plainest, largest = None, SURE
-    for column in graph.attributes.select(pl.col(pl.Date, pl.Datetime)):
+    for column in (each for each in graph.attributes if each.dtype in (pl.Date, pl.Datetime)):
         own, other = (column.gather(side).drop_nulls().to_physical().to_numpy() for side in (known, sample))
         if 2 * len(own) > len(known) and 2 * len(other) > len(sample) and np.ptp(own):
             is_later = [side > np.quantile(own, _LATER) for side in (other, own)]

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import chdtrc
 
 from vicinal.errors import InputError, suggest
+from vicinal.scoring.shift import FEWEST_COMPARED
 
 Prevalence = float | dict[str, float]
 
@@ -80,16 +81,16 @@ def inferred_shares(
 ) -> tuple[np.ndarray, float]:
     """Return (draws, classes) of the shares behind the `unlabelled` outputs, and the p-value of no change.
 
-    If only the shares differ, the mean prediction is the mixture of each class's `held_out` mean (Lipton et
-    al. 2018). That is solved under Gaussian noise, and a prior with the spread of a flat Dirichlet.
+    If only the shares differ, the mean prediction is the mixture of each class's `held_out` mean: black-box
+    shift estimation. It is solved under Gaussian noise, and a prior with the spread of a flat Dirichlet.
     """
     counts, classes = weights @ targets, targets.shape[1]
     size, shares = counts.sum(), (counts + 0.5) / (counts + 0.5).sum()
-    if size < _LABELS_A_CLASS * classes:
+    if size < _LABELS_A_CLASS * classes or len(unlabelled) < FEWEST_COMPARED:
         return shares[None], 1.0
     means = (targets.T * weights) @ held_out / np.maximum(counts, _SLACK)[:, None]
     errors = held_out - targets @ means
-    noise = (errors.T * weights) @ errors / size**2 + np.cov(unlabelled.T) / len(unlabelled)
+    noise = (errors.T * weights) @ errors / size**2 + np.cov(unlabelled.T, bias=True) / len(unlabelled)
     noise += np.eye(classes) / size**2
     change, spread = (
         unlabelled.mean(axis=0) - counts @ means / size,

@@ -51,5 +51,7 @@ def _digests(graph: Graph, nodes: np.ndarray) -> np.ndarray:
     if graph.matrix is not None and graph.matrix.shape[1]:
         weights = np.random.default_rng(0).random(graph.matrix.shape[1])
         chunks = np.array_split(nodes, 1 + len(nodes) * len(weights) // _MOST_CELLS)
-        digests += np.concatenate([(graph.matrix[rows] * weights).sum(axis=1) for rows in chunks]).view(np.uint64)
+        digests += np.concatenate([(graph.matrix[rows] * weights).sum(axis=1) for rows in chunks]).view(
+            np.uint64
+        )
     return digests

@@ -16,6 +16,7 @@ from vicinal.models.ensemble.transfer import Sides
 from vicinal.models.linear.logistic import Logistic
 from vicinal.models.settings import check_choice, settings
 from vicinal.models.trees.boosted import Trees
+from vicinal.models.trees.extra import ExtraTrees
 from vicinal.objectives.base import Objective
 from vicinal.scoring.footing import Footing
 from vicinal.scoring.held_out import HeldOut, Outlook, Shift
@@ -27,6 +28,7 @@ from vicinal.scoring.splitters import Fold
 
 _FEWEST_LABELS = 16  # with fewer, none can be spared
 _AMPLE_LABELS = 10_000  # held-out labels past this many would barely change a weight or an interval
+_MOST_BOOSTED = 10  # outputs, in a model of the attributes alone: boosting grows a tree for each
 _MOST_CELLS = 250_000  # nodes times outputs, on which the folds' predictions are compared
 _LARGE = 3_000_000  # nodes plus entries of the adjacency, from which only enough folds are run
 
@@ -255,8 +257,11 @@ def is_large(graph: Graph) -> bool:
 def attribute_models(graph: Graph, objective: Objective) -> dict[str, Estimator]:
     """Return unfitted models that ignore the edges; none if the graph has no attributes."""
     features = encoder_for(graph).transform(graph)
-    boosts = features.dense.size and objective.loss in Trees.losses
-    trees: dict[str, Estimator] = {"trees": Trees(hops=0, learning_rate=0.15)} if boosts else {}
+    trees: dict[str, Estimator] = {}
+    if features.dense.size and objective.width > _MOST_BOOSTED:
+        trees = {"extra-trees": ExtraTrees(hops=0, trees=32)}
+    elif features.dense.size and objective.loss in Trees.losses:
+        trees = {"trees": Trees(hops=0, learning_rate=0.15)}
     return trees | {"lr": Logistic()} if features.width else {}
 
 
