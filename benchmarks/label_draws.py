@@ -16,7 +16,9 @@ def _first_labelled(graph, order):
 
 
 def at_random(graph, rng):
-    return _first_labelled(graph, rng.permutation(graph.n_nodes))
+    known = _first_labelled(graph, rng.permutation(graph.n_nodes))
+    # Minesweeper's mines were laid by the very permutation that seed 0 gives.
+    return known if np.ptp(graph.labels[known]) else at_random(graph, rng)
 
 
 def snowball(graph, rng):
