@@ -38,6 +38,7 @@ class Outlook:
         outputs: the final predictions.
         unlike: how far each is from having a like among the labelled, from 0 to 1.
         prior: what is predicted where nothing is known.
+        refitted: the outputs for the held-out nodes under the final pool, which was fitted to them.
     """
 
     population: int
@@ -46,6 +47,7 @@ class Outlook:
     outputs: np.ndarray
     unlike: np.ndarray
     prior: np.ndarray
+    refitted: np.ndarray
 
 
 @dataclass(frozen=True)

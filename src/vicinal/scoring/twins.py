@@ -50,7 +50,7 @@ def _digests(graph: Graph, nodes: np.ndarray) -> np.ndarray:
         digests += pl.DataFrame(repeating or table).hash_rows().to_numpy()
     if graph.matrix is not None and graph.matrix.shape[1]:
         weights = np.random.default_rng(0).random(graph.matrix.shape[1])
-        chunks = np.array_split(nodes, 1 + len(nodes) * len(weights) // _MOST_CELLS)
+        chunks = np.array_split(nodes, 1 + len(nodes) * graph.matrix.shape[1] // _MOST_CELLS)
         digests += np.concatenate([(graph.matrix[rows] * weights).sum(axis=1) for rows in chunks]).view(
             np.uint64
         )

@@ -199,6 +199,7 @@ class Blend(Estimator):
                 self.objective_.encoded(self.proba_[sample]),
                 self.novelty_.of(sides.features.of(sample)) if self.novelty_ else np.zeros(len(sample)),
                 self.tempering_.base_rates(loss),
+                self.tempering_(loss, loss.link(self.pool_.scores(run.held_out(names)[1]))),
             )
         proba = self._finished(outputs)
         return HeldOut(

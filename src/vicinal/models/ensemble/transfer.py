@@ -92,7 +92,7 @@ class Sides:
         return Tempering(loss.scores(loss.link(by_fold.mean(axis=0)).mean(axis=0))) if shift.ways else None
 
     def tell_blanks_apart(self, held_out: np.ndarray, columns: list[str]) -> bool:
-        """Return whether the model beats the prior on enough held-out nodes that nothing reaches."""
+        """Return whether enough held-out nodes that nothing reaches show the model no worse than the prior."""
         graph, loss, is_blank = self.run.graph, self.run.objective.loss, np.zeros(len(self.nodes), bool)
         for fold in self.run.folds:
             if fold.tests:
@@ -103,7 +103,7 @@ class Sides:
         gains = (
             loss.each(loss.scores(prior), targets)[0] - loss.each(loss.scores(held_out[is_blank]), targets)[0]
         ).sum(axis=1)
-        return bool(len(gains) >= FEWEST_COMPARED and gains.mean() > 0)
+        return bool(len(gains) >= FEWEST_COMPARED and gains.mean() > -gains.std() / np.sqrt(len(gains)))
 
     def _shares(
         self, counts: np.ndarray, held_out: np.ndarray, unlabelled: np.ndarray, prevalence: Prevalence | None

@@ -41,12 +41,24 @@ def estimates(objective: Objective, labels: Labels, trial: Trial) -> dict[str, A
     whole = objective.measures(trial.labels, trial.proba, trial.predicted, weights=trial.weights)
     ahead = forecast(objective, trial, outlook) if outlook else Forecast({}, {}, {})
     doubts = _doubts(objective, trial, whole, ahead)
-    estimate = {}
+    estimate, refitted = {}, whole
+    if outlook:
+        proba = objective.decoded(outlook.refitted[held_out.scorable])
+        refitted = objective.measures(
+            trial.labels, proba, _decided(objective, labels, held_out, proba), weights=trial.weights
+        )
     for name, measure in whole.items():
         gain, transfer, unlike = (part.get(name, 0.0) for part in (ahead.gain, ahead.transfer, ahead.unlike))
         # The gain is forecast, not measured, so it may be nil or twice as much. The predictions for rows
-        # with no like may hold in full, or not at all.
-        leeways = [-gain, gain, unlike, unlike * (1 - 1 / LOST)]
+        # with no like may hold in full, or not at all. The final pool lies between one that was fitted
+        # without a row and one that was fitted with it.
+        leeways = [
+            -gain,
+            gain,
+            unlike,
+            unlike * (1 - 1 / LOST),
+            refitted.get(name, measure).value - measure.value,
+        ]
         span = interval(measure, hidden, groups)
         estimate[name] = carried_over(span, gain + transfer, doubts[name], leeways, measure.bounds)
     entries = {
