@@ -11,6 +11,7 @@ from inputs import assert_same, from_text, labels, links, saved
 
 from vicinal import Graph, InputError
 from vicinal.io.formats import files, headers
+from vicinal.io.formats.files import decoded
 from vicinal.io.formats.opening import read_table
 
 CLEAN = "id,label,size,city\n1,café,1.5,Köln\n2,,20.25,São Paulo\n3,tea,,\n"
@@ -186,3 +187,8 @@ def test_a_workbooks_edges_are_found_by_the_sheets_name_or_header(tmp_path, name
                 sheet.write_row(number, 0, row)
     graph = Graph.from_tables(tmp_path / "graph.xlsx", label="label")
     assert (links(graph), labels(graph)) == ({("a", "b"): 1}, ["x", "y"])
+
+
+@pytest.mark.parametrize("text", ["id,label\n½日,0\n", "id,label\nüaΩ,0\néßü,1\n"])
+def test_valid_utf_8_is_read_as_such_however_unlike_prose(text, tmp_path):
+    assert decoded(text.encode(), tmp_path) == text

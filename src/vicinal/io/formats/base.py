@@ -1,6 +1,5 @@
 """A table whose columns are known before its cells are read."""
 
-import os
 from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 from typing import Any
@@ -13,9 +12,6 @@ from vicinal.io.formats import headers
 from vicinal.io.formats.cells import lossless, parsed
 from vicinal.io.formats.columns import Typist
 from vicinal.runtime.memory import require_memory
-
-# Polars otherwise panics on a time zone such as +05:30, which Arrow allows. `FrameTable` converts it.
-os.environ.setdefault("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", "1")
 
 
 class Table:

@@ -105,7 +105,9 @@ def decoded(raw: bytes, path: Path) -> str:
     from charset_normalizer import from_bytes
 
     encodings = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
-    match = from_bytes(raw, cp_isolation=encodings, threshold=math.inf).best()  # ids may look like noise
+    matches = from_bytes(raw, cp_isolation=encodings, threshold=math.inf)  # ids may look like noise
+    # The library ranks by likeness to prose, and so can pass over valid UTF-8.
+    match = max(matches, key=lambda m: "utf_8" in m.could_be_from_charset and b"\0" not in raw, default=None)
     if match is None:
         raise InputError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
     return str(match)

@@ -31,6 +31,8 @@ def read_table(source: Any, verbatim: Collection[str] = ()) -> pl.DataFrame:
 
 def open_table(source: Any, role: str = "nodes") -> Table:
     """Return the table at a path or in a frame. Its `role` is "nodes" or "edges"."""
+    # Polars otherwise panics on a time zone such as +05:30, which Arrow allows. `FrameTable` converts it.
+    os.environ.setdefault("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", "1")
     is_path = isinstance(source, str | os.PathLike)
     name = str(source) if is_path else f"The table of {role}"
     try:
