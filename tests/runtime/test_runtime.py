@@ -7,6 +7,7 @@ from threadpoolctl import threadpool_info
 
 from vicinal import InputError, runtime
 from vicinal.errors import suggest
+from vicinal.runtime.memory import require_memory
 
 
 def test_outcomes_keep_their_order_and_jobs_share_the_threads():
@@ -37,7 +38,7 @@ def test_a_failure_stops_its_siblings():
 
 def test_work_that_cannot_fit_is_refused_with_its_size():
     with pytest.raises(InputError, match=r"This needs about 1048576\.0 GiB.* Shrink it\."):
-        runtime.require_memory(2**50, "This", "Shrink it.")
+        require_memory(2**50, "This", "Shrink it.")
 
 
 def test_blas_keeps_one_thread_until_the_last_holder_leaves():

@@ -38,7 +38,7 @@ def _alternatives(hint: Any) -> tuple[Any, ...]:
 
 def _first_reading(key: str, text: str, kinds: list[Any]) -> Any:
     # Text fits anything, so it comes last.
-    for kind in sorted(kinds, key=lambda kind: kind is str):
+    for kind in sorted(kinds, key=lambda kind: kind is str or get_origin(kind) is dict):
         with suppress(KeyError, ValueError):
             return _read(text, kind)
     raise InputError(f"--set {key} takes {' or '.join(dict.fromkeys(map(_expected, kinds)))}, not {text!r}.")

@@ -1,6 +1,7 @@
 """Values that are derived from a graph without its labels, computed once for all its folds and trials."""
 
 import hashlib
+import io
 import pickle
 import tempfile
 import threading
@@ -88,7 +89,10 @@ def _content(argument: Any) -> Hashable:
     if argument is None or type(argument).__eq__ is not object.__eq__:
         return argument
     if argument not in _digests:
-        _digests[argument] = hashlib.sha256(pickle.dumps(argument)).digest()
+        pickler = pickle.Pickler(stream := io.BytesIO())
+        pickler.fast = True  # else the bytes would depend on which equal parts are one object
+        pickler.dump(argument)
+        _digests[argument] = hashlib.sha256(stream.getbuffer()).digest()
     return _digests[argument]
 
 
