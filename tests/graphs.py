@@ -64,3 +64,19 @@ def entered_twice(graph):
     rows = np.r_[np.arange(graph.n_nodes), graph.known]
     edges = np.column_stack(graph.adjacency[rows][:, rows].nonzero())
     return graph_of(edges, graph.labels[rows], graph.attributes[rows] if graph.attributes.width else None)
+
+
+def with_task(task, nodes=600, seed=0, known=0.4, **options):
+    """Return (graph, true values) of a planted graph whose three classes lie behind labels of this task."""
+    graph, codes = planted(nodes, classes=3, known=known, seed=seed, **options)
+    rng, hidden = np.random.default_rng(seed + 1), np.flatnonzero(graph.labels == UNKNOWN)
+    if task == "number":
+        truth, names = 50 + 10 * codes + 3 * rng.normal(size=nodes), []
+    elif task == "tags":
+        flags = np.column_stack([codes == 0, codes > 0, codes == 2, codes != 1])
+        truth, names = (flags ^ (rng.random(flags.shape) < 0.05)).astype(np.int8), list("abcd")
+    else:
+        truth, names = (codes == 2).astype(np.int32), ["yes"]
+        hidden = np.union1d(hidden, np.flatnonzero(codes != 2))
+    labels = Labels(truth, pl.Series("label", names, pl.String), task).hide(hidden)
+    return graph.with_labels(labels), truth

@@ -30,7 +30,8 @@ def links(graph):
 
 
 def labels(graph):
-    return [None if code == UNKNOWN else graph.classes[code] for code in graph.labels.tolist()]
+    first = graph.n_classes - len(graph.classes)
+    return [None if code == UNKNOWN else graph.classes[code - first] for code in graph.labels.tolist()]
 
 
 def assert_same_structure(one, other):

@@ -1,7 +1,12 @@
 import numpy as np
 from graphs import graph_of
 
-from vicinal.explain.suggestions import worth_labelling
+from vicinal.explain.suggestions import worth_labelling as by_doubt
+from vicinal.objectives.classes import Classes
+
+
+def worth_labelling(graph, proba, count):
+    return by_doubt(graph, proba, Classes("class", np.arange(2)).doubt(graph, proba), count)
 
 
 def two_classes(first):

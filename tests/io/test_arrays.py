@@ -74,7 +74,7 @@ def test_features_stay_mapped_or_sparse(tmp_path):
         ((PAIRS,), {"weights": [1, np.nan, 1]}, "Edge 1"),
         ((PAIRS,), {"weights": [1]}, "each of the 3 edges"),
         ((np.ones((4, 3)),), {}, "shape"),
-        ((PAIRS, None, np.ones((4, 2))), {}, "several labels"),
+        ((PAIRS, None, np.full((4, 2), 2)), {}, "must hold 0 and 1"),
         ((PAIRS,), {"ids": list("aabc")}, "all differ"),
         ((PAIRS, list("abcd")), {}, "must be numbers"),
     ],

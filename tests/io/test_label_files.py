@@ -30,7 +30,9 @@ def test_labels_come_from_a_file_beside_any_graph(tmp_path, name, text):
 
 
 @pytest.mark.parametrize("name", GRAPHS)
-@pytest.mark.parametrize("text", ["d\nb\n", "# seeds\ngene\n\nd\nb\nd\n"])
+@pytest.mark.parametrize(
+    "text", ["d\nb\n", "# seeds\ngene\n\nd\nb\nd\n", "Seeds\n\nid\nd\nb\n", "id,\nd,\nb,\n"]
+)
 def test_a_bare_list_is_the_known_positives(tmp_path, name, text):
     graph = Graph.from_tables(*GRAPHS[name](), labels=saved(tmp_path, text, "txt"))
     assert (known(graph), graph.classes.name, graph.n_nodes) == ({"d": True, "b": True}, "label", 4)
@@ -77,10 +79,17 @@ def test_the_id_column_says_which_kind_of_node_is_labelled():
     ("given", "options", "message"),
     [
         ({"p": "x", "q": "y"}, {}, "almost no id"),
-        ({"id": ["a"], "topic": ["x"], "year": [1]}, {}, "Name the one to predict"),
+        ({"id": ["a"], "topic": ["z"], "year": [2020]}, {}, "Name the one to predict"),
         ({"by": ["a", "b"], "on": ["b", "a"], "label": ["x", "y"]}, {"label": "label"}, "--label-id 'on'"),
     ],
 )
 def test_faults_are_named(given, options, message):
     with pytest.raises(InputError, match=message):
         Graph.from_tables(NODES, EDGES, labels=given, **options)
+
+
+def test_a_total_is_no_node_and_a_trailing_separator_no_tag(tmp_path):
+    totalled = saved(tmp_path, "id,y\na,1.5\nb,2.25\nc,4\nTotal,7.75\n", "csv")
+    assert Graph.from_tables(EDGES, labels=totalled).ids.to_list() == ["a", "b", "c", "d"]
+    flagged = saved(tmp_path, "id,p,q,\na,1,1,\nb,0,1,\nc,1.0E+00,0,\n", "csv")
+    assert Graph.from_tables(EDGES, labels=flagged).labels.tolist() == [[1, 1], [0, 1], [1, 0], [-1, -1]]

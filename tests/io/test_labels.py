@@ -145,9 +145,9 @@ def test_a_number_can_mean_no_label():
         ["[1, 2]", "[1]", "[2]"],
     ],
 )
-def test_several_labels_in_a_cell_are_refused(values):
-    with pytest.raises(InputError, match=r"several labels in a cell.*one at a time"):
-        read(values)
+def test_several_labels_in_a_cell_are_tags(values):
+    found = Graph.from_tables({"id": range(len(values)), "y": values}, label="y").labelling
+    assert (found.task, found.values[0].sum()) == ("tags", 2)
 
 
 @pytest.mark.parametrize(
@@ -161,22 +161,20 @@ def test_a_comma_or_a_list_may_hold_one_label(values):
 @pytest.mark.parametrize(
     ("values", "message"),
     [
-        ([0.13, 2.5, 3.75, None], "continuous numbers"),
-        ([f"{n / 7:.2f}".replace(".", ",") for n in range(40)], "continuous numbers"),
-        (list(range(0, 900, 7)), "continuous numbers"),
         ([f"Title {n}" for n in range(40)], "names, not classes"),
         ([f"c{n}" for n in range(MAX_CLASSES + 1)] * 3, "limit is 1,000"),
     ],
 )
 def test_what_are_not_classes_is_refused(values, message):
     with pytest.raises(InputError, match=message):
-        read(values)
+        Graph.from_tables({"id": range(len(values)), "y": values}, label="y")
 
 
-def test_only_positive_labels_load_but_cannot_be_learnt(tmp_path):
-    graph = from_text(tmp_path, csv(["fraud", "", "fraud"]), label="label")
+def test_one_class_alone_is_the_positives_unless_classes_are_asked_for(tmp_path):
+    text = csv(["fraud", "", "fraud"])
+    assert from_text(tmp_path, text, label="label").labelling.task == "positive"
     with pytest.raises(InputError, match=r"'fraud'.*positive"):
-        objective_for(graph.labelling)
+        objective_for(from_text(tmp_path, text, label="label", task="class").labelling)
 
 
 @pytest.mark.parametrize("filler", ["-", ".", "TBD", "not labelled"])

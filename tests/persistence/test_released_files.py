@@ -4,9 +4,8 @@ import json
 from pathlib import Path
 
 import numpy as np
-import polars as pl
 import pytest
-from persistence.fixtures.make import TEXT_MODEL, applied
+from persistence.fixtures.make import TEXT_MODEL, applied, labels_of
 
 RECORDS = [
     pytest.param(path.parent, record, id=f"{path.parent.name}/{record['file']}")
@@ -23,5 +22,7 @@ def test_a_released_file_gives_its_recorded_answers(folder, record):
         except OSError:
             pytest.skip("the text model cannot be downloaded")
     result = applied(folder / record["file"], record["input"], folder)
-    np.testing.assert_allclose(result.proba, record["proba"], atol=1e-4)
-    assert result.predictions.to_series(1).cast(pl.String).to_list() == record["labels"]
+    np.testing.assert_allclose(
+        result.proba, record["proba"], rtol=1e-4 * (record["input"] == "numbers"), atol=1e-4
+    )
+    assert labels_of(result) == record["labels"]

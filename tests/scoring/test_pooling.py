@@ -4,7 +4,7 @@ from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax, softmax
 
 from vicinal.kernels.losses import fit_sharpness
-from vicinal.scoring.losses import SOFTMAX
+from vicinal.scoring.losses import LOGISTIC, SOFTMAX
 from vicinal.scoring.pooling import cross_pooled, evidence, fit_pool
 
 
@@ -65,3 +65,12 @@ def test_sharpness_matches_a_library_minimiser(truth):
     assert fit_sharpness(SOFTMAX.code, lifts, base, np.eye(3, dtype="f4")[labels], 0.01) == pytest.approx(
         (np.exp(best.x), best.fun), rel=0.02
     )
+
+
+def test_each_tag_gets_its_own_slope_and_a_rare_one_keeps_the_shared():
+    rng = np.random.default_rng(0)
+    scores = rng.normal(size=(8000, 3)) + np.array([0, 0, -7.5])
+    flags = rng.random(scores.shape) < LOGISTIC.link(scores * np.array([0.5, 1.5, 1]))
+    pool = fit_pool(LOGISTIC, scores[None], flags.astype(np.float32))
+    assert (pool.slopes * pool.weights)[:2] == pytest.approx([0.5, 1.5], abs=0.08)
+    assert pool.slopes[2] == pytest.approx(1, abs=0.25)

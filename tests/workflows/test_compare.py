@@ -176,3 +176,11 @@ def test_a_journal_serves_no_other_comparison_and_is_never_overwritten(graph, tm
     journal.write_text("my notes\n")
     with pytest.raises(InputError, match="not a journal"):
         compare(graph, journal=journal, resume=True, **STUDY)
+
+
+def test_per_class_reveals_that_many_of_each_class(graph, calls):
+    results = compare(graph, models="lr", per_class=[2, 20], trials=1, jobs=1).results
+    few, more = (fitted for _, fitted, _, _ in calls)
+    assert [np.bincount(graph.labels[nodes]).tolist() for nodes in (few, more)] == [[2, 2], [20, 20]]
+    assert set(few) < set(more)
+    assert results["fraction"].to_list() == [4 / len(graph.known), 40 / len(graph.known)]

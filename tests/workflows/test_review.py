@@ -4,7 +4,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 import pytest
-from graphs import graph_of, planted, with_classes
+from graphs import graph_of, planted, with_classes, with_task
 from sklearn.metrics import roc_auc_score
 
 import vicinal
@@ -71,3 +71,12 @@ def test_bad_requests_are_refused(result):
         vicinal.review(result.graph, suggest=-1)
     with pytest.raises(vicinal.InputError, match="another graph"):
         review_table(vicinal.apply(result, planted(600, classes=3, seed=1)[0]))
+
+
+@pytest.mark.parametrize("task", ["number", "tags", "positive"])
+def test_a_wrong_label_of_any_task_comes_first(task):
+    graph, truth = with_task(task, signal=3, agreement=1)
+    labels, wrong = graph.labels.copy(), np.flatnonzero(graph.attributes["x0"] > 4)[0]
+    labels[wrong] = {"number": truth[wrong] + 40, "tags": 1 - truth[wrong], "positive": 1}[task]
+    table = review_table(cross_checked(graph.with_labels(labels), model="wide"), 0)
+    assert wrong in table["id"][: 10 if task == "tags" else 1]

@@ -37,6 +37,12 @@ def compare(
             rich_help_panel=_STUDY,
         ),
     ] = None,
+    per_class: Annotated[
+        str | None,
+        Option(
+            metavar="N,...", help="How many labels of each class to reveal, instead.", rich_help_panel=_STUDY
+        ),
+    ] = None,
     split: Annotated[
         str | None,
         Option(
@@ -85,6 +91,7 @@ def compare(
             label=label,
             models=names,
             fractions=_shares(fractions, "--fractions"),
+            per_class=_shares(per_class, "--per-class", int),
             split=split,
             validation=_shares(validation, "--validation"),
             trials=trials,
@@ -112,11 +119,12 @@ def compare(
         announce(outputs)
 
 
-def _shares(text: str | None, option: str) -> tuple[float, ...] | None:
+def _shares(text: str | None, option: str, kind: type = float) -> tuple[Any, ...] | None:
     try:
-        return None if text is None else tuple(map(float, options.items(text)))
+        return None if text is None else tuple(map(kind, options.items(text)))
     except ValueError:
-        raise InputError(f"{option} takes numbers between commas, such as 0.2,0.5, not {text!r}.") from None
+        example = "2,20" if kind is int else "0.2,0.5"
+        raise InputError(f"{option} takes numbers between commas, such as {example}, not {text!r}.") from None
 
 
 def _show(comparison: Comparison) -> None:

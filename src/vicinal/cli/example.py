@@ -14,6 +14,9 @@ def example(
     nodes: Annotated[int | None, Option(metavar="N", help="How many nodes. Past 50,000, as Parquet.")] = None,
     edges: Annotated[int | None, Option(metavar="M", help="How many edges.")] = None,
     features: Annotated[int | None, Option(metavar="F", help="How many attribute columns.")] = None,
+    task: Annotated[
+        str, Option(metavar="KIND", help="The kind of label: class, number, tags or positive.")
+    ] = "class",
     seed: options.Seed = 0,
     quiet: options.Quiet = False,
 ) -> None:
@@ -27,6 +30,6 @@ def example(
         from vicinal.workflows.example import write_example
 
         with interrupt.writing:
-            paths = write_example(folder, nodes=nodes, edges=edges, features=features, seed=seed)
+            paths = write_example(folder, nodes=nodes, edges=edges, features=features, seed=seed, task=task)
     if not quiet:
         announce(paths)

@@ -59,7 +59,15 @@ def inspect(
     terminal.show_table(screen, _columns(facts["columns"]), left=(0, 1, 4))
     terminal.show_table(screen, _shape(facts))
     terminal.show_table(screen, _classes(facts))
-    if agreement := facts["agreement"]:
+    if values := facts["values"]:
+        terminal.show_table(
+            screen, [["the labels", "value"], *([name, figure(values[name])] for name in values)]
+        )
+    if (agreement := facts["agreement"]) and agreement["same_label"] is None:
+        terminal.say(
+            screen, f"The labels at an edge's two ends have a correlation of {figure(agreement['adjusted'])}."
+        )
+    elif agreement:
         terminal.say(
             screen,
             f"Of {counted(agreement['edges'], 'edge')} between labelled nodes, {agreement['same_label']:.0%} "
@@ -77,7 +85,7 @@ def _headline(facts: dict[str, Any]) -> str:
 def _roles(facts: dict[str, Any]) -> list[str]:
     roles = [
         flag(role.replace("_", "-"), column)
-        for role in ("id", "label", "source", "target", "weight", "edge_type")
+        for role in ("id", "label", "task", "source", "target", "weight", "edge_type")
         if (column := facts["reading"].get(role))
     ]
     lines = [f"Read with {' '.join(roles)}."] if roles else []
@@ -111,7 +119,9 @@ def _shape(facts: dict[str, Any]) -> list[list[str]]:
 
 
 def _classes(facts: dict[str, Any]) -> list[list[str]]:
-    table = [["class", "known", "share", "labelled neighbours that agree"]]
+    table = [
+        ["tag" if facts["task"] == "tags" else "class", "known", "share", "labelled neighbours that agree"]
+    ]
     for row in facts["classes"]:
         figures = row["known"], row["known"] / facts["known"], row["agreement"]
         table.append([str(row["class"]), *map(figure, figures)])

@@ -66,7 +66,7 @@ def _reading(kind: Any, metavar: str, help: str, *flags: str) -> Any:
 
 
 _READING_OPTIONS = {
-    "task": _reading(str, "KIND", "The kind of label, if it is not evident."),
+    "task": _reading(str, "KIND", "class, number, tags or positive, if it is not evident."),
     "labels": _reading(Path, "FILE", "Ids and labels in a file of their own, or the known positives' ids."),
     "schema": _reading(Path, "FILE", "The reader's choices, as inspect --save-schema writes them."),
     "id": _reading(str, "COL", "The nodes' ids. Usual column names need no flag."),

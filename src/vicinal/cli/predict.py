@@ -53,7 +53,7 @@ def predict(
         float | None,
         Option(
             metavar="RATE",
-            help="Add sets of candidates that hold the true class at this rate, such as 0.9.",
+            help="How often sets of candidates, or a number's interval, hold the truth: 0.9, say.",
             rich_help_panel=_ANSWER,
         ),
     ] = None,

@@ -8,7 +8,7 @@ from typer import Option
 from vicinal.cli import interrupt, options, terminal
 from vicinal.cli.running import announce, check_outputs, running
 from vicinal.cli.settings import parse_settings
-from vicinal.text import counted, figure
+from vicinal.text import cell, counted, figure
 
 _SHOWN = 5
 
@@ -60,7 +60,7 @@ def review(
     # By position, since the user's own columns may have taken these names.
     suspects = table.filter(table.to_series(2) == CONTRADICTED)
     rows = [
-        [str(node), str(given), str(likeliest), figure(score)]
+        [str(node), cell(given), cell(likeliest), figure(score)]
         for node, given, _, score, likeliest, *_ in suspects.head(_SHOWN).iter_rows()
     ]
     screen = terminal.console(stderr=True)

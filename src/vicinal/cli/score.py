@@ -15,7 +15,7 @@ def score(
     *,
     label: Annotated[str, Option(metavar="COL", help="The column of true labels.")],
     task: Annotated[
-        str | None, Option(metavar="KIND", help="The kind of label, if it is not evident.")
+        str | None, Option(metavar="KIND", help="class, number, tags or positive, if it is not evident.")
     ] = None,
     id: Annotated[str | None, Option(metavar="COL", help="The column of ids in TRUTH.")] = None,
     unlabelled: Annotated[

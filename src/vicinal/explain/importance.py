@@ -11,7 +11,6 @@ from vicinal.features.encoder import Encoder
 from vicinal.features.matrix import Features
 from vicinal.graph import Graph
 from vicinal.graph.excerpts import subgraph, surroundings
-from vicinal.graph.labels import UNKNOWN
 from vicinal.models.base import Estimator
 
 MOST_SHUFFLES = 10  # of columns; each costs one prediction
@@ -27,6 +26,7 @@ class Effect:
     Attributes:
         columns: those shuffled together, or `LINKS`.
         moved: the mean share of a node's probability that went to other classes (total variation).
+            For other tasks, the mean change in the predictions, over their mean distance from their mean.
     """
 
     columns: tuple[str, ...]
@@ -72,11 +72,12 @@ def importance(
 ) -> Importance:
     """Shuffle each input among the nodes, and measure how far the model's probabilities move.
 
-    It watches the predicted nodes, or all if those are few. A graph of more than `most_nodes` gives way
+    `predicted` holds a group for each node, such as its class. It watches the predicted nodes,
+    or all if those are few. A graph of more than `most_nodes` gives way
     to the surroundings of a few of them, for which a model tied to its graph raises `InputError`.
     """
     rng = np.random.default_rng(0)
-    watched = np.flatnonzero(graph.labels == UNKNOWN)
+    watched = np.flatnonzero(~graph.labelling.is_known)
     if len(watched) < _ENOUGH_WATCHED:
         watched = np.arange(graph.n_nodes)
     encoder = model.encoder_
@@ -89,8 +90,10 @@ def importance(
     experiment = _Experiment(model, encoder, graph, features, watched, _shuffle(graph, watched, rng))
     groups = ([LINKS] if graph.n_edges else []) + (_groups(features, predicted) if features else [])
     before, *after = runtime.run_jobs(_Experiment.proba, experiment, [None, *groups], "Weighing the columns")
+    spread = np.abs(before - before.mean(axis=0)).sum(axis=1).mean() + 1e-12
+    unit = 2 if model.objective_.cells == "name" else spread
     effects = [
-        Effect(columns, float(np.abs(proba - before).sum(axis=1).mean() / 2))
+        Effect(columns, float(np.abs(proba - before).sum(axis=1).mean() / unit))
         for columns, proba in zip(groups, after, strict=True)
     ]
     return Importance(sorted(effects, key=lambda effect: -effect.moved), len(watched), graph.n_nodes)

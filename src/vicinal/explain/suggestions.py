@@ -6,20 +6,19 @@ from sklearn.preprocessing import normalize
 
 from vicinal.features.encoder import encoder_for
 from vicinal.graph import Graph
-from vicinal.graph.labels import UNKNOWN
 
 _SHORTLIST = 10  # candidates for each node of the batch
 # How much two nodes' likeness depends on their neighbourhoods, attributes and probabilities.
 _LIKENESS = (0.45, 0.35, 0.2)
 
 
-def worth_labelling(graph: Graph, proba: np.ndarray, count: int) -> np.ndarray:
+def worth_labelling(graph: Graph, proba: np.ndarray, doubt: np.ndarray, count: int) -> np.ndarray:
     """Return the positions of up to `count` unlabelled nodes, the most useful first.
 
     A node loses worth by its likeness to the nearest one chosen, so that the batch is varied.
     """
-    unlabelled = np.flatnonzero(graph.labels == UNKNOWN)
-    worth = _worth(graph, proba)
+    unlabelled = np.flatnonzero(~graph.labelling.is_known)
+    worth = _worth(graph, np.where(graph.labelling.is_known, 0, doubt))
     shortlist = unlabelled[np.argsort(-worth[unlabelled], kind="stable")[: _SHORTLIST * count]]
     if not len(shortlist):
         return shortlist
@@ -37,10 +36,8 @@ def worth_labelling(graph: Graph, proba: np.ndarray, count: int) -> np.ndarray:
     return shortlist[chosen]
 
 
-def _worth(graph: Graph, proba: np.ndarray) -> np.ndarray:
+def _worth(graph: Graph, doubt: np.ndarray) -> np.ndarray:
     """Return each node's doubt, times the doubt that its label would ease in itself and its neighbours."""
-    second, first = np.partition(proba, -2, axis=1)[:, -2:].T
-    doubt = np.where(graph.labels == UNKNOWN, 1 - (first - second), 0)
     # A node with many neighbours learns little from any one of them.
     eased = (doubt / (graph.degrees + 1)).astype(np.float32)
     links = graph.adjacency

@@ -77,7 +77,7 @@ class Graph:
     def __repr__(self) -> str:
         return (
             f"Graph(nodes={self.n_nodes}, edges={self.n_edges}, "
-            f"known={len(self.known)}, classes={self.n_classes})"
+            f"known={len(self.known)}, classes={len(self.classes)})"
         )
 
     @property
@@ -99,7 +99,8 @@ class Graph:
 
     @property
     def n_classes(self) -> int:
-        return len(self.classes)
+        """Known positives are the second of two classes; the first has no name."""
+        return len(self.classes) + (self.labelling.task == "positive")
 
     @property
     def degrees(self) -> np.ndarray:
@@ -123,11 +124,11 @@ class Graph:
         indicators[known, self.labels[known]] = 1
         return indicators
 
-    def with_labels(self, labels: Labels | np.ndarray) -> Graph:
+    def with_labels(self, labels: Labels | np.ndarray, schema: Schema | None = None) -> Graph:
         """Return the same network with other labels, or other values of them. It shares this one's store."""
         if not isinstance(labels, Labels):
             labels = replace(self.labelling, values=np.asarray(labels, self.labels.dtype))
-        relabelled = replace(self, labelling=labels)
+        relabelled = replace(self, labelling=labels, schema=schema or self.schema)
         object.__setattr__(relabelled, "store", self.store)
         return relabelled
 

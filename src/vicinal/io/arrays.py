@@ -19,6 +19,7 @@ from vicinal.io.inference.attributes import plain_attributes
 from vicinal.io.inference.edges import MAX_EDGE_TYPES
 from vicinal.io.inference.ids import as_text
 from vicinal.io.inference.nodes import NodeRows, no_labels
+from vicinal.io.inference.tags import listed_flags
 from vicinal.io.inference.tasks import read_labels
 
 
@@ -41,7 +42,7 @@ def graph_from_arrays(
     Args:
         edges: a square adjacency matrix, dense or sparse, or positions as (edges, 2) or (2, edges).
         features: a row a node: a dense, sparse or memory-mapped matrix, or a frame.
-        labels: a value a node, with None or NaN for no label; one-hot rows; or a dict by id.
+        labels: a value a node, with None or NaN for no label; rows of flags; or a dict by id.
         known: a mask or positions: the only nodes whose labels may be used.
         unlabelled: values that also mean "no label", such as -1.
         ids, n_nodes: the nodes' names; their number, where nothing else gives it.
@@ -72,7 +73,7 @@ def graph_from_arrays(
     nodes = NodeRows("The arrays", ids, read, attributes, left_out=left_out, notes=tuple(notes))
     schema = Schema(  # the columns that `apply` will look for in tables
         label=None if labels is None else read.names.name,
-        task=None if labels is None else read.task,
+        task=task,
         source="source" if len(links.sources) else None,
         weight="weight" if links.weights is not None and (links.weights != 1).any() else None,
         edge_type=None if links.types is None else "edge_type",
@@ -141,17 +142,21 @@ def _label_column(labels: Any, known: Any, ids: pl.Series) -> pl.Series:
         if strangers := labels.keys() - set(ids):
             raise InputError(f"labels has the key {strangers.pop()!r}, which is no node.")
         labels = [labels.get(node) for node in ids]
-    labels = _array(labels)
+    given = labels = _array(labels)
     labels = labels.toarray() if issparse(labels) else labels
     shown = np.ones(len(ids), bool)
     if getattr(labels, "ndim", 1) == 2 and labels.shape[1] > 1:
         labels = np.asarray(labels)
-        if not np.isin(labels, (0, 1)).all() or (labels.sum(axis=1) > 1).any():
+        if not np.isin(labels[labels == labels], (0, 1)).all():  # NaN equals nothing
             raise InputError(
-                "labels has several labels in a row, and vicinal gives each node one class. "
-                "Predict its columns one at a time."
+                "labels has several columns, so they must hold 0 and 1. Or predict them one at a time."
             )
-        labels, shown = labels.argmax(axis=1), labels.any(axis=1)
+        if (labels.sum(axis=1) > 1).any():
+            titles = [str(title) for title in getattr(given, "columns", range(labels.shape[1]))]
+            labels = listed_flags(pl.DataFrame(labels.astype(np.float32), titles, orient="row"))
+            labels = labels if hasattr(given, "columns") else labels.cast(pl.List(pl.Int64))
+        else:
+            labels, shown = labels.argmax(axis=1), (labels == 1).any(axis=1)
     elif isinstance(labels, np.ndarray):
         labels, shown = np.asarray(labels).ravel(), ~np.ma.getmaskarray(labels).ravel()
     if known is not None:

@@ -14,6 +14,7 @@ from vicinal.graph.tables import EdgeRecords, NodeTable
 from vicinal.io.inference.joining import shown_ids
 from vicinal.io.inference.leaks import without_leaks
 from vicinal.io.inference.nodes import NodeRows
+from vicinal.io.inference.tasks import with_evident_task
 
 
 def assemble(
@@ -48,6 +49,7 @@ def assemble(
         **edge_fields,
         **fields,
     )
+    graph = with_evident_task(graph) if schema.task is None and len(graph.known) else graph
     return without_leaks(graph) if find_leaks else graph
 
 

@@ -89,7 +89,11 @@ def _plain_tables(
 
 
 def has_column(table: Table | None, column: str | None) -> bool:
-    return table is not None and column is not None and bool(headers.matching_columns(table.columns, column))
+    if table is None or column is None:
+        return False
+    return bool(
+        headers.matching_columns(table.columns, column) or headers.listed_columns(table.columns, column)
+    )
 
 
 def _is_edge_list(table: Table) -> bool:

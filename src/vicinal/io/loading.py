@@ -25,6 +25,7 @@ from vicinal.io.inference.label_files import open_labels, read_label_file, rows_
 from vicinal.io.inference.layouts import settled
 from vicinal.io.inference.nodes import NodeRows, no_labels, read_nodes, taken_for_ids
 from vicinal.io.inference.numbering import better_ids, renumbered
+from vicinal.io.inference.tasks import with_evident_task, with_task
 from vicinal.io.inference.weighing import are_among, sample_of
 from vicinal.io.inputs import OpenTables, has_column, ignored_columns, open_inputs
 from vicinal.io.schema_file import schema_from
@@ -56,7 +57,8 @@ def load_graph(
     schema, set_aside = schema_from(schema, options), as_list(set_aside)
     if isinstance(nodes, Graph):
         graph = _adjusted(nodes, edges, schema, set_aside)
-        return graph if labels is None else _relabelled(graph, open_labels(labels, schema.label), schema)
+        graph = graph if labels is None else _relabelled(graph, open_labels(labels, schema.label), schema)
+        return with_task(graph, schema.task) if schema.task and len(graph.known) else graph
     return read_inputs(open_inputs(nodes, edges, labels, schema), schema, set_aside, find_leaks)
 
 
@@ -223,9 +225,10 @@ def _relabelled(graph: Graph, table: Table, schema: Schema) -> Graph:
     given = _labels_by_node(table, schema, [NodeTable("node", graph.ids, np.arange(graph.n_nodes))])
     nodes = _with_labels(NodeRows("", graph.ids, graph.labelling, graph.attributes, notes=graph.notes), given)
     choices = replace(graph.schema, **given.choices)
-    return replace(
+    graph = replace(
         graph, labelling=given.labels, attributes=nodes.attributes, notes=nodes.notes, schema=choices
     )
+    return graph if schema.task else with_evident_task(graph)
 
 
 def _adjusted(graph: Graph, edges: Any, schema: Schema, set_aside: list[str]) -> Graph:

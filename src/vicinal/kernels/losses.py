@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from vicinal.kernels import LOGISTIC, SOFTMAX, SQUARED
 from vicinal.kernels.simd import helper, kernel
 
-SOFTMAX, LOGISTIC, SQUARED = range(3)
 _LOWEST = -30.0  # further down lie subnormal numbers, which are slow
 
 

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, clone
 from sklearn.utils.validation import check_is_fitted
 
 from vicinal import runtime
@@ -84,6 +84,7 @@ class Estimator(BaseEstimator):
 
     losses: ClassVar[tuple[Loss, ...]] = (SOFTMAX,)
     reads_attributes: ClassVar[bool] = True
+    draws_stand_ins: ClassVar[bool] = False
 
     random_state: int | None
     objective_: Objective
@@ -148,6 +149,14 @@ class Estimator(BaseEstimator):
         """Return whether it can predict only for the nodes and edges that it was fitted on."""
         return False
 
+    def among_stand_ins(self) -> "Estimator":
+        """Return an unfitted copy, set to learn positives against unlabelled nodes."""
+        return clone(self)
+
+    def is_blind_to(self, graph: Graph) -> np.ndarray:
+        """Flag the nodes that this fitted model did not take for negatives, and so may score."""
+        return np.ones(graph.n_nodes, bool)
+
     def check(self, objective: Objective | None = None) -> None:
         """Raise `InputError` for a setting that is out of range, or an objective that is not served."""
         self._check_settings()
@@ -192,7 +201,12 @@ class Estimator(BaseEstimator):
         return self.encoder_.transform(graph)
 
     def _start(self, graph: Graph, validation: np.ndarray | None) -> Task:
-        self.check(objective_for(graph.labelling))
+        self.check(objective := objective_for(graph.labelling))
+        if objective.lacks_negatives and not self.draws_stand_ins and not (graph.labels == 0).any():
+            raise InputError(
+                "The known labels are of one class only, and this estimator needs negatives too. To learn "
+                "from positives alone, pass it to vicinal.predict as the model."
+            )
         chosen = float(self._validation_share(graph)) if validation is None else np.asarray(validation)
         task = Task.of(graph, chosen, np.random.default_rng(self.random_state))
         self.objective_, self.tempering_ = task.objective, task.neutral

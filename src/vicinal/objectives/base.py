@@ -1,6 +1,6 @@
 """The base class of every objective."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from vicinal.errors import InputError
+from vicinal.graph import Graph
 from vicinal.graph.labels import Labels
 from vicinal.scoring.held_out import HeldOut, Trial
 from vicinal.scoring.intervals import difference
@@ -28,11 +29,12 @@ class Objective:
     Attributes:
         task: its name in the registry.
         names: those of the training labels, such as the classes.
-        cells: what the reader is to find in the label column: a "name" or a "number".
+        cells: what the reader is to find in the label column: a "name", "names", a "number" or a "mark".
         metrics: how it is scored.
         member_metrics: those of them that describe each member of a blend; by default, all.
         compared: those that a comparison shows, the one that ranks its models first; by default, all.
         corrects_shift: whether to allow for labelled nodes that are unlike the rest.
+        lacks_negatives: a blend is to draw unlabelled nodes that stand in for them.
     """
 
     task: str
@@ -44,6 +46,7 @@ class Objective:
     member_metrics: ClassVar[tuple[str, ...]] = ()
     compared: ClassVar[tuple[str, ...]] = ()
     corrects_shift: ClassVar[bool] = True
+    lacks_negatives: ClassVar[bool] = False
 
     @classmethod
     def fit(cls, labels: Labels) -> Self:
@@ -112,7 +115,7 @@ class Objective:
             raise InputError(f"The model serves the task {self.task!r}. Read this graph with that task too.")
         return labels
 
-    def with_decision(self, labels: Labels, proba: np.ndarray, held_out: HeldOut, **asked: Any) -> Self:
+    def with_decision(self, graph: Graph, proba: np.ndarray, held_out: HeldOut, **asked: Any) -> Self:
         """Return a copy that has learnt how to answer. `asked` holds options of `predict`."""
         if options := [name for name, value in asked.items() if value]:
             raise InputError(f"--{options[0]} does not apply to the task {self.task!r}. Leave it out.")
@@ -129,9 +132,18 @@ class Objective:
     def label_column(self, labels: Labels, values: np.ndarray) -> pl.Series:
         return pl.Series(labels.names.name, values)
 
-    def further_columns(self, labels: Labels, proba: np.ndarray, predicted: np.ndarray) -> list[pl.Series]:
+    def further_columns(self, graph: Graph, proba: np.ndarray, predicted: np.ndarray) -> list[pl.Series]:
         """Return the columns of the predictions table that follow `given`."""
         return []
+
+    def suspicion(self, graph: Graph, held_out: HeldOut, proba: np.ndarray) -> np.ndarray:
+        """Return how strongly each held-out label is contradicted, from 0 to 1. Past a half, it is listed."""
+        errors = np.abs(self.targets(held_out.labels) - self.encoded(held_out.proba))[:, 0]
+        return errors / (errors + 2 * errors.mean() + 1e-12) if len(errors) else errors
+
+    def doubt(self, graph: Graph, proba: np.ndarray) -> np.ndarray:
+        """Return how much there is to learn from each node's label, from 0 to 1."""
+        return np.minimum(4 * self.loss.variances(proba).mean(axis=1), 1)
 
     def measures(
         self,
@@ -174,3 +186,7 @@ class Objective:
         trial: Trial | None,
     ) -> None:
         """Fill in the entries of the summary that this task alone has."""
+
+    def findings(self, summary: dict[str, Any]) -> Iterator[str]:
+        """Yield what the summary should say of this task, in sentences."""
+        yield from ()

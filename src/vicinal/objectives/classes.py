@@ -7,9 +7,10 @@ import numpy as np
 import polars as pl
 
 from vicinal.errors import InputError
+from vicinal.graph import Graph
 from vicinal.graph.labels import UNKNOWN, Labels
 from vicinal.objectives.base import Objective
-from vicinal.objectives.columns import lists_of, plain_names, probability_columns
+from vicinal.objectives.columns import lists_of, plain_names, positions_among, probability_columns
 from vicinal.scoring.conformal import ConformalSets, conformal_sets, labels_needed
 from vicinal.scoring.decision import Rule, balanced_rule, default_rule
 from vicinal.scoring.diagnostics import class_scores, confusion
@@ -88,23 +89,19 @@ class Classes(Objective):
         return super().signal(labels, prior)[:, int(self.width == 2) :]  # of two classes, one says it all
 
     def aligned(self, labels: Labels) -> Labels:
+        if labels.task == "positive":  # a graph that brings labels of one class alone
+            labels = Labels(np.minimum(labels.values, 0), labels.names, self.task)
         own, given = self.names.tolist(), labels.names.to_list()
         if own == given or labels.task != self.task:
             return labels if own == given else super().aligned(labels)
-        codes = {str(name): code for code, name in enumerate(own)}
-        if foreign := [str(name) for name in given if str(name) not in codes]:
-            raise InputError(
-                f"The graph has the label {foreign[0]!r}, and the model knows only "
-                f"{', '.join(map(repr, codes))}. Empty those labels, or train a new model."
-            )
-        recode = np.array([*(codes[str(name)] for name in given), UNKNOWN], np.int32)
+        recode = np.array([*positions_among(self.names, labels.names), UNKNOWN], np.int32)
         return Labels(recode[labels.values], pl.Series(labels.names.name, own), self.task)
 
     def with_decision(
-        self, labels: Labels, proba: np.ndarray, held_out: HeldOut, balance: bool = False,
+        self, graph: Graph, proba: np.ndarray, held_out: HeldOut, balance: bool = False,
         coverage: float | None = None, **others: Any,
     ) -> Self:  # fmt: skip
-        counts, unlabelled = class_counts(labels), proba[~labels.is_known]
+        counts, unlabelled = class_counts(graph.labelling), proba[~graph.labelling.is_known]
         if balance:
             rule = balanced_rule((counts + unlabelled.sum(axis=0)) / len(proba))
         else:
@@ -115,7 +112,7 @@ class Classes(Objective):
             if coverage is None
             else conformal_sets(held_out.labels, held_out.proba, coverage, held_out.weights)
         )
-        return replace(super().with_decision(labels, proba, held_out, **others), rule=rule, sets=sets)
+        return replace(super().with_decision(graph, proba, held_out, **others), rule=rule, sets=sets)
 
     def at_shares(self, shares: np.ndarray, ratios: np.ndarray, unlabelled: np.ndarray) -> Self:
         """Return a copy that answers for probabilities that `ratios` have moved to these `shares`."""
@@ -137,8 +134,9 @@ class Classes(Objective):
     def label_column(self, labels: Labels, values: np.ndarray) -> pl.Series:
         return labels.names.gather(values)
 
-    def further_columns(self, labels: Labels, proba: np.ndarray, predicted: np.ndarray) -> list[pl.Series]:
+    def further_columns(self, graph: Graph, proba: np.ndarray, predicted: np.ndarray) -> list[pl.Series]:
         """A given label has probability 1, and is the only candidate."""
+        labels = graph.labelling
         given, certain = labels.is_known[:, None], self.departures(labels)
         shown = np.where(given, certain, proba)
         columns = [pl.Series("confidence", shown[np.arange(len(shown)), predicted])]
@@ -147,6 +145,16 @@ class Classes(Objective):
             flags = np.where(given, certain > 0, self.sets.members(proba, predicted))
             columns.append(lists_of(labels.names, flags).alias("candidates"))
         return columns
+
+    def suspicion(self, graph: Graph, held_out: HeldOut, proba: np.ndarray) -> np.ndarray:
+        """Return the likeliest other class's share of the probability that it and the given class have."""
+        given = self.targets(held_out.labels)
+        rival = (held_out.proba * (1 - given)).max(axis=1)
+        return rival / (rival + (held_out.proba * given).sum(axis=1))
+
+    def doubt(self, graph: Graph, proba: np.ndarray) -> np.ndarray:
+        second, first = np.partition(proba, -2, axis=1)[:, -2:].T
+        return 1 - (first - second)
 
     def beats_guessing(self, values: np.ndarray, found: dict[str, Measure]) -> bool:
         commonest = np.bincount(values).max() / len(values)

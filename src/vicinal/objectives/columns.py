@@ -3,6 +3,8 @@
 import numpy as np
 import polars as pl
 
+from vicinal.errors import InputError
+
 
 def probability_columns(names: pl.Series, proba: np.ndarray) -> list[pl.Series]:
     return [pl.Series(f"p_{name}", proba[:, code]) for code, name in enumerate(names.cast(pl.String))]
@@ -21,3 +23,14 @@ def plain_names(names: pl.Series) -> list:
     """Return the names as JSON values."""
     is_plain = names.dtype.is_integer() or names.dtype.is_float() or names.dtype == pl.Boolean
     return (names if is_plain else names.cast(pl.String)).to_list()
+
+
+def positions_among(own: np.ndarray, given: pl.Series) -> list[int]:
+    """Return where each of a new graph's classes or tags stands among a model's own."""
+    codes = {str(name): code for code, name in enumerate(own.tolist())}
+    if foreign := [str(name) for name in given if str(name) not in codes]:
+        raise InputError(
+            f"The graph has the label {foreign[0]!r}, and the model knows only "
+            f"{', '.join(map(repr, codes))}. Empty those labels, or train a new model."
+        )
+    return [codes[str(name)] for name in given]

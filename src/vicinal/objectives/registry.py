@@ -9,6 +9,9 @@ from vicinal.objectives.base import Objective
 # name: "module:Class" under vicinal.objectives
 OBJECTIVES = {
     "class": "classes:Classes",
+    "number": "numbers:Quantities",
+    "tags": "tags:Tags",
+    "positive": "positives:Positives",
 }
 
 

@@ -23,6 +23,8 @@ def _from_format_1(manifest: Manifest) -> None:
         if "classes_" in state:
             classes[position] = {"task": "class", "names": state.pop("classes_")}
             state["objective_"] = _new("Classes", classes[position])
+        elif record["class"] == "Pool":
+            state["slopes"] = 1.0
         elif record["class"] == "Member":
             state["scores"] = {"dict": [[name, state.pop(name)] for name in ("log_loss", "accuracy")]}
         elif record["class"] == "Predictor":

@@ -1,20 +1,21 @@
 """The report on a prediction."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from vicinal.errors import InputError
-from vicinal.explain.evidence import neighbour_labels
+from vicinal.explain.evidence import neighbour_labels, neighbour_labels_in_words
 from vicinal.explain.importance import Importance, importance
 from vicinal.graph.excerpts import subgraph, typical_sample
 from vicinal.graph.labels import UNKNOWN
-from vicinal.report.charts import keeping_chart, reliability_chart
-from vicinal.report.drawing import MARKS, OTHER, Mark
+from vicinal.report.charts import keeping_chart, precision_chart, reliability_chart, scatter_chart
+from vicinal.report.drawing import OTHER
+from vicinal.report.groups import Group, node_groups
 from vicinal.report.network import legible_links, network_picture
 from vicinal.report.page import render
 from vicinal.scoring.diagnostics import accuracy_kept, confusion, reliability
+from vicinal.text import cell
 from vicinal.workflows.results import wording
 from vicinal.workflows.results.result import Result
 
@@ -25,39 +26,53 @@ _NODES_DRAWN = 300
 _LEAST_CERTAIN = 15
 _THRESHOLDS = np.array([0, 0.6, 0.8, 0.9, 0.95])
 _FEWEST_KEPT = 20  # the accuracy of fewer nodes is noise
-
-
-@dataclass(frozen=True)
-class _Class:
-    name: object
-    mark: Mark
-    figures: dict[str, Any]  # its entry in the summary's `per_class`
+_FIT_CHARTS = {"number": scatter_chart, "names": precision_chart, "mark": precision_chart}
 
 
 def prediction_report(result: Result) -> str:
     """Return one self-contained HTML page on what was predicted, how well, and why."""
-    summary, encoder = result.summary, result.predictor.model.encoder_
-    sizes = np.bincount(result.predicted, minlength=result.graph.n_classes)
-    largest = np.argsort(-sizes, kind="stable")
-    marks = dict(zip(np.sort(largest[: len(MARKS)]), MARKS, strict=False))
-    classes = [
-        _Class(row["class"], marks.get(code, OTHER), row) for code, row in enumerate(summary["per_class"])
-    ]
-    listed = range(len(classes)) if len(classes) <= _MOST_IN_MATRIX else largest[:_MOST_CLASSES]
+    summary, encoder, objective = result.summary, result.predictor.model.encoder_, result.predictor.objective
+    codes, groups = node_groups(result)
+    largest = np.argsort(-np.bincount(codes, minlength=len(groups)), kind="stable")
+    listed = range(len(groups)) if len(groups) <= _MOST_IN_MATRIX else largest[:_MOST_CLASSES]
+    is_class = objective.cells == "name"
     return render(
         "prediction.html",
         summary=summary,
+        objective=objective,
         estimate_table=wording.estimate_table(summary),
-        classes=[classes[code] for code in listed],
+        classes=[groups[code] for code in listed],
         columns=encoder.columns if encoder else (),
-        tested=_tested(result, classes),
-        importance=_importance(result),
-        network=_network(result, classes),
-        doubtful=_doubtful(result, classes),
+        tested=_tested(result, groups) if is_class else None,
+        fit_chart=_FIT_CHARTS[objective.cells](result.trial) if result.trial and not is_class else None,
+        importance=_importance(result, codes),
+        network=_network(result, codes, groups),
+        doubtful=_doubtful(result, groups) if is_class else None,
+        notable=None if is_class else _notable(result),
     )
 
 
-def _tested(result: Result, classes: list[_Class]) -> dict[str, Any] | None:
+def _notable(result: Result) -> list[list[str]]:
+    """Return a header, and the rows of the predictions that are most in doubt, or that rank highest."""
+    graph, doubt = result.graph, result.predictor.objective.doubt(result.graph, result.proba)
+    nodes = np.flatnonzero(~graph.labelling.is_known)
+    nodes = nodes[np.argsort(-doubt[nodes], kind="stable")[:_LEAST_CERTAIN]]
+    own, further = result.predictions.columns[:2], result.predictions.columns[3:]
+    shown = [
+        result.predictions[name].gather(nodes)
+        for name in (*own, *(name for name in further if name[:2] != "p_"))
+    ]
+    shown = [
+        *(column for column in shown if column.count()),
+        neighbour_labels_in_words(graph, nodes).alias("neighbours' labels"),
+    ]
+    return [
+        [column.name for column in shown],
+        *([*map(cell, row)] for row in zip(*(column.to_list() for column in shown), strict=True)),
+    ]
+
+
+def _tested(result: Result, classes: list[Group]) -> dict[str, Any] | None:
     """Return what the held-out labels show, if there is an estimate."""
     if result.trial is None:
         return None
@@ -85,24 +100,24 @@ def _tested(result: Result, classes: list[_Class]) -> dict[str, Any] | None:
     }
 
 
-def _importance(result: Result) -> Importance | None:
+def _importance(result: Result, codes: np.ndarray) -> Importance | None:
     try:
-        return importance(result.predictor.model, result.graph, result.predicted)
+        return importance(result.predictor.model, result.graph, codes)
     except InputError:  # node2vec cannot predict on a part of its graph
         return None
 
 
-def _network(result: Result, classes: list[_Class]) -> dict[str, Any] | None:
+def _network(result: Result, codes: np.ndarray, classes: list[Group]) -> dict[str, Any] | None:
     if not result.graph.n_edges:
         return None
     rng = np.random.default_rng(0)
-    nodes = typical_sample(result.graph, result.predicted, _NODES_DRAWN, rng)
-    sample, codes = subgraph(result.graph, nodes), result.predicted[nodes]
+    nodes = typical_sample(result.graph, codes, _NODES_DRAWN, rng)
+    sample, codes = subgraph(result.graph, nodes), codes[nodes]
     links = legible_links(sample.adjacency, rng)
     present = [classes[code] for code in np.unique(codes)]
     return {
         "picture": network_picture(
-            links, [classes[code].mark for code in codes], sample.labels != UNKNOWN, rng
+            links, [classes[code].mark for code in codes], sample.labelling.is_known, rng
         ),
         "nodes": len(nodes),
         "links": sample.n_edges,
@@ -113,7 +128,7 @@ def _network(result: Result, classes: list[_Class]) -> dict[str, Any] | None:
     }
 
 
-def _doubtful(result: Result, classes: list[_Class]) -> list[dict[str, Any]]:
+def _doubtful(result: Result, classes: list[Group]) -> list[dict[str, Any]]:
     graph, nodes = result.graph, np.flatnonzero(result.graph.labels == UNKNOWN)
     nodes = nodes[np.argsort(result.proba[nodes, result.predicted[nodes]], kind="stable")[:_LEAST_CERTAIN]]
     around, degrees = neighbour_labels(graph, nodes), graph.degrees

@@ -18,9 +18,12 @@ def class_scores(counts: csr_array) -> pl.DataFrame:
 
     A share of no nodes is null.
     """
-    totals = pl.DataFrame(
-        {"right": counts.diagonal(), "tested": counts.sum(axis=1), "called": counts.sum(axis=0)}
-    )
+    return rates(counts.diagonal(), counts.sum(axis=1), counts.sum(axis=0))
+
+
+def rates(hits: np.ndarray, members: np.ndarray, calls: np.ndarray) -> pl.DataFrame:
+    """Return the same from each class's or tag's counts."""
+    totals = pl.DataFrame({"right": hits, "tested": members, "called": calls})
     right, tested, called = pl.col("right"), pl.col("tested"), pl.col("called")
     return totals.select(
         tested, precision=right / called, recall=right / tested, f1=2 * right / (tested + called)

@@ -36,6 +36,13 @@ def random_division(splitter: Splitter, fraction: float, seed: int) -> Division:
     return Division(train, train[:0], test)
 
 
+def per_class_division(splitter: Splitter, count: float, seed: int) -> Division:
+    """Reveal this many nodes of each class, but leave one to score. Under one seed, the counts are nested."""
+    test, train = splitter.take(int(count), np.random.default_rng(seed))
+    lone = splitter.nodes[np.bincount(splitter.strata)[splitter.strata] == 1]
+    return Division(np.union1d(train, lone), train[:0], np.setdiff1d(test, lone))
+
+
 def given_division(parts: pl.Series, labels: Labels) -> Division:
     """Read a column of train, val and test. A node with an empty cell or no label takes no part."""
     column, cells = parts.name, parts.cast(pl.String).str.strip_chars().str.to_lowercase().fill_null("")

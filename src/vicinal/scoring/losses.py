@@ -6,7 +6,7 @@ Scores, predictions and targets are all (rows, outputs). The other back ends sel
 import numpy as np
 from scipy.special import expit, logit
 
-from vicinal.kernels import losses as codes
+from vicinal import kernels
 
 _SMALLEST = 1e-7
 
@@ -14,7 +14,7 @@ _SMALLEST = 1e-7
 class Loss:
     """Half the squared error. The other losses override what differs."""
 
-    code = codes.SQUARED
+    code = kernels.SQUARED
 
     def link(self, scores: np.ndarray) -> np.ndarray:
         return scores
@@ -58,7 +58,7 @@ class Loss:
 class _Logistic(Loss):
     """Cross-entropy of each output on its own."""
 
-    code = codes.LOGISTIC
+    code = kernels.LOGISTIC
 
     def link(self, scores: np.ndarray) -> np.ndarray:
         return expit(scores)
@@ -84,7 +84,7 @@ class _Logistic(Loss):
 class _Softmax(_Logistic):
     """Cross-entropy of outputs that exclude one another."""
 
-    code = codes.SOFTMAX
+    code = kernels.SOFTMAX
 
     def link(self, scores: np.ndarray) -> np.ndarray:
         return np.exp(self._logs(scores))

@@ -1,16 +1,16 @@
 """Calibrating and blending several models' predictions, in one pool of their scores."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from vicinal.scoring.losses import Loss
+from vicinal.scoring.losses import LOGISTIC, Loss
 from vicinal.scoring.splitters import Splitter
 
 _FLOOR = 1e-4  # no single model may rule a class out
 _MOST_ROWS = 50_000  # a handful of weights needs no more
 # Gaussian priors, as precisions.
-_TEMPERATURE_PRIOR, _OFFSET_PRIOR, _WEIGHT_PRIOR = 1.0, 1.0, 30.0
+_TEMPERATURE_PRIOR, _OFFSET_PRIOR, _WEIGHT_PRIOR, _SLOPE_PRIOR = 1.0, 1.0, 30.0, 10.0
 
 
 def evidence(loss: Loss, proba: np.ndarray) -> np.ndarray:
@@ -20,19 +20,31 @@ def evidence(loss: Loss, proba: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Pool:
-    """Its scores are the sum over models of weight * evidence, plus an offset for each output.
+    """Each output's score is its slope times the sum over models of weight * evidence, plus its offset.
 
     Attributes:
         shares: each model's part in the blend once calibrated; they sum to one.
+        slopes: they differ only where each output is a question of its own, as a tag is.
     """
 
     weights: np.ndarray
     offsets: np.ndarray
     shares: np.ndarray
+    slopes: np.ndarray | float = 1.0
 
     def scores(self, evidences: np.ndarray) -> np.ndarray:
         """Return (rows, outputs) for (models, rows, outputs) of evidence."""
-        return np.tensordot(self.weights, evidences, 1) + self.offsets
+        return self.slopes * np.tensordot(self.weights, evidences, 1) + self.offsets
+
+    def mixed(self, other: "Pool", share: float) -> "Pool":
+        """Return a pool that is this `share` of the way to the other."""
+        weights, offsets, slopes = (
+            own + share * (others - own) for own, others in zip(self._terms(), other._terms(), strict=True)
+        )
+        return Pool(weights, offsets, self.shares, slopes)
+
+    def _terms(self) -> tuple[np.ndarray, ...]:
+        return self.weights, self.offsets, np.asarray(self.slopes)
 
 
 def even_pool(models: int, outputs: int) -> Pool:
@@ -55,13 +67,29 @@ def fit_pool(
         evidences, targets, counts = evidences[:, rows], targets[rows], counts[rows]
     singles = [_fit(loss, single[None], targets, counts, _TEMPERATURE_PRIOR) for single in evidences]
     scales, offsets = (np.array(part) for part in zip(*singles, strict=True))
-    if len(singles) == 1:
-        return Pool(scales[0], offsets[0], np.ones(1))
-    weights, offset = _fit(
-        loss, evidences * scales[:, :, None] + offsets[:, None], targets, counts, _WEIGHT_PRIOR
+    pool = Pool(scales[0], offsets[0], np.ones(1))
+    if len(singles) > 1:
+        calibrated = evidences * scales[:, :, None] + offsets[:, None]
+        weights, offset = _fit(loss, calibrated, targets, counts, _WEIGHT_PRIOR)
+        parts = weights * (scales[:, 0] > 0)
+        pool = Pool(weights * scales[:, 0], weights @ offsets + offset, parts / (parts.sum() or 1))
+    return _with_slopes(pool, pool.scores(evidences), targets, counts) if loss is LOGISTIC else pool
+
+
+def _with_slopes(pool: Pool, scores: np.ndarray, targets: np.ndarray, counts: np.ndarray) -> Pool:
+    """Recalibrate each output alone. The priors hold one with few positives near the shared calibration."""
+    middles = scores.mean(axis=0)
+    terms = np.stack([(scores - middles).T, np.ones(scores.shape[::-1])], axis=1)  # (outputs, 2, rows)
+    changes, precisions = np.zeros((len(terms), 2, 1)), np.diag([_SLOPE_PRIOR, _OFFSET_PRIOR])
+    for _ in range(4):
+        proba = LOGISTIC.link(scores.T + (changes * terms).sum(axis=1))
+        gradients = terms @ ((proba - targets.T) * counts)[:, :, None] + precisions @ changes
+        hessians = (terms * (proba * (1 - proba) * counts)[:, None]) @ terms.transpose(0, 2, 1) + precisions
+        changes -= np.linalg.solve(hessians, gradients).clip(-0.5, 0.5)
+    slopes = np.maximum(1 + changes[:, 0, 0], 0.1)
+    return replace(
+        pool, slopes=slopes, offsets=slopes * (pool.offsets - middles) + middles + changes[:, 1, 0]
     )
-    parts = weights * (scales[:, 0] > 0)
-    return Pool(weights * scales[:, 0], weights @ offsets + offset, parts / (parts.sum() or 1))
 
 
 def cross_pooled(
@@ -69,10 +97,14 @@ def cross_pooled(
 ) -> np.ndarray:
     """Return the predictions for each of these `parts` of the rows, from a pool fitted on the rest."""
     scores = np.empty(evidences.shape[1:])
+    levels, middle = np.empty_like(scores), evidences.mean(axis=1, keepdims=True)
     for rows in parts:
         rest = np.delete(np.arange(len(targets)), rows)
         pool = fit_pool(loss, evidences[:, rest], targets[rest], counts[rest])
-        scores[rows] = pool.scores(evidences[:, rows])
+        scores[rows], levels[rows] = pool.scores(evidences[:, rows]), pool.scores(middle)
+    if loss is LOGISTIC:
+        # A part that holds more of a rare tag leaves less to the rest, whose pool would then rank it lower.
+        scores += levels.mean(axis=0) - levels
     return loss.link(scores)
 
 

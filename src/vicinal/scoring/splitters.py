@@ -64,9 +64,13 @@ class Splitter:
 
     def split(self, share: float, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """Return (kept, taken). About `share` of each stratum is taken, but never its last node."""
+        return self.take(np.floor(np.unique(self.strata, return_counts=True)[1] * share + 0.5), rng)
+
+    def take(self, counts: np.ndarray | int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        """The same, given how many to take of each stratum."""
         order = self._shuffled(rng)
         _, starts, sizes = np.unique(self.strata[order], return_index=True, return_counts=True)
-        quotas = np.minimum(np.floor(sizes * share + 0.5), sizes - 1)
+        quotas = np.minimum(counts, sizes - 1)
         taken = np.arange(len(order)) - np.repeat(starts, sizes) < np.repeat(quotas, sizes)
         return np.sort(self.nodes[order[~taken]]), np.sort(self.nodes[order[taken]])
 

@@ -51,8 +51,10 @@ def apply(
     started = time.perf_counter()
     model = load(model) if isinstance(model, str | os.PathLike) else fitted(model)
     with runtime.using(jobs=jobs):
-        if isinstance(model, Estimator) and not isinstance(nodes, Graph):
-            reading.setdefault("task", model.objective_.task)
+        reading["task"] = (
+            reading.get("task")
+            or (model.objective if isinstance(model, Predictor) else model.objective_).task
+        )
         graph = read_alike(_schema_of(model) if isinstance(model, Predictor) else None, nodes, edges, reading)
         predictor = model if isinstance(model, Predictor) else _predictor_of(model, graph.classes.name)
         unread = _unread_labels(graph, predictor)
@@ -82,9 +84,7 @@ def _at_prevalence(
     objective, model, basis = predictor.objective, copy(predictor.model), HeldOut.none(graph.labels, proba)
     if not (isinstance(objective, Classes) and objective.corrects_shift):
         return (
-            replace(
-                predictor, objective=objective.with_decision(graph.labelling, proba, basis, prevalence=stated)
-            ),
+            replace(predictor, objective=objective.with_decision(graph, proba, basis, prevalence=stated)),
             proba,
             basis,
         )
@@ -110,7 +110,7 @@ def _schema_of(predictor: Predictor) -> Schema:
 def _unread_labels(graph: Graph, predictor: Predictor) -> str | None:
     """In a graph read without labels, return a column that is new to the model and holds only its classes."""
     encoder = predictor.model.encoder_
-    if graph.n_classes or graph.schema.label or encoder is None:
+    if len(graph.classes) or graph.schema.label or encoder is None:
         return None
     familiar = [column.name for column in encoder.columns]
     classes = plain(as_text(pl.Series(predictor.model.classes_.tolist()))).to_list()
@@ -140,7 +140,7 @@ def _respelled(graph: Graph, model: Estimator) -> Graph:
         if renames := {found[0]: name for name, found in sorted(matches.items()) if len(found) == 1}:
             graph = replace(graph, attributes=graph.attributes.rename(renames))
     own = pl.Series(graph.classes.name, model.classes_.tolist())
-    if not graph.n_classes or graph.classes.to_list() == own.to_list():
+    if graph.labelling.task != "class" or not graph.n_classes or graph.classes.to_list() == own.to_list():
         return graph
     codes = match_ids(graph.classes, own, "The model's classes")
     if (codes == NOT_FOUND).any():

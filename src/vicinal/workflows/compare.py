@@ -23,11 +23,11 @@ from vicinal.io.inference.leaks import leaking_columns, without_columns
 from vicinal.io.journal import Journal, Row
 from vicinal.io.loading import load_graph
 from vicinal.models.base import Estimator
-from vicinal.models.ensemble.blend import is_large
+from vicinal.models.ensemble.blend import calibrated, is_large
 from vicinal.models.registry import make_model
 from vicinal.objectives.registry import objective_for, objective_named
 from vicinal.runtime.cluster import connected
-from vicinal.scoring.divisions import Division, given_division, random_division
+from vicinal.scoring.divisions import Division, given_division, per_class_division, random_division
 from vicinal.scoring.metrics import Metric
 
 FRACTIONS = (0.2, 0.5, 0.8)
@@ -115,6 +115,7 @@ def compare(
     label: str | None = None,
     models: str | Iterable[str],
     fractions: float | Iterable[float] | None = None,
+    per_class: int | Iterable[int] | None = None,
     split: str | None = None,
     trials: int = 10,
     validation: Sequence[float] | None = None,
@@ -133,6 +134,7 @@ def compare(
     Args:
         models: their names.
         fractions: the shares of the labelled nodes to reveal; by default 0.2, 0.5 and 0.8.
+        per_class: instead, how many labels of each class to reveal.
         split: instead, a node column of train, val and test. The val labels only stop, select and blend.
         trials: how often to repeat each fit, with a new seed and, without `split`, new nodes.
         validation: DCI's two validation sets, as shares of all labelled nodes; its paper has (0.12, 0.03).
@@ -152,20 +154,34 @@ def compare(
         raise InputError(
             "--split fixes the nodes to train and validate on. Leave out --fractions and --validation."
         )
+    counts: list[Any] = sorted(set(as_list(per_class)))
+    if counts and (fractions is not None or split is not None or validation is not None):
+        raise InputError(
+            "--per-class says how many labels to reveal. Leave out --fractions, --split and --validation."
+        )
+    if not all(isinstance(count, int | np.integer) and count > 0 for count in counts):
+        raise InputError(f"per_class takes whole numbers from 1 up, such as 2,20, not {per_class}.")
     shares = _checked_fractions(fractions, validation)
     chosen = _make_models(names, settings or {}, effort=effort, device=device, estimate=False)
 
     with runtime.using(jobs=jobs):
         graph = load_graph(nodes, edges, label=label, set_aside=split, find_leaks=False, **reading)
         objective = objective_for(graph.labelling)
-        for model in chosen.values():
+        for name, model in chosen.items():
             model.check(objective)
+            if objective.lacks_negatives:  # only a blend draws stand-ins for them
+                chosen[name] = calibrated(model, name, estimate=False)
+        if counts and not len(objective.names):
+            raise InputError(f"The task {objective.task!r} has no classes for --per-class. Use --fractions.")
         given = None if split is None else given_division(graph.set_aside[split], graph.labelling)
         shares = [len(given.train) / len(graph.known)] if given else shares
-        fits = []
-        for share, trial in product(shares, range(trials)):
+        splitter, fits = objective.splitter(graph.labelling), []
+        for size, trial in product(counts or shares, range(trials)):
             nodes_seed, model_seed = np.random.default_rng([seed, trial]).integers(2**30, size=2).tolist()
-            division = given or random_division(objective.splitter(graph.labelling), share, nodes_seed)
+            division = given or (per_class_division if counts else random_division)(
+                splitter, size, nodes_seed
+            )
+            share = len(division.train) / len(graph.known) if counts else size
             fits += [
                 _Fit(name, share, trial, model_seed, _with_validation(model, validation, share), division)
                 for name, model in chosen.items()
@@ -178,7 +194,7 @@ def compare(
                 "graph": _digest(graph, given, chosen.values()),
                 "models": names,
                 "settings": {name: model.get_params() for name, model in chosen.items()},
-                **{"fractions": shares, "trials": trials, "validation": validation, "seed": seed},
+                **{"fractions": counts or shares, "trials": trials, "validation": validation, "seed": seed},
             }
             record = Journal(journal, description, resume)
         with connected(cluster):
@@ -277,5 +293,8 @@ def _score(graph: Graph, fit: _Fit) -> Row:
         given.hide(validation)
     )
     seconds = time.perf_counter() - started
-    scores = model.objective_.scores(graph.labels[test], proba[test])
+    values = graph.labels
+    if model.objective_.lacks_negatives:  # the hidden positives are ranked among the unlabelled nodes
+        test, values = np.union1d(test, np.flatnonzero(~graph.labelling.is_known)), values.clip(0)
+    scores = model.objective_.scores(values[test], proba[test])
     return {"model": fit.name, "fraction": fit.fraction, "trial": fit.trial, "seconds": seconds, **scores}

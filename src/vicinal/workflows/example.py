@@ -8,10 +8,12 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from scipy.sparse import coo_array
 
-from vicinal.errors import InputError
+from vicinal.errors import InputError, suggest
 from vicinal.io.formats.files import PathLike
 from vicinal.io.writing import atomic_path, write_table
+from vicinal.objectives.columns import lists_of
 from vicinal.runtime.memory import require_memory
 
 MAX_CSV_NODES = 50_000
@@ -32,9 +34,10 @@ def write_example(
     edges: int | None = None,
     features: int | None = None,
     seed: int = 0,
+    task: str = "class",
 ) -> list[Path]:
     """Write `example_tables` into `folder`, and return the paths of the nodes, edges and truth."""
-    tables = example_tables(nodes, edges, features, seed)
+    tables = example_tables(nodes, edges, features, seed, task)
     folder = Path(folder).expanduser()
     extension = "csv" if tables["nodes"].height <= MAX_CSV_NODES else "parquet"
     paths = [folder / f"{name}.{extension}" for name in tables]
@@ -54,7 +57,11 @@ def write_example(
 
 
 def example_tables(
-    nodes: int | None = None, edges: int | None = None, features: int | None = None, seed: int = 0
+    nodes: int | None = None,
+    edges: int | None = None,
+    features: int | None = None,
+    seed: int = 0,
+    task: str = "class",
 ) -> dict[str, pl.DataFrame]:
     """Return the tables "nodes", "edges" and "truth". The default has 2,000 nodes and 6 attributes."""
     nodes = 2_000 if nodes is None else nodes
@@ -65,6 +72,8 @@ def example_tables(
         raise InputError(
             "An example needs at least 10 nodes, no more edges than pairs of nodes, and no negative number."
         )
+    if task not in _LABELS:
+        raise InputError(f"There is no example for the task {task!r}. {suggest(task, _LABELS)}")
     require_memory(nodes * (100 + 4 * features) + 50 * edges, "This example", "Ask for a smaller one.")
     class_rng, edge_rng, attribute_rng = np.random.default_rng(seed).spawn(3)
     classes = class_rng.choice(len(_SHARES), nodes, p=_SHARES)
@@ -73,13 +82,44 @@ def example_tables(
         nodes, 2 * len(_SHARES), replace=False
     )  # so that even a tiny graph can be learnt
     classes[seeded], known[seeded] = np.arange(len(seeded)) % len(_SHARES), True
-    truth = pl.DataFrame({"id": np.arange(nodes, dtype=np.int32), "label": _CLASSES.gather(classes)})
-    shown = truth.with_columns(label=pl.when(pl.Series(known)).then("label"))
-    return {
-        "nodes": shown.hstack(_attributes(classes, features, attribute_rng)),
-        "edges": _edges(classes, edges, edge_rng),
-        "truth": truth,
-    }
+    links, attributes = _edges(classes, edges, edge_rng), _attributes(classes, features, attribute_rng)
+    truth = pl.DataFrame(
+        {"id": np.arange(nodes, dtype=np.int32), "label": _LABELS[task](classes, links, class_rng)}
+    )
+    shown = truth.with_columns(
+        label=pl.when(pl.Series(known) & (truth["label"] if task == "positive" else True)).then("label")
+    )
+    return {"nodes": shown.hstack(attributes), "edges": links, "truth": truth}
+
+
+def _mood(links: pl.DataFrame, size: int, width: int, rng: np.random.Generator) -> np.ndarray:
+    """Return (size, width) standard normal values that neighbours partly share."""
+    own = rng.normal(size=(size, width))
+    pairs = coo_array((np.ones(len(links)), (links["source"], links["target"])), shape=(size, size)).tocsr()
+    for _ in range(2):
+        own = (own + pairs @ own + pairs.T @ own) / (1 + pairs.sum(axis=0) + pairs.sum(axis=1))[:, None]
+    return (own - own.mean(axis=0)) / own.std(axis=0)
+
+
+def _spending(classes: np.ndarray, links: pl.DataFrame, rng: np.random.Generator) -> pl.Series:
+    logs = np.array([4, 3, 5])[classes] + 0.4 * _mood(links, len(classes), 1, rng)[:, 0]
+    return pl.Series(rng.lognormal(logs, 0.2).round(2))
+
+
+def _interests(classes: np.ndarray, links: pl.DataFrame, rng: np.random.Generator) -> pl.Series:
+    names = _WORDS.gather_every(4)
+    liking = _mood(links, len(classes), len(names), rng) + 1.5 * (
+        classes[:, None] == np.arange(len(names)) // 2
+    )
+    return lists_of(names, (liking > 1.3) | (liking == liking.max(axis=1, keepdims=True))).list.join(";")
+
+
+_LABELS: dict[str, Callable[[np.ndarray, pl.DataFrame, np.random.Generator], pl.Series]] = {
+    "class": lambda classes, *_: _CLASSES.gather(classes),
+    "number": _spending,
+    "tags": _interests,
+    "positive": lambda classes, *_: _CLASSES.gather(classes) == "fraud",
+}
 
 
 def _attributes(classes: np.ndarray, count: int, rng: np.random.Generator) -> list[pl.Series]:

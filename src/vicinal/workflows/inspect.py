@@ -15,8 +15,11 @@ from vicinal.io.inference.leaks import without_leaks
 from vicinal.io.loading import load_graph
 from vicinal.io.schema_file import write_schema
 from vicinal.io.writing import check_output
+from vicinal.objectives.registry import objective_named
 
 _COUNTS = ("edge_records", "repeats", "listed_both_ways", "self_loops", "zero_weights", "added_nodes")
+
+Agreement = tuple[np.ndarray, dict[str, Any] | None, list[float | None]]  # counts; over all; for each name
 
 
 def inspect(
@@ -39,12 +42,14 @@ def inspect(
         graph = without_leaks(graph, ask=False)
     if save_schema is not None:
         write_schema(graph.schema, save_schema)
-    known = graph.class_counts
-    agreement, by_class = _agreement(graph)
+    is_class = graph.labelling.task == "class"
+    known, agreement, by_class = (_agreement if is_class else _correlation)(graph)
     return {
         "nodes": graph.n_nodes,
         "edges": graph.n_edges,
         "known": len(graph.known),
+        "task": graph.schema.task,
+        "values": _spread(graph),
         **{name: graph.counts.get(name, 0) for name in _COUNTS},
         **_shape(graph),
         "directed": graph.outgoing is not None,
@@ -91,8 +96,8 @@ def _columns(graph: Graph) -> list[dict[str, Any]]:
     ]
 
 
-def _agreement(graph: Graph) -> tuple[dict[str, Any] | None, list[float | None]]:
-    """Return how often an edge between labelled nodes stays within a class: over all, and for each class.
+def _agreement(graph: Graph) -> Agreement:
+    """Return the classes' sizes, and how often an edge between labelled nodes stays within a class.
 
     `adjusted` is the assortativity: 0 for chance, 1 if neighbours always agree, below 0 if they differ.
     """
@@ -102,8 +107,44 @@ def _agreement(graph: Graph) -> tuple[dict[str, Any] | None, list[float | None]]
     same = np.bincount(own[own == other], minlength=graph.n_classes)
     by_class = [float(inside / total) if total else None for inside, total in zip(same, ends, strict=True)]
     if not ends.any():
-        return None, by_class
+        return graph.class_counts, None, by_class
     observed, chance = float(same.sum() / ends.sum()), float(np.square(ends / ends.sum()).sum())
     adjusted = (observed - chance) / (1 - chance) if chance < 1 else None
     shares = {"same_label": observed, "by_chance": chance, "adjusted": adjusted}
-    return {"edges": int(ends.sum()) // 2, **shares}, by_class
+    return graph.class_counts, {"edges": int(ends.sum()) // 2, **shares}, by_class
+
+
+def _correlation(graph: Graph) -> Agreement:
+    """The same for other tasks, where `adjusted` is the correlation between an edge's ends.
+
+    Known positives are set against all the other nodes.
+    """
+    labels = graph.labelling
+    nodes = np.arange(graph.n_nodes) if objective_named(labels.task).lacks_negatives else graph.known
+    values = labels.values[nodes].reshape(len(nodes), -1).astype(np.float64)
+    values = values.clip(0) if len(labels.names) else values
+    links = graph.adjacency[nodes][:, nodes].sign()
+    degrees, named = np.diff(links.indptr), slice(len(labels.names))
+    products, totals = (values * (links @ values)).sum(axis=0), degrees @ values
+    shares = [
+        float(inside / total) if total else None
+        for inside, total in zip(products[named], totals[named], strict=True)
+    ]
+    counts = values[:, named].sum(axis=0).astype(np.int64)
+    if not links.nnz:
+        return counts, None, shares
+    centred = values - totals / links.nnz
+    variance = (degrees @ centred**2).sum()
+    adjusted = float((centred * (links @ centred)).sum() / variance) if variance else None
+    return (
+        counts,
+        {"edges": links.nnz // 2, "same_label": None, "by_chance": None, "adjusted": adjusted},
+        shares,
+    )
+
+
+def _spread(graph: Graph) -> dict[str, float] | None:
+    if graph.labels.dtype.kind != "f" or not len(values := graph.labels[graph.known]):
+        return None
+    figures = values.min(), np.median(values), values.mean(), values.max(), values.std()
+    return dict(zip(("least", "median", "mean", "greatest", "deviation"), map(float, figures), strict=True))

@@ -97,7 +97,7 @@ def predict(
 
     held_out = fitted.held_out_ or HeldOut.none(graph.labels, proba)
     objective = objective.with_decision(
-        labels, proba, held_out, balance=balance, coverage=coverage, prevalence=prevalence
+        graph, proba, held_out, balance=balance, coverage=coverage, prevalence=prevalence
     )
     predictor = Predictor(
         model=fitted, name=name, label_name=labels.names.name, schema=graph.schema, objective=objective

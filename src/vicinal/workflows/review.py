@@ -1,5 +1,6 @@
 """Given labels that look wrong, and nodes worth labelling next."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,9 +9,6 @@ import polars as pl
 from vicinal.errors import InputError
 from vicinal.explain.evidence import neighbour_labels_in_words
 from vicinal.explain.suggestions import worth_labelling
-from vicinal.graph import Graph
-from vicinal.graph.labels import UNKNOWN
-from vicinal.objectives.columns import probability_columns
 from vicinal.scoring.held_out import HeldOut
 from vicinal.workflows.predict import predict
 from vicinal.workflows.results.result import Result
@@ -39,27 +37,25 @@ def cross_checked(nodes: Any, edges: Any = None, **options: Any) -> Result:
 def review_table(result: Result, suggest: int = 50) -> pl.DataFrame:
     """Return the table of `review` for a result of `cross_checked`, without training again."""
     graph, held_out = result.graph, _out_of_fold(result)
-    scores = _suspicion(held_out)
+    objective = result.predictor.objective
+    scores = objective.suspicion(graph, held_out, result.proba)
     rows = np.argsort(-scores, kind="stable")
     rows = rows[scores[rows] > 0.5]
-    batch = worth_labelling(graph, result.proba, suggest)
-    return _table(
-        graph,
-        np.concatenate([held_out.nodes[rows], batch]),
-        np.vstack([held_out.proba[rows], result.proba[batch]]),
-        pl.Series("suspicion", scores[rows]).extend_constant(None, len(batch)),
-    )
+    batch = worth_labelling(graph, result.proba, objective.doubt(graph, result.proba), suggest)
+    suspects, proba = held_out.nodes[rows], result.proba.copy()
+    proba[suspects] = held_out.proba[rows]
+    return _table(result, suspects, batch, proba, scores[rows])
 
 
 def suspicion(result: Result) -> np.ndarray:
     """Return how strongly each node's given label is contradicted, from 0 to 1, in the nodes' order.
 
-    Above one half, another class is likelier. It is NaN for a node that has no label, or whose label was
-    never held out.
+    Above one half it is listed: for classes, another is then likelier. It is NaN for a node that has no
+    label, or whose label was never held out.
     """
     held_out = _out_of_fold(result)
     scores = np.full(result.graph.n_nodes, np.nan)
-    scores[held_out.nodes] = _suspicion(held_out)
+    scores[held_out.nodes] = result.predictor.objective.suspicion(result.graph, held_out, result.proba)
     return scores
 
 
@@ -67,32 +63,35 @@ def _out_of_fold(result: Result) -> HeldOut:
     held_out = result.predictor.model.held_out_
     if held_out is None:
         return HeldOut.none(result.graph.labels, result.proba)
-    labels = result.graph.labels
-    if held_out.nodes.max() >= len(labels) or (labels[held_out.nodes] != held_out.labels).any():
-        raise InputError("The model of this result was trained on another graph. Run review on this one.")
-    return held_out
+    labels = result.graph.labelling
+    if held_out.nodes.max() < len(labels.values):
+        rows = labels.is_known[held_out.nodes] | (not result.predictor.objective.lacks_negatives)
+        nodes, values = held_out.nodes[rows], held_out.labels[rows]
+        if (labels.values[nodes] == values).all():
+            return replace(held_out, nodes=nodes, labels=values, proba=held_out.proba[rows])
+    raise InputError("The model of this result was trained on another graph. Run review on this one.")
 
 
-def _suspicion(held_out: HeldOut) -> np.ndarray:
-    """Return the likeliest other class's share of the probability that it and the given class have."""
-    given = np.arange(len(held_out.labels)), held_out.labels
-    others = held_out.proba.copy()
-    others[given] = 0
-    rival = others.max(axis=1)
-    return rival / (rival + held_out.proba[given])
-
-
-def _table(graph: Graph, nodes: np.ndarray, proba: np.ndarray, scores: pl.Series) -> pl.DataFrame:
-    labels = pl.Series(graph.labels[nodes])
+def _table(
+    result: Result, suspects: np.ndarray, batch: np.ndarray, proba: np.ndarray, scores: np.ndarray
+) -> pl.DataFrame:
+    graph, nodes, predictor = result.graph, np.concatenate([suspects, batch]), result.predictor
+    # A review shows the most probable class, whichever one the decision rule would pick.
+    objective = predictor.model.objective_ if predictor.objective.cells == "name" else predictor.objective
+    likeliest = objective.decide(proba)
+    further = [
+        column.gather(nodes) for column in objective.further_columns(graph.hide(suspects), proba, likeliest)
+    ]
+    per_name = [column for column in further if column.name.startswith("p_")]
     columns = [
         graph.ids.gather(nodes),
-        graph.classes.gather(labels.replace(UNKNOWN, None)),
-        pl.Series("reason", np.where(labels == UNKNOWN, WORTH_LABELLING, CONTRADICTED), pl.String),
-        scores,
-        graph.classes.gather(proba.argmax(axis=1)).alias("likeliest"),
-        pl.Series("confidence", proba.max(axis=1)),
+        objective.label_column(graph.labelling, graph.labels[suspects]).extend_constant(None, len(batch)),
+        pl.Series("reason", [CONTRADICTED] * len(suspects) + [WORTH_LABELLING] * len(batch), pl.String),
+        pl.Series("suspicion", scores, pl.Float64).extend_constant(None, len(batch)),
+        objective.label_column(graph.labelling, likeliest[nodes]).alias("likeliest"),
+        *further[: len(further) - len(per_name)],
         pl.Series("neighbours", graph.degrees[nodes]),
         neighbour_labels_in_words(graph, nodes).alias("neighbour_labels"),
-        *probability_columns(graph.classes, proba),
+        *per_name,
     ]
     return named_apart(columns)

@@ -8,12 +8,15 @@ import numpy as np
 import polars as pl
 
 from vicinal.errors import InputError
-from vicinal.graph.labels import Labels
+from vicinal.graph.labels import UNKNOWN, Labels
 from vicinal.graph.schema import Schema, as_list
 from vicinal.io.formats.headers import matching_columns
 from vicinal.io.formats.opening import open_table, read_table
 from vicinal.io.inference.ids import NOT_FOUND, few, match_ids
+from vicinal.io.inference.label_files import read_label_file
+from vicinal.io.inference.layouts import settled
 from vicinal.io.inference.nodes import NodeRows, read_nodes
+from vicinal.io.inference.tasks import read_labels
 from vicinal.objectives.registry import objective_named
 from vicinal.scoring.metrics import calibration_error
 from vicinal.text import counted
@@ -36,10 +39,19 @@ def score(
     number of rows `scored`, and `warnings`.
     """
     source = open_table(getattr(predictions, "predictions", predictions))
-    table = _predicted_rows(read_table(source, source.columns[:2]), source.name)
-    task, ids, classes = task or "class", table.to_series(0), _probabilities(table).columns
-    known = _read_truth(truth, Schema(label=label, task=task, id=id), unlabelled, ids.name, classes)
+    whole = read_table(source, source.columns[:2])
+    table = _predicted_rows(whole, source.name)
+    task, ids, classes = task or _task_of(table), table.to_series(0), _probabilities(table).columns
+    is_ranking = objective_named(task).lacks_negatives
+    schema = Schema(
+        label=label,
+        task="class" if is_ranking else task,
+        id=id,
+        spellings=dict(zip(classes, classes, strict=True)) if task == "tags" else {},
+    )
+    known = _read_truth(truth, schema, unlabelled, ids, classes)
     labels = known.labels.of(match_ids(ids, known.ids, source.name))
+    labels = _against_the_rest(labels, whole.to_series(1), task, known.name) if is_ranking else labels
     if not len(labels.known):
         raise InputError(
             f"{known.name} has a label for none of the nodes predicted in {source.name}. Those are "
@@ -64,20 +76,10 @@ def _score_classes(
     table: pl.DataFrame, truth: Labels, name: str, truth_name: str, warnings: list[str]
 ) -> dict:
     proba, classes = _checked_proba(table, name), pl.Series(_probabilities(table).columns)
-    # A true class that the model never met gets a column of zeros, and so counts as wrong.
-    columns = match_ids(truth.names, classes, truth_name)
-    foreign = (columns == NOT_FOUND) & (np.bincount(truth.values, minlength=len(columns)) > 0)
-    if foreign[truth.values].all():
-        raise InputError(
-            f"{truth_name} has the labels {few(truth.names)}, and {name} has {few(classes)}. "
-            "Spell them alike, or name another column with --label."
-        )
-    if foreign.any():
-        warnings.append(
-            f"Labels that the model never saw count as wrong: {few(truth.names.filter(foreign))}."
-        )
-    columns[foreign] = len(classes) + np.arange(foreign.sum())
-    labels, proba = columns[truth.values], np.pad(proba, ((0, 0), (0, foreign.sum())))
+    columns = _places(
+        truth, np.bincount(truth.values, minlength=len(truth.names)) > 0, classes, name, truth_name, warnings
+    )
+    labels, proba = columns[truth.values], np.pad(proba, ((0, 0), (0, (columns >= len(classes)).sum())))
     scores = _scores(truth, labels, proba, match_ids(table.to_series(1), classes, name))
     return scores | {"calibration_error": calibration_error(labels, proba)}
 
@@ -91,7 +93,75 @@ def _score_numbers(
     return _scores(truth, truth.values, predicted[:, None], predicted)
 
 
-_SCORERS = {"name": _score_classes, "number": _score_numbers}
+def _score_tags(table: pl.DataFrame, truth: Labels, name: str, truth_name: str, warnings: list[str]) -> dict:
+    proba, tags = _checked_proba(table, name), pl.Series(_probabilities(table).columns)
+    columns = _places(truth, truth.values.sum(axis=0) > 0, tags, name, truth_name, warnings)
+    flags = np.zeros((2, len(proba), max(len(tags), columns.max() + 1)), np.int8)
+    flags[0][:, columns] = truth.values
+    called = read_labels(table.to_series(1), [""], name, truth.task, dict(zip(tags, tags, strict=True)))[0]
+    flags[1][:, match_ids(called.names, tags, name)] = called.values[:, : len(called.names)] > 0
+    return _scores(truth, flags[0], np.pad(proba, ((0, 0), (0, flags.shape[2] - len(tags)))), flags[1])
+
+
+def _score_ranking(
+    table: pl.DataFrame, truth: Labels, name: str, truth_name: str, warnings: list[str]
+) -> dict:
+    ranks = table.get_column(free_name("rank", table.columns[:2]), default=pl.Series([None], dtype=pl.Int64))
+    if ranks.has_nulls() or not ranks.dtype.is_numeric():
+        raise _not_predictions(name)
+    scores = -ranks.to_numpy().astype(np.float64)
+    return _scores(truth, truth.values, np.column_stack([-scores, scores]), truth.values)
+
+
+_SCORERS = {"name": _score_classes, "names": _score_tags, "number": _score_numbers, "mark": _score_ranking}
+
+
+def _task_of(table: pl.DataFrame) -> str:
+    own, further = table.columns[:2], set(table.columns[2:])
+    for task, columns in {
+        "class": ["confidence"],
+        "number": ["low", "high"],
+        "positive": ["score", "rank"],
+    }.items():
+        if {free_name(column, own) for column in columns} <= further:
+            return task
+    label = table.to_series(1)
+    return (
+        "tags"
+        if label.dtype.is_nested() or label.cast(pl.String).str.contains(r"^\[.*\]$").all()
+        else "class"
+    )
+
+
+def _places(
+    truth: Labels, present: np.ndarray, own: pl.Series, name: str, truth_name: str, warnings: list[str]
+) -> np.ndarray:
+    """Return each true class's column. One that the model never met gets a new one, so counts as wrong."""
+    columns = match_ids(truth.names, own, truth_name)
+    foreign = columns == NOT_FOUND
+    if foreign[present].all():
+        raise InputError(
+            f"{truth_name} has the labels {few(truth.names)}, and {name} has {few(own)}. "
+            "Spell them alike, or name another column with --label."
+        )
+    if (foreign & present).any():
+        warnings.append(
+            f"Labels that the model never saw count as wrong: {few(truth.names.filter(foreign & present))}."
+        )
+    columns[foreign] = len(own) + np.arange(foreign.sum())
+    return columns
+
+
+def _against_the_rest(truth: Labels, predicted: pl.Series, task: str, truth_name: str) -> Labels:
+    """Mark the true positives with 1. If the truth lists nothing else, every other node is a negative."""
+    if len(truth.names) == 1:
+        return Labels(truth.is_known.astype(np.int32), truth.names, task)
+    positive = predicted.drop_nulls().head(1)
+    if (code := match_ids(positive, truth.names, truth_name)).tolist() in ([], [NOT_FOUND]):
+        raise InputError(
+            f"{truth_name} has the labels {few(truth.names)}, and not the positive one, {few(positive)}."
+        )
+    return Labels(np.where(truth.is_known, truth.values == code[0], UNKNOWN).astype(np.int32), positive, task)
 
 
 def _scores(truth: Labels, values: np.ndarray, proba: np.ndarray, predicted: np.ndarray) -> dict:
@@ -132,15 +202,24 @@ def _not_predictions(name: str) -> InputError:
     )
 
 
-def _read_truth(truth: Any, schema: Schema, unlabelled: Any, id_name: str, classes: list[str]) -> NodeRows:
+def _read_truth(truth: Any, schema: Schema, unlabelled: Any, ids: pl.Series, classes: list[str]) -> NodeRows:
     table = open_table(truth)
-    id = schema.id or (id_name if matching_columns(table.columns, id_name) else None)
+    if len(table.columns) == 1:
+        return read_label_file(settled(table, "labels", schema, ids), schema, ids)
+    id = schema.id or (ids.name if matching_columns(table.columns, ids.name) else None)
     # A word such as "unknown" is a class if it is one of the model's, and the reader need not ask.
-    if classes and not unlabelled:
+    if schema.task == "tags":
+        unlabelled = [*as_list(unlabelled), ""]  # an empty list is then a node with no tag
+    elif classes and not unlabelled:
         column = table.find(str(schema.label), "--label")
         values = table.read([column], verbatim=[column])[column].unique().drop_nulls()
         if not values.dtype.is_nested() and NOT_FOUND not in match_ids(
             values, pl.Series(classes), table.name
         ):
             unlabelled = [""]
-    return read_nodes(table, replace(schema, id=id, unlabelled=tuple(as_list(unlabelled))), only_labels=True)
+    return read_nodes(
+        table,
+        replace(schema, id=id, unlabelled=tuple(as_list(unlabelled))),
+        only_labels=True,
+        several=schema.task == "tags",
+    )

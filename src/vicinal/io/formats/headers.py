@@ -91,6 +91,14 @@ def matching_columns(columns: Sequence[str], typed: str) -> list[str]:
     return []
 
 
+def listed_columns(columns: Sequence[str], typed: object) -> list[str]:
+    """Return the columns that `typed` names between commas, if it names several and is no name itself."""
+    if not isinstance(typed, str) or "," not in typed or matching_columns(columns, typed):
+        return []
+    matches = [matching_columns(columns, part) for part in typed.split(",")]
+    return [found[0] for found in matches] if all(matches) else []
+
+
 def find_column(columns: Sequence[str], typed: str, name: str, option: str) -> str:
     """Return the one column of the table `name` that the user means by `typed`."""
     if not isinstance(typed, Hashable):

@@ -14,8 +14,11 @@ from vicinal.io.formats.base import FrameTable, Table, filled_rows, row_counts
 from vicinal.io.formats.opening import open_table, series_of
 from vicinal.io.inference.ids import NOT_FOUND, few, match_ids
 from vicinal.io.inference.nodes import NodeRows, read_nodes
-from vicinal.io.inference.weighing import best_fits, likeness, sample_of
+from vicinal.io.inference.tags import listed_flags
+from vicinal.io.inference.weighing import are_among, best_fits, likeness, sample_of
 from vicinal.text import counted
+
+_MOST_TITLE_ROWS = 6
 
 
 def open_labels(source: Any, label: str | None) -> Table:
@@ -33,13 +36,16 @@ def open_labels(source: Any, label: str | None) -> Table:
 def read_label_file(table: Table, schema: Schema, ids: pl.Series) -> NodeRows:
     """Read a table whose layout is settled. The graph's `ids`, or some, show which column has its own."""
     name = schema.label or "label"
-    if len(table.columns) == 1:
-        (column,) = table.read(verbatim=table.columns)
+    columns = _used_columns(table)
+    if len(columns) == 1:
+        (column,) = table.read(columns, verbatim=columns)
         has_row_a_node = 4 * column.n_unique() < len(column) and len(column) >= 0.9 * len(ids)
-        if has_row_a_node or headers.matching_columns(table.columns, name):
+        if has_row_a_node or headers.matching_columns(columns, name):
             by_row = replace(schema, id=None, label=column.name if table.has_header else name)
             return read_nodes(table, by_row, only_labels=True)
-        filled = filled_rows(column.to_frame())
+        filled = filled_rows(column.to_frame()) & (
+            pl.int_range(len(column), eager=True) >= _heading_rows(column, ids)
+        )
         listed = column.filter(filled).alias(column.name if table.has_header else "id").to_frame()
         positives = FrameTable(listed.with_columns(pl.lit(True).alias(name)), table.name)
         rows = read_nodes(positives, replace(schema, id=listed.columns[0], label=name), several=True)
@@ -47,8 +53,10 @@ def read_label_file(table: Table, schema: Schema, ids: pl.Series) -> NodeRows:
         notes = (*rows.notes, note) if schema.label and table.has_header else rows.notes
         return replace(rows, notes=notes, rows=row_counts(table, filled))
     id = _id_column(table, schema, ids)
-    others = [column for column in table.columns if column != id and column not in headers.ROW_NUMBERS[1:]]
+    others = [column for column in columns if column != id and column not in headers.ROW_NUMBERS[1:]]
     label = schema.label or headers.usual_column(others, ["label"])
+    if label is None and len(others) > 1 and _are_flags(sample_of(table, others)):
+        label = ",".join(others)
     if label is None and len(others) > 1:
         raise InputError(
             f"{table.name} has the columns {few(pl.Series(others), 10)}. Name the one to predict, "
@@ -58,6 +66,30 @@ def read_label_file(table: Table, schema: Schema, ids: pl.Series) -> NodeRows:
         label = name if id == table.columns[0] else others[0]
     rows = read_nodes(table, replace(schema, id=id, label=label or others[0]), only_labels=True, several=True)
     return replace(rows, choices=rows.choices | {"label_id": id})
+
+
+def _used_columns(table: Table) -> list[str]:
+    """A separator at the end of each line makes a last column that has no name and no cell."""
+    *others, last = table.columns
+    is_spare = (
+        others and last == headers.unnamed(len(others)) and not filled_rows(sample_of(table, [last])).any()
+    )
+    return others if is_spare else table.columns
+
+
+def _heading_rows(listed: pl.Series, ids: pl.Series) -> int:
+    """Count the rows down to a header such as "id", in a list that opens with a title."""
+    top = listed.head(_MOST_TITLE_ROWS).cast(pl.String).fill_null("")
+    header = headers.usual_column(top, headers.IDS)
+    rows = top.to_list().index(header) + 1 if header else 0
+    return 0 if are_among(top.head(rows), ids).any() else rows
+
+
+def _are_flags(columns: pl.DataFrame) -> bool:
+    try:
+        return listed_flags(columns).count() > 0
+    except (InputError, pl.exceptions.PolarsError):
+        return False
 
 
 def _id_column(table: Table, schema: Schema, ids: pl.Series) -> str:

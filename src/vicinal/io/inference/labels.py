@@ -1,7 +1,7 @@
 """From a column of labels to classes and their codes."""
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -42,21 +42,13 @@ def read_classes(
     )
     visible = spellings["text"].str.normalize("NFKC").str.replace_all(r"[\u{200b}\u{feff}]", "")
     spellings = spellings.with_columns(plain=plain(visible))
-    answers = plain(pl.Series([str(value) for value in unlabelled], dtype=pl.String)).str.to_lowercase()
-    spellings = spellings.filter(~pl.col("plain").str.to_lowercase().is_in([*answers, "", _SQL_NULL]))
-    _check_are_classes(spellings.filter(~pl.col("text").is_in(list(settled))), len(column), where)
+    spellings = spellings.filter(~is_unlabelled(spellings["plain"], unlabelled))
+    _check_count(
+        spellings.filter(~pl.col("text").is_in(list(settled)))["plain"].unique(maintain_order=True), where
+    )
     usual, notes = _usual_spellings(spellings, settled if column.dtype in _TEXT else {})
     new = set(usual.values()) - set(settled.values())
-    _check_single(new, where)
-    if (doubtful := sorted(_placeholders(set(usual.values())) & new)) and "" not in answers:
-        listed = " and ".join(map(repr, doubtful))
-        advice = " ".join(flag("unlabelled", value) for value in doubtful)
-        if answers.is_empty():
-            raise InputError(
-                f'{where} has {listed}. Does that mean "no label"? '
-                f"If so, pass {advice}. If it is a real class, pass --unlabelled ''."
-            )
-        notes.append(f'The label {listed} is read as a class. If it means "no label", pass {advice}.')
+    notes += ask_about(sorted(placeholders(set(usual.values())) & new), unlabelled, where)
     names = in_order(pl.Series(column.name, list(set(usual.values())), pl.String))
     codes = positions_in(text.replace_strict(usual, default=None, return_dtype=pl.String), names)
     if column.dtype == pl.String:
@@ -70,15 +62,41 @@ def read_classes(
 
 def spellings_of(column: pl.Series, labels: Labels) -> dict[str, str]:
     """Return the class that each spelling in `column` was read as."""
-    if column.dtype.is_nested():
-        return {}
+    if column.dtype.is_nested() or labels.task != "class":
+        return {name: name for name in labels.names.cast(pl.String)} if labels.task == "tags" else {}
     pairs = (
         pl.DataFrame({"text": column.cast(pl.String), "code": labels.values}).filter(labels.is_known).unique()
     )
     return dict(sorted(zip(pairs["text"], labels.names.cast(pl.String).gather(pairs["code"]), strict=True)))
 
 
-def _placeholders(classes: set[str]) -> set[str]:
+def is_unlabelled(column: pl.Series, unlabelled: Iterable[Any]) -> pl.Series:
+    """Flag the cells that are empty, or that the user has said mean no label."""
+    answers = plain(pl.Series([str(value) for value in unlabelled], dtype=pl.String)).str.to_lowercase()
+    if column.dtype.is_numeric():
+        numbers = column.cast(pl.Float64).fill_nan(None)
+        return numbers.is_in(answers.cast(pl.Float64, strict=False).drop_nulls().to_list()).fill_null(True)
+    return plain(column.cast(pl.String)).str.to_lowercase().is_in([*answers, "", _SQL_NULL]).fill_null(True)
+
+
+def ask_about(doubtful: list[str], unlabelled: Iterable[Any], where: str, kind: str = "class") -> list[str]:
+    """Ask whether these labels mean no label. If the user has answered for others, return a note instead."""
+    answers = [str(value).strip() for value in unlabelled]
+    if not doubtful or "" in answers:
+        return []
+    listed, advice = (
+        " and ".join(map(repr, doubtful)),
+        " ".join(flag("unlabelled", value) for value in doubtful),
+    )
+    if not answers:
+        raise InputError(
+            f'{where} has {listed}. Does that mean "no label"? '
+            f"If so, pass {advice}. If it is a real {kind}, pass --unlabelled ''."
+        )
+    return [f'The label {listed} is read as a {kind}. If it means "no label", pass {advice}.']
+
+
+def placeholders(classes: set[str]) -> set[str]:
     """Return the classes that may mean "no label". Beside a plus sign, a dash is a minus."""
     signed = any(set(name) == {"+"} for name in classes)
     words = {
@@ -94,36 +112,20 @@ def _one_a_cell(column: pl.Series, where: str) -> pl.Series:
     if column.dtype in (pl.List, pl.Array):
         column = column.arr.to_list() if column.dtype == pl.Array else column
         if len(several := column.filter(column.list.len() > 1)):
-            raise _several_labels(where, several[0].to_list())
+            raise InputError(
+                f"{where} has several labels in a cell, such as {several[0].to_list()!r}. Pass --task tags."
+            )
         column = column.list.first()
     if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary, pl.Duration):
         raise InputError(f"{where} holds {column.dtype} values. Labels must be words, numbers or flags.")
     return column.fill_nan(None) if column.dtype.is_float() else column
 
 
-def _check_are_classes(spellings: pl.DataFrame, rows: int, where: str) -> None:
-    """Refuse measurements and names, which are no classes."""
-    values = spellings["plain"].unique(maintain_order=True)
-    distinct, known = len(values), int(spellings["count"].sum())
-    numbers = (
-        values.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False).drop_nulls().drop_nans()
-    )
-    if len(numbers) > max(0.9 * distinct, 4 * values.str.contains(",").any()):  # "1,2" may be two labels
-        most = min(30, max(2, known / 2)) if (numbers % 1 != 0).any() else max(30, known / 2)
-        are_numbered = set(numbers) in ({*range(distinct)}, {*range(1, distinct + 1)})  # as classes often are
-        if distinct > most and not are_numbered:
-            raise InputError(
-                f"{where} holds continuous numbers ({distinct:,} values, such as {few(values, 3)}), and "
-                "vicinal predicts classes. Cut the numbers into a few ranges, or name another column."
-            )
-    if distinct > max(20, 0.9 * known, rows / 2):
+def _check_count(values: pl.Series, where: str) -> None:
+    if len(values) > MAX_CLASSES:
         raise InputError(
-            f"{where} differs on nearly every row ({few(values, 3)}), so it holds names, not classes. "
-            "Name the column of classes with --label."
-        )
-    if distinct > MAX_CLASSES:
-        raise InputError(
-            f"{where} has {distinct:,} classes, and the limit is {MAX_CLASSES:,}. Merge the rare ones."
+            f"{where} has {len(values):,} classes ({few(values, 3)}), and the limit is {MAX_CLASSES:,}. "
+            "Merge the rare ones. If it holds names, not classes, name another column with --label."
         )
 
 
@@ -176,33 +178,3 @@ def _is_stray(spelling: str, commoner: str, count: int, commoner_count: int) -> 
         return False
     is_word = len({letter for letter in folded if letter.isalpha()}) >= 3 or folded in ("no", "ok", "bad")
     return is_word or count <= max(min(3, commoner_count / 5), commoner_count / 50)
-
-
-def _check_single(classes: set[str], where: str) -> None:
-    """Refuse cells such as "a;b". A comma alone proves nothing: "Food, drink" may be one class."""
-    parts = {
-        name: [part.strip(" '\"") for part in re.split(r"[;|,]", name.strip("[]{}"))] for name in classes
-    }
-    uses = Counter(part for split in parts.values() for part in set(split))
-    alone = {split[0] for split in parts.values() if len(split) == 1}
-    # In "Salem, OR", each part keeps its place. Labels in a list move, or also stand alone.
-    places = Counter(
-        part for part, _ in {(part, place) for split in parts.values() for place, part in enumerate(split)}
-    )
-    moving = [part for part in uses if places[part] > 1 or (part in alone and uses[part] > 1)]
-    parts_move = 3 * len(moving) >= len(uses)
-    for name, split in sorted(parts.items()):
-        is_range = re.fullmatch(r"[\[(][^,]*\d[^,]*,[^,]*[\])]", name) and (name[0] == "(" or name[-1] == ")")
-        if len(split) == 1 or is_range or re.fullmatch(r"-?\d+,(5|25|75)", name):
-            continue
-        is_list = re.fullmatch(r"\[['\"].*\]", name)
-        shares_a_class = re.search("[;|]", name) and alone.intersection(split)
-        if is_list or shares_a_class or (parts_move and all(uses[part] > 1 for part in split)):
-            raise _several_labels(where, name)
-
-
-def _several_labels(where: str, cell: object) -> InputError:
-    return InputError(
-        f"{where} has several labels in a cell, such as {cell!r}, and vicinal gives each node one class. "
-        "Make a yes/no column for each label, and predict them one at a time."
-    )

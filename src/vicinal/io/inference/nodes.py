@@ -16,10 +16,12 @@ from vicinal.graph.tables import NODE_NAME
 from vicinal.io.formats import headers
 from vicinal.io.formats.base import Table, filled_rows, row_counts
 from vicinal.io.formats.cells import lossless
+from vicinal.io.formats.numerals import numbers_in
 from vicinal.io.inference.attributes import plain_attributes
 from vicinal.io.inference.ids import as_text, check_ids, few, is_blank
-from vicinal.io.inference.labels import read_classes, spellings_of
+from vicinal.io.inference.labels import spellings_of
 from vicinal.io.inference.layouts import notes_on
+from vicinal.io.inference.tags import listed_flags
 from vicinal.io.inference.tasks import read_labels
 
 
@@ -65,6 +67,8 @@ def read_nodes(
     `edge_columns` are the edge table's. With none, row numbers are the last resort for ids.
     `only_labels` skips the attributes. With `several`, the rows of one id make a list of labels.
     """
+    if indicators := headers.listed_columns(table.columns, schema.label):
+        return _with_indicators(table, schema, indicators, set_aside, edge_columns, only_labels)
     id, ignore, has_edges = schema.id, schema.ignore, bool(edge_columns)
     label = None if schema.label is None else _label_column(table, schema.label)
     aside = {typed: table.find(typed, "the column to split by") for typed in set_aside}
@@ -117,8 +121,7 @@ def read_nodes(
     if label:
         column = frame[label] if table.has_header else frame[label].alias(str(schema.label))
         labels, remarks = _labels_in(column, table, schema)
-        spellings = spellings_of(column, labels) if labels.task == "class" else {}
-        choices |= {"label": label, "task": labels.task, "spellings": schema.spellings | spellings}
+        choices |= {"label": label, "spellings": schema.spellings | spellings_of(column, labels)}
         if column.name != label:
             notes.append(f"{table.name} has no header. Its column {label!r} was taken for the labels.")
     attributes = frame.drop(cs.by_name(*filter(None, [id, label, *aside.values()])))
@@ -128,6 +131,15 @@ def read_nodes(
     listing = NodeRows(table.name, ids, labels, attributes, apart, id is None, left_out, (*notes, *remarks))
     rows = row_counts(table, filled, int(bool(totals)))
     return replace(listing, kinds=kinds, totals=totals, choices=choices, rows=rows)
+
+
+def _with_indicators(table: Table, schema: Schema, indicators: list[str], *options: Any) -> NodeRows:
+    """Read a table that has a column of flags for each tag."""
+    rows = read_nodes(table, replace(schema, label=None), [*options[0], *indicators], *options[1:])
+    column = listed_flags(rows.set_aside.select(cs.by_name(indicators)), table.name)
+    labels, notes = read_labels(column, schema.unlabelled, table.name, schema.task or "tags")
+    apart, choices = rows.set_aside.drop(cs.by_name(indicators)), rows.choices | {"label": schema.label}
+    return replace(rows, labels=labels, set_aside=apart, choices=choices, notes=(*rows.notes, *notes))
 
 
 def _label_column(table: Table, typed: str) -> str:
@@ -145,10 +157,7 @@ def _label_column(table: Table, typed: str) -> str:
 
 
 def _labels_in(column: pl.Series, table: Table, schema: Schema) -> tuple[Labels, list[str]]:
-    if schema.spellings and schema.task in (None, "class"):
-        labels, notes = read_classes(column, schema.unlabelled, table.name, schema.spellings)
-    else:
-        labels, notes = read_labels(column, schema.unlabelled, table.name, schema.task)
+    labels, notes = read_labels(column, schema.unlabelled, table.name, schema.task, schema.spellings)
     return replace(labels, names=lossless(labels.names)) if table.text_only else labels, notes
 
 
@@ -220,6 +229,9 @@ def _ends_with_totals(frame: pl.DataFrame, id: str, label: str | None, stated: b
         return True
     if label and frame[label].dtype == pl.String and frame[label].is_duplicated()[-1] and frame[label][-1]:
         return False
+    frame = (
+        frame.with_columns(numbers_in(frame[label])) if label and frame[label].dtype == pl.String else frame
+    )
     columns = [column.cast(pl.Float64).to_numpy() for column in frame.select(cs.numeric()) if column[-1]]
     sums = [np.isclose(np.nansum(cells[:-1]), cells[-1], rtol=1e-3) for cells in columns]
     means = [np.isclose(np.ma.masked_invalid(cells[:-1]).mean(), cells[-1], rtol=1e-2) for cells in columns]

@@ -25,6 +25,7 @@ class _Prospect:
         costly: it is dropped if it earns nothing on the first fold.
         most_size: the most nodes plus entries of the adjacency, at standard effort.
         most_cells: the most nodes times classes.
+        tasks: where it earns its time, if not everywhere. At thorough effort, a model for classes serves all.
     """
 
     effort: str
@@ -36,27 +37,44 @@ class _Prospect:
     most_size: float = np.inf
     most_classes: float = np.inf
     most_cells: float = 5e7
+    tasks: tuple[str, ...] | None = None
+
+    def is_for(self, task: str, thorough: bool) -> bool:
+        return self.tasks is None or task in self.tasks or (thorough and "class" in self.tasks)
 
 
 _NARROW = {"hidden": 32}
 _DEEP = "sage-deep"
 # The slowest come first, so that the cores finish together.
 _PROSPECTS = {
-    _DEEP: _Prospect("standard", most_size=1.5e6),
+    _DEEP: _Prospect("standard", most_size=1.5e6, tasks=("class",)),
     "sage": _Prospect("thorough", most_size=1.5e6),
-    "dci-wide": _Prospect("quick", most_cells=np.inf),
+    "gp": _Prospect(
+        "quick", needs_edges=False, costly=False, most_size=3e6, tasks=("number", "tags", "positive")
+    ),
+    "dci-wide": _Prospect("quick", most_cells=np.inf, tasks=("class", "number")),
     "trees": _Prospect("quick", needs_edges=False, most_classes=30),
-    "appnp": _Prospect("standard", _NARROW, needs_attributes=True, smooths=True, most_size=3e6),
-    "gcn": _Prospect("standard", _NARROW, smooths=True, most_size=3e6),
-    "extra-trees": _Prospect("quick", needs_edges=False, most_size=3e6, most_classes=100),
-    "mlp": _Prospect("quick", _NARROW, needs_edges=False, needs_attributes=True, most_size=3e6),
+    "appnp": _Prospect(
+        "standard", _NARROW, needs_attributes=True, smooths=True, most_size=3e6, tasks=("class",)
+    ),
+    "gcn": _Prospect("standard", _NARROW, smooths=True, most_size=3e6, tasks=("class",)),
+    "extra-trees": _Prospect(
+        "quick", needs_edges=False, most_size=3e6, most_classes=100, tasks=("class", "tags", "positive")
+    ),
+    "mlp": _Prospect(
+        "quick", _NARROW, needs_edges=False, needs_attributes=True, most_size=3e6, tasks=("class", "number")
+    ),
     "sgc": _Prospect("quick", smooths=True, most_cells=np.inf),
     "wide": _Prospect("quick", costly=False),
+    "residuals": _Prospect("quick", smooths=True, costly=False, tasks=("number",)),
+    "walk": _Prospect("quick", smooths=True, costly=False, tasks=("positive",)),
+    "connectivity": _Prospect("quick", smooths=True, costly=False, tasks=("positive",)),
     "cs": _Prospect("quick", smooths=True, costly=False, most_cells=np.inf),
     "lp": _Prospect("quick", {"prior_weight": None}, smooths=True, costly=False, most_cells=np.inf),
     "lr": _Prospect("quick", needs_edges=False, needs_attributes=True, costly=False, most_cells=np.inf),
 }
 _FOR_FEW_LABELS = ("lp", "sgc")  # they need no validation, and learn from one label a class
+_FOR_FEW_POSITIVES = ("walk", "connectivity", "sgc")
 _QUICKER: dict[str, dict[str, Any]] = {
     "trees": {"learning_rate": 0.2},
     "extra-trees": {"trees": 32},
@@ -86,7 +104,8 @@ class Auto(Blend):
 
     def _plan(self, graph: Graph, *, validated: bool) -> Plan:
         if not validated and not self._can_hold_out(graph):
-            return Plan({name: self._make(name) for name in _FOR_FEW_LABELS})
+            names = _FOR_FEW_POSITIVES if self.objective_.lacks_negatives else _FOR_FEW_LABELS
+            return Plan({name: self._make(name) for name in names})
         has_attributes, thorough = bool(self._features(graph).width), self.effort == "thorough"
         suited = [
             name
@@ -94,6 +113,7 @@ class Auto(Blend):
             if EFFORTS.index(prospect.effort) <= EFFORTS.index(self.effort)
             and (graph.n_edges or not prospect.needs_edges)
             and self.objective_.loss in load_class(MODELS[name][0]).losses
+            and prospect.is_for(self.objective_.task, thorough)
             and (has_attributes or not prospect.needs_attributes)
         ]
         size = (graph.n_nodes + graph.adjacency.nnz) / (4 if thorough else 1)

@@ -37,7 +37,7 @@ class Bags:
                 zip(missing, runtime.run_jobs(_predict, self.graph, jobs, "Predicting"), strict=True)
             )
         terms = (pool.weights[member] * self._evidences[member][part].astype(np.float64) for member in used)
-        return sum(terms, np.zeros(shape)) + pool.offsets
+        return pool.slopes * sum(terms, np.zeros(shape)) + pool.offsets
 
 
 def _predict(
@@ -45,8 +45,11 @@ def _predict(
 ) -> tuple[np.ndarray, np.ndarray]:
     objective, bag, sample = job
     total, apart = np.zeros((graph.n_nodes, objective.width), np.float32), []
+    counts = np.zeros((graph.n_nodes, 1), np.float32)
     for model in bag:
         own = evidence(objective.loss, objective.encoded(model.predict_proba(graph)))
-        total += own
+        counted = model.is_blind_to(graph)[:, None]
+        total += counted * own
+        counts += counted
         apart.append(own[sample])
-    return total / len(bag), np.array(apart)
+    return total / np.maximum(counts, 1), np.array(apart)

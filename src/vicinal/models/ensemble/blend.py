@@ -12,6 +12,7 @@ from vicinal.models.base import Estimator, Task
 from vicinal.models.ensemble.bags import Bags
 from vicinal.models.ensemble.folds import CrossFit, draw_folds
 from vicinal.models.ensemble.novelty import toward_prior
+from vicinal.models.ensemble.stand_ins import POOLS, seeded, with_scoring_stand_ins
 from vicinal.models.ensemble.transfer import Sides
 from vicinal.models.linear.logistic import Logistic
 from vicinal.models.settings import check_choice, settings
@@ -21,7 +22,7 @@ from vicinal.objectives.base import Objective
 from vicinal.scoring.footing import Footing
 from vicinal.scoring.held_out import HeldOut, Outlook, Shift
 from vicinal.scoring.losses import LOSSES
-from vicinal.scoring.pooling import Pool, even_pool
+from vicinal.scoring.pooling import even_pool
 from vicinal.scoring.population import unreached
 from vicinal.scoring.prevalence import Prevalence, read_prevalence, stated_shares
 from vicinal.scoring.splitters import Fold
@@ -87,6 +88,7 @@ class Blend(Estimator):
     proba_ = None
     novelty_ = None
     blanks_get_prior_ = False
+    draws_stand_ins = True
 
     def _plan(self, graph: Graph, *, validated: bool) -> Plan:
         """`validated` says that the caller has named validation nodes, which stand in for the folds."""
@@ -104,12 +106,15 @@ class Blend(Estimator):
         return 0.0
 
     def _fit(self, task: Task) -> None:
-        graph, plan = task.graph, self._plan(task.graph, validated=bool(len(task.validation)))
+        is_validated = bool(len(task.validation)) and not self.objective_.lacks_negatives
+        graph, plan = task.graph, self._plan(task.graph, validated=is_validated)
         self.notes_, self.labelled_share_ = list(plan.notes), len(graph.known) / graph.n_nodes
-        seed, is_validated = int(task.rng.integers(2**31)), bool(len(task.validation))
+        seed = int(task.rng.integers(2**31))
         self.proba_, self.novelty_, self.blanks_get_prior_ = None, None, self.objective_.corrects_shift
         if (prevalence := read_prevalence(self.prevalence)) is not None:
             self.objective_.check_prevalence(prevalence)
+        if self.objective_.lacks_negatives:
+            graph = with_scoring_stand_ins(graph, task.rng)
         if is_validated:
             labels = graph.labels.copy()
             labels[task.validation] = task.validation_labels
@@ -132,7 +137,9 @@ class Blend(Estimator):
 
     def _draw_folds(self, graph: Graph, plan: Plan, rng: np.random.Generator) -> tuple[Footing, list[Fold]]:
         count, runs = plan.folds, plan.folds if self.every_label else plan.runs
-        if is_large(graph) and not self.every_label:
+        if self.objective_.lacks_negatives:
+            count = runs = POOLS
+        elif is_large(graph) and not self.every_label:
             count = max(count, len(graph.known) // _AMPLE_LABELS)
             runs = min(runs, round(_AMPLE_LABELS * count / len(graph.known)) or 1)
         is_review = self.every_label and not self.estimate  # which judges the labelled nodes themselves
@@ -143,8 +150,9 @@ class Blend(Estimator):
 
     def _fit_once(self, graph: Graph, members: dict[str, Estimator], seed: int) -> None:
         nobody = np.empty(0, np.int64)
+        seeds = range(seed, seed + (POOLS if self.objective_.lacks_negatives else 1))
         self.bags_ = [
-            [clone(model).set_params(random_state=seed).fit(graph, validation=nobody)]
+            [seeded(model, each, self.objective_).fit(graph, validation=nobody) for each in seeds]
             for model in members.values()
         ]
         self.pool_ = self.unlabelled_pool_ = even_pool(len(members), self.objective_.width)
@@ -213,8 +221,7 @@ class Blend(Estimator):
         # A graph that brings few labels leans on the members that did well without any.
         labelled = min(1.0, 2 * len(graph.known) / graph.n_nodes / self.labelled_share_)
         full, bare, loss = self.pool_, self.unlabelled_pool_, self.objective_.loss
-        weights = labelled * full.weights + (1 - labelled) * bare.weights
-        pool = Pool(weights, labelled * full.offsets + (1 - labelled) * bare.offsets, full.shares)
+        pool = full.mixed(bare, 1 - labelled)
         outputs, prior = loss.link(bags.scores(pool)), loss.link(self.tempering_.baseline[None])
         if self.novelty_:
             outputs = toward_prior(outputs, prior, self.novelty_.of(self._features(graph)))

@@ -3,13 +3,13 @@
 from dataclasses import dataclass, field, replace
 
 import numpy as np
-from sklearn.base import clone
 
 from vicinal import runtime
 from vicinal.errors import InputError
 from vicinal.features.encoder import encoder_for
 from vicinal.graph import Graph
 from vicinal.models.base import Estimator
+from vicinal.models.ensemble.stand_ins import seeded
 from vicinal.objectives.base import Objective
 from vicinal.objectives.registry import objective_for
 from vicinal.scoring.footing import Footing, footing_for
@@ -50,7 +50,7 @@ class CrossFit:
         ]
         items = [
             (
-                clone(models[name]).set_params(random_state=self.seed + number),
+                seeded(models[name], self.seed + number, self.objective),
                 self.folds[number],
                 self.objective,
                 self.scoring,

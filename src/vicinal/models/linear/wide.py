@@ -14,17 +14,31 @@ from vicinal.graph.store import Stored
 from vicinal.kernels.products import product
 from vicinal.models.linear.base import DesignOf, PenaltySearch
 from vicinal.models.linear.design import Design
+from vicinal.models.settings import check_choice, settings
 from vicinal.models.training.search import Candidate
 
 # One penalty serves every column, so these weigh the blocks. A row of attributes has unit size.
 _STRUCTURE_SCALE, _LABEL_SCALE = 0.15, 0.6
 
 
+@settings
 class WideLinear(PenaltySearch):
     """Regression on [X, M X, M M X, structure, nearby labels], where M averages over neighbours.
 
-    Sparse features go one hop only. See `LinearModel` for the settings.
+    Sparse features go one hop only. See `LinearModel` for the other settings.
+
+    Args:
+        labels: whether the nearby labels are among the columns.
     """
+
+    labels: bool = True
+
+    def _check_settings(self) -> None:
+        super()._check_settings()
+        check_choice(self, "labels", (False, True))
+
+    def reads_labels(self) -> bool:
+        return self.labels
 
     def _candidates(
         self, graph: Graph, validation: np.ndarray, rng: np.random.Generator
@@ -48,8 +62,10 @@ class WideLinear(PenaltySearch):
     def _inputs(self, graph: Graph, wanted: np.ndarray | slice = slice(None)) -> DesignOf:
         features, mean = self._features(graph), mean_adjacency(graph)
         near = _neighbors_features(graph, self.encoder_)
-        signal = self.objective_.signal(graph.labelling, self.prior_)
-        labels = label_summaries(graph, self.edge_profile_, signal, self.seed_, wanted)
+        labels = np.empty((graph.n_nodes, 0), np.float32)
+        if self.labels:
+            signal = self.objective_.signal(graph.labelling, self.prior_)
+            labels = label_summaries(graph, self.edge_profile_, signal, self.seed_, wanted)
 
         def inputs(nodes: np.ndarray) -> Design:
             around = mean[nodes]

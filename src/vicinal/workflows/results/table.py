@@ -17,7 +17,7 @@ def predictions_table(
     labels = graph.labelling
     own = [graph.ids, objective.label_column(labels, predicted), pl.Series("given", labels.is_known)]
     names = [column for column in graph.set_aside if column.name == NODE_NAME]
-    return named_apart([*own, *objective.further_columns(labels, proba, predicted), *names])
+    return named_apart([*own, *objective.further_columns(graph, proba, predicted), *names])
 
 
 def named_apart(columns: Iterable[pl.Series]) -> pl.DataFrame:

@@ -22,6 +22,7 @@ def findings(summary: Summary, objective: Objective) -> list[str]:
     )
     return [
         done,
+        *objective.findings(summary),
         *_basis(summary),
         *_shares(summary),
         *_gain(summary, objective),
@@ -53,7 +54,7 @@ def estimate_table(summary: Summary) -> Rows:
     table = [["metric", "estimate", "95% interval", *(["attributes alone"] if alone else [])]]
     for key, score in summary["estimate"].items():
         name = objective_named(summary["task"]).metrics[key].title
-        span = f"{score['low']:.3f} to {score['high']:.3f}"
+        span = f"{figure(score['low'])} to {figure(score['high'])}"
         table.append([name, figure(score["value"]), span, *([figure(alone[key])] if alone else [])])
     return table
 
@@ -62,7 +63,7 @@ def class_table(summary: Summary) -> Rows:
     """Return the counts of the largest classes, with their precision and recall if those were estimated."""
     counts, rates = ["known", "predicted"], ["precision", "recall"] if summary["estimate"] else []
     classes = sorted(summary["per_class"] or (), key=lambda row: -row["known"] - row["predicted"])
-    table = [["class", *counts, *rates]]
+    table = [["tag" if summary["task"] == "tags" else "class", *counts, *rates]]
     for row in classes[:_MOST_CLASSES]:
         table.append([str(row["class"]), *(figure(row[key]) for key in counts + rates)])
     if rest := classes[_MOST_CLASSES:]:
@@ -162,7 +163,7 @@ def _with_rates(row: dict[str, Any]) -> str:
 
 
 def _sets(summary: Summary) -> Iterator[str]:
-    if (sets := summary["coverage"]) and sets["mean_size"]:
+    if (sets := summary["coverage"]) and sets.get("mean_size"):
         yield (
             f"The candidates should hold the true class for {100 * sets['rate']:g}% of each class's nodes, "
             f"with {sets['mean_size']:.2f} classes a node on average."
