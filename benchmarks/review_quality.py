@@ -46,7 +46,10 @@ def batch_gain(graph: Graph, truth: np.ndarray, size: int, known: float, seed: i
     nodes = np.random.default_rng(seed).permutation(np.flatnonzero(truth != UNKNOWN))
     hidden = nodes[round(known * len(nodes)) :]
     start = graph.with_labels(truth).hide(hidden)
-    suggested = worth_labelling(start, cross_checked(start, seed=seed, **options).proba, size)
+    result = cross_checked(start, seed=seed, **options)
+    suggested = worth_labelling(
+        start, result.proba, result.predictor.objective.doubt(start, result.proba), size
+    )
     batches = suggested, hidden[:size]
     judged = np.setdiff1d(hidden, np.concatenate(batches))
     accuracies = []
