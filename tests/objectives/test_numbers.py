@@ -5,10 +5,12 @@ import polars as pl
 import pytest
 from graphs import graph_of, planted, with_task
 from sklearn import metrics as oracle
+from sklearn.linear_model import GammaRegressor
 
 import vicinal
 from vicinal.graph.labels import Labels
 from vicinal.objectives.numbers import Quantities
+from vicinal.scoring.bands import _expected_sizes
 
 
 def numbered(graph, values, hidden):
@@ -98,3 +100,12 @@ def test_a_few_labels_give_predictions_and_no_interval():
     assert result.predictions["label"].is_between(40, 80).all()
     assert result.predictions["low"].count() == 6
     assert "low and high are empty" in " ".join(result.summary["warnings"])
+
+
+def test_expected_errors_match_a_gamma_regression():
+    rng = np.random.default_rng(0)
+    clues = rng.normal(size=(500, 3))
+    clues = (clues - clues.mean(axis=0)) / clues.std(axis=0)
+    sizes = rng.exponential(np.exp(1 + clues @ [0.7, -0.3, 0]))
+    expected = GammaRegressor(alpha=20 / 500, tol=1e-8).fit(clues, sizes).predict(clues)
+    assert _expected_sizes(clues, sizes, 0.9).margins(clues) == pytest.approx(expected, rel=1e-3)

@@ -40,10 +40,16 @@ def fit_band(clues: np.ndarray, errors: np.ndarray, coverage: float) -> Band | N
 
 
 def _expected_sizes(clues: np.ndarray, sizes: np.ndarray, coverage: float, factor: float = 1.0) -> Band:
-    from sklearn.linear_model import GammaRegressor
-
+    """Fit a gamma regression with a log link. Its expected Hessian is constant, so it is inverted once."""
     means, spreads = clues.mean(axis=0), clues.std(axis=0) + 1e-6
-    fit = GammaRegressor(alpha=_PENALTY / len(sizes)).fit((clues - means) / spreads, sizes / sizes.mean())
-    slopes = fit.coef_ / spreads
-    level = fit.intercept_ - means @ slopes + np.log(factor * sizes.mean())
+    terms = np.column_stack([(clues - means) / spreads, np.ones(len(clues))])
+    penalties, fit = (
+        np.r_[np.full(len(means), _PENALTY), 0],
+        np.r_[np.zeros(len(means)), np.log(sizes.mean())],
+    )
+    inverse = np.linalg.inv(terms.T @ terms + np.diag(penalties))
+    for _ in range(30):
+        fit += (inverse @ (terms.T @ (sizes / np.exp(terms @ fit) - 1) - penalties * fit)).clip(-0.3, 0.3) / 2
+    slopes = fit[:-1] / spreads
+    level = fit[-1] - means @ slopes + np.log(factor)
     return Band(coverage, slopes, float(level), np.array([clues.min(axis=0), clues.max(axis=0)]))

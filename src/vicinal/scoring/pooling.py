@@ -59,7 +59,13 @@ def fit_pool(
 
     `counts` weigh the rows. Uneven ones add up to their effective number, so the priors count for more.
     """
-    counts = np.ones(len(targets)) if counts is None else counts * counts.sum() / (counts @ counts)
+    counts = np.ones(len(targets)) if counts is None else counts
+    pool = _shared_pool(loss, evidences, targets, counts)
+    return _with_slopes(pool, pool.scores(evidences), targets, counts) if loss is LOGISTIC else pool
+
+
+def _shared_pool(loss: Loss, evidences: np.ndarray, targets: np.ndarray, counts: np.ndarray) -> Pool:
+    counts = counts * counts.sum() / (counts @ counts)
     if len(targets) > _MOST_ROWS:
         rows = Splitter.of_rows(np.zeros(len(targets))).split(
             _MOST_ROWS / len(targets), np.random.default_rng(0)
@@ -67,18 +73,17 @@ def fit_pool(
         evidences, targets, counts = evidences[:, rows], targets[rows], counts[rows]
     singles = [_fit(loss, single[None], targets, counts, _TEMPERATURE_PRIOR) for single in evidences]
     scales, offsets = (np.array(part) for part in zip(*singles, strict=True))
-    pool = Pool(scales[0], offsets[0], np.ones(1))
-    if len(singles) > 1:
-        calibrated = evidences * scales[:, :, None] + offsets[:, None]
-        weights, offset = _fit(loss, calibrated, targets, counts, _WEIGHT_PRIOR)
-        parts = weights * (scales[:, 0] > 0)
-        pool = Pool(weights * scales[:, 0], weights @ offsets + offset, parts / (parts.sum() or 1))
-    return _with_slopes(pool, pool.scores(evidences), targets, counts) if loss is LOGISTIC else pool
+    if len(singles) == 1:
+        return Pool(scales[0], offsets[0], np.ones(1))
+    calibrated = evidences * scales[:, :, None] + offsets[:, None]
+    weights, offset = _fit(loss, calibrated, targets, counts, _WEIGHT_PRIOR)
+    parts = weights * (scales[:, 0] > 0)
+    return Pool(weights * scales[:, 0], weights @ offsets + offset, parts / (parts.sum() or 1))
 
 
 def _with_slopes(pool: Pool, scores: np.ndarray, targets: np.ndarray, counts: np.ndarray) -> Pool:
     """Recalibrate each output alone. The priors hold one with few positives near the shared calibration."""
-    middles = scores.mean(axis=0)
+    middles, counts = scores.mean(axis=0), counts * counts.sum() / (counts @ counts)
     terms = np.stack([(scores - middles).T, np.ones(scores.shape[::-1])], axis=1)  # (outputs, 2, rows)
     changes, precisions = np.zeros((len(terms), 2, 1)), np.diag([_SLOPE_PRIOR, _OFFSET_PRIOR])
     for _ in range(4):
@@ -100,11 +105,13 @@ def cross_pooled(
     levels, middle = np.empty_like(scores), evidences.mean(axis=1, keepdims=True)
     for rows in parts:
         rest = np.delete(np.arange(len(targets)), rows)
-        pool = fit_pool(loss, evidences[:, rest], targets[rest], counts[rest])
+        pool = _shared_pool(loss, evidences[:, rest], targets[rest], counts[rest])
         scores[rows], levels[rows] = pool.scores(evidences[:, rows]), pool.scores(middle)
     if loss is LOGISTIC:
         # A part that holds more of a rare tag leaves less to the rest, whose pool would then rank it lower.
+        # So each tag is calibrated once, on all the parts, which cannot change its ranking.
         scores += levels.mean(axis=0) - levels
+        scores = _with_slopes(even_pool(1, targets.shape[1]), scores, targets, counts).scores(scores[None])
     return loss.link(scores)
 
 

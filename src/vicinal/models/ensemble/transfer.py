@@ -92,7 +92,7 @@ class Sides:
         return Tempering(loss.scores(loss.link(by_fold.mean(axis=0)).mean(axis=0))) if shift.ways else None
 
     def tell_blanks_apart(self, held_out: np.ndarray, columns: list[str]) -> bool:
-        """Return whether enough held-out nodes that nothing reaches show the model no worse than the prior."""
+        """Return whether enough held-out nodes that nothing reaches do no worse than by the prior."""
         graph, loss, is_blank = self.run.graph, self.run.objective.loss, np.zeros(len(self.nodes), bool)
         for fold in self.run.folds:
             if fold.tests:

@@ -13,7 +13,6 @@ from vicinal.features.neighborhoods import structure
 from vicinal.features.operators import mean_adjacency, normalized_adjacency
 from vicinal.features.positions import positions
 from vicinal.features.reduction import reduced, reduction_for
-from vicinal.features.rows import row_chunks
 from vicinal.graph import Graph
 from vicinal.graph.store import Stored
 from vicinal.kernels.products import product
@@ -39,6 +38,8 @@ _RATES = np.array(
     np.float32,
 )
 _NOISE_OF_STAND_INS = 10.0
+_REGIONAL = 96  # smoothing leaves little of a position but its leading eigenvectors, which come last
+_BLOCK = 96  # rows of a kernel at a time, so that they stay in the processor's cache
 _MOST_FITTED = 800  # the labels on which the kernels are weighed
 _STEPS = 8
 _NEGLIGIBLE = 0.01  # of the targets' variance
@@ -84,7 +85,7 @@ class GaussianProcess(Estimator):
             return
         rows = self._sample(graph, _MOST_FITTED)
         targets, views = self._standardised(graph, rows), self._views(graph)
-        kernels = np.array(list(_kernels(views, rows, rows, _RATES)))
+        kernels = np.array(list(_Kernels(views, rows, _RATES).to(rows)))
         self.weights_, inverse = _weigh(kernels, targets)
         # Outputs inform each other through the correlation of their leave-one-out predictions.
         guesses = targets - inverse @ targets / np.diag(inverse)[:, None]
@@ -99,16 +100,17 @@ class GaussianProcess(Estimator):
         nodes, rows = np.arange(graph.n_nodes)[nodes], self._sample(graph, self.max_labels)
         outputs = np.zeros((len(nodes), self.objective_.width), np.float32)
         if len(rows):
-            views, gram = self._views(graph), np.empty((len(rows), len(rows)), np.float32)
-            for part in row_chunks(len(rows), len(rows)):
-                gram[part] = self._covariance(views, rows[part], rows)
+            used = np.flatnonzero(self.weights_[:-1])
+            kernels = _Kernels(self._views(graph), rows, _RATES[used])
+            gram = np.vstack([kernels.summed(part, self.weights_[used]) for part in _blocks(rows)])
             gram.flat[:: len(rows) + 1] += self.weights_[-1]
             factor = cho_factor(gram.T, overwrite_a=True, check_finite=False)
             coefficients = (
                 cho_solve(factor, self._standardised(graph, rows), check_finite=False) @ self.mixing_
             )
-            for part in row_chunks(len(nodes), len(rows)):
-                outputs[part] = self._covariance(views, nodes[part], rows) @ coefficients
+            outputs = np.vstack(
+                [kernels.summed(part, self.weights_[used]) @ coefficients for part in _blocks(nodes)]
+            )
         means, loss = self.prior_ + outputs * self._scales(), self.objective_.loss
         if loss is SQUARED:
             return means
@@ -136,15 +138,6 @@ class GaussianProcess(Estimator):
     def _views(self, graph: Graph) -> list[np.ndarray]:
         return _views(graph, self.encoder_, self.edge_profile_, self.components)
 
-    def _covariance(self, views: list[np.ndarray], nodes: np.ndarray, others: np.ndarray) -> np.ndarray:
-        used = np.flatnonzero(self.weights_[:-1])
-        total = np.zeros((len(nodes), len(others)), np.float32)
-        for weight, kernel in zip(
-            self.weights_[used], _kernels(views, nodes, others, _RATES[used]), strict=True
-        ):
-            total += np.multiply(kernel, weight, out=kernel)
-        return total
-
 
 @Stored
 def _views(graph: Graph, encoder: Encoder, profile: EdgeProfile, components: int) -> list[np.ndarray]:
@@ -156,7 +149,7 @@ def _views(graph: Graph, encoder: Encoder, profile: EdgeProfile, components: int
     shape = ((shape - shape.mean(axis=0)) / (shape.std(axis=0) + 0.01)).clip(-4, 4)
     own = np.hstack([_unit_spread(encoder.transform(graph).dense), _unit_spread(words)])
     near, place = product(mean_adjacency(graph), own), positions(graph)
-    regions = _region(graph, own, 0.8), _region(graph, place, 0.9)
+    regions = _region(graph, own, 0.8), _region(graph, place[:, -_REGIONAL:], 0.9)
     return [place, shape[:, :1], *map(_unit_spread, (shape, own, near, *regions))]
 
 
@@ -172,24 +165,38 @@ def _unit_spread(view: np.ndarray) -> np.ndarray:
     return (view - view.mean(axis=0)) / np.float32(np.sqrt(view.var(axis=0).sum()) + 1e-6)
 
 
-def _kernels(
-    views: list[np.ndarray], nodes: np.ndarray, others: np.ndarray, rates: np.ndarray
-) -> Iterator[np.ndarray]:
-    distances = {}
-    for at in np.flatnonzero(rates.any(axis=0)).tolist():
-        # One product gives -|x - y|² = [2x, |x|², 1] . [y, -1, -|y|²].
-        left, right = views[at][nodes], views[at][others]
-        lengths = [np.square(side).sum(axis=1) for side in (left, right)]
-        left, right = (
-            np.column_stack([2 * left, lengths[0], np.ones_like(lengths[0])]),
-            np.column_stack([right, -np.ones_like(lengths[1]), -lengths[1]]),
-        )
-        distances[at] = np.minimum(left @ right.T, 0)
-    for kernel in rates:
-        first, *rest = (rate * distances[at] for at, rate in enumerate(kernel) if rate)
-        for term in rest:
-            first += term
-        yield np.exp(np.maximum(first, -30, out=first), out=first)
+def _blocks(nodes: np.ndarray) -> list[np.ndarray]:
+    return np.array_split(nodes, len(nodes) // _BLOCK + 1)
+
+
+class _Kernels:
+    """Gaussian kernels to some fixed nodes. One product gives -|x - y|² = [2x, |x|², 1] . [y, -1, -|y|²]."""
+
+    def __init__(self, views: list[np.ndarray], others: np.ndarray, rates: np.ndarray) -> None:
+        self._views, self._rates, self._size = views, rates, len(others)
+        self._sides = {}
+        for at in np.flatnonzero(rates.any(axis=0)).tolist():
+            lengths = np.square(views[at][others]).sum(axis=1)
+            self._sides[at] = np.vstack([views[at][others].T, -np.ones_like(lengths), -lengths])
+
+    def to(self, nodes: np.ndarray) -> Iterator[np.ndarray]:
+        runtime.checkpoint()
+        distances = {}
+        for at, side in self._sides.items():
+            own = self._views[at][nodes]
+            lengths = np.square(own).sum(axis=1)
+            distances[at] = np.column_stack([2 * own, lengths, np.ones_like(lengths)]) @ side
+        for kernel in self._rates:
+            first, *rest = (rate * distances[at] for at, rate in enumerate(kernel) if rate)
+            for term in rest:
+                first += term
+            yield np.exp(first.clip(-30, 0, out=first), out=first)
+
+    def summed(self, nodes: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        total = np.zeros((len(nodes), self._size), np.float32)
+        for weight, kernel in zip(weights, self.to(nodes), strict=True):
+            total += np.multiply(kernel, weight, out=kernel)
+        return total
 
 
 def _weigh(kernels: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
