@@ -230,3 +230,16 @@ def test_a_time_zone_given_as_an_offset(tmp_path):
     pq.write_table(table, tmp_path / "nodes.parquet")
     for source in (table, tmp_path / "nodes.parquet"):
         assert Graph.from_tables(source).attributes["seen"][0] == datetime(1970, 1, 1, tzinfo=UTC)
+
+
+def test_a_model_that_learnt_from_a_layout_still_gets_it(tmp_path):
+    drawn = nx.cycle_graph(20)
+    for id, values in drawn.nodes.items():
+        values.update(
+            dict.fromkeys(["x", "y", "size", "r", "g", "b"], id * 1.5), side="pq"[id < 10] * (id % 4 > 0)
+        )
+    nx.write_graphml(drawn, path := tmp_path / "drawn.graphml")
+    result = vicinal.predict(path, label="side", model="lr", keep=["x"])
+    vicinal.save(result, tmp_path / "model")
+    assert result.graph.attributes.columns == ["x"]
+    assert vicinal.apply(tmp_path / "model", path).predictions.equals(result.predictions)

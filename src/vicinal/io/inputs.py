@@ -46,6 +46,7 @@ def open_inputs(nodes: Any, edges: Any, labels: Any, schema: Schema) -> OpenTabl
             f"{whole.name} holds both nodes and edges. Pass it alone, or after a table of nodes."
         )
     whole = whole or graph_files.read_graph(edges)
+    whole = whole and whole.without_layout(schema.keep)
     if whole and (nodes is None or edges is None):
         node_table, edge_table, directed = whole.tables(schema.id)
         inputs = OpenTables(node_table, edge_table, label_table, directed)

@@ -18,7 +18,7 @@ def read_alike(saved: Schema | None, nodes: Any, edges: Any, options: dict[str, 
         return load_graph(nodes, edges, find_leaks=False, **options)
     labels = options.pop("labels", None)
     asked = schema_from(options.pop("schema", None), options)
-    inputs = open_inputs(nodes, edges, labels, asked)
+    inputs = open_inputs(nodes, edges, labels, replace(asked, keep=saved.keep))
     if has_column(inputs.beside, saved.label) and not has_column(inputs.nodes, saved.label):
         inputs.labels = inputs.labels or inputs.beside
     tables = {"label": inputs.labels or inputs.nodes, "id": inputs.nodes, "label_id": inputs.labels}

@@ -101,10 +101,11 @@ def _at_prevalence(
 
 
 def _schema_of(predictor: Predictor) -> Schema:
-    """Return the training schema. A column that was text stays so, even if most new cells are numbers."""
+    """Return the training schema. No column that was learnt is left out, and one of text stays text."""
     columns = getattr(getattr(predictor.model, "encoder_", None), "columns", ())
     texts = {column.name: TEXT for column in columns if column.kind in ("category", "text")}
-    return replace(predictor.schema, notation=predictor.schema.notation | texts)
+    learnt = tuple(column.name for column in columns)
+    return replace(predictor.schema, notation=predictor.schema.notation | texts, keep=learnt)
 
 
 def _unread_labels(graph: Graph, predictor: Predictor) -> str | None:

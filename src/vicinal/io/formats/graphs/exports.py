@@ -72,9 +72,9 @@ def _node_link(path: Path, nodes: list[Record], edges: list[Record], directed: b
         records.add_edge(source, target, edge)
     graph = replace(records.graph("name" if is_cytoscape else None), untyped=True, text_only=False)
     if is_cytoscape:  # its ids change from one session to the next
-        graph = graph.without_layout(_CYTOSCAPE_STATE)
+        graph = graph.with_layout(_CYTOSCAPE_STATE)
         return graph.named_by("name") if graph.has_distinct("name") else graph
-    return graph.without_layout(_D3_LAYOUT if "vx" in graph.nodes.columns else ())
+    return graph.with_layout(_D3_LAYOUT if "vx" in graph.nodes.columns else ())
 
 
 def _flat(item: Any) -> Record:

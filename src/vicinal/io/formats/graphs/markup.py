@@ -46,7 +46,7 @@ def read_graphml(path: Path) -> WholeGraph:
             _add(records, tag, element, values, directed in ("true", "1") if directed else edge_defaults[-1])
         elif tag == "hyperedge":
             raise InputError(f"{path} has hyperedges. Make each a node, with an edge to each of its members.")
-    return records.graph(NODE_NAME).without_layout(_GEPHI_LAYOUT if _has_gephi_layout(names) else ())
+    return records.graph(NODE_NAME).with_layout(_GEPHI_LAYOUT if _has_gephi_layout(names) else ())
 
 
 def _drawn_name(graphics: Any) -> Record:

@@ -35,6 +35,7 @@ class WholeGraph:
     text_only: bool = True
     title: str | None = None
     remarks: dict[str, str] = field(default_factory=dict)
+    layout: frozenset[str] = frozenset()
 
     def tables(self, id: str | None = None) -> tuple[Table, Table, bool]:
         """Return the nodes, the edges, and whether they are directed. `id` may name any attribute."""
@@ -79,9 +80,12 @@ class WholeGraph:
         values = self.nodes.get_column(attribute, default=None)
         return values is not None and values.drop_nulls().n_unique() == len(values)
 
-    def without_layout(self, columns: Collection[str]) -> "WholeGraph":
-        """Drop node columns that only say how the graph was drawn."""
-        if not (present := [name for name in self.nodes.columns if name in columns]):
+    def with_layout(self, columns: Collection[str]) -> "WholeGraph":
+        """Mark node columns that only say how the graph was drawn."""
+        return replace(self, layout=frozenset({*self.layout, *columns}))
+
+    def without_layout(self, keep: Collection[str]) -> "WholeGraph":
+        if not (present := [name for name in self.nodes.columns if name in self.layout and name not in keep]):
             return self
         remark = f"These columns only describe a drawing, and were left out: {', '.join(map(repr, present))}."
         return replace(self, nodes=self.nodes.drop(present), remarks=self.remarks | {present[0]: remark})
