@@ -55,3 +55,8 @@ def test_one_positive_finds_its_own_triangle(model):
 def test_a_bare_estimator_says_how_to_learn_from_positives():
     with pytest.raises(vicinal.InputError, match=r"needs negatives too.*vicinal\.predict"):
         vicinal.SGC().fit(with_task("positive", nodes=60)[0])
+
+
+def test_the_estimate_counts_no_stand_in_as_a_label():
+    summary = vicinal.predict(with_task("positive")[0], model="walk").summary
+    assert summary["estimated_from"]["nodes"] == summary["known"]

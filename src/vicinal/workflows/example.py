@@ -102,7 +102,7 @@ def _mood(links: pl.DataFrame, size: int, width: int, rng: np.random.Generator) 
 
 
 def _spending(classes: np.ndarray, links: pl.DataFrame, rng: np.random.Generator) -> pl.Series:
-    logs = np.array([4, 3, 5])[classes] + 0.4 * _mood(links, len(classes), 1, rng)[:, 0]
+    logs = np.array([4, 3, 5])[classes] + 0.4 * _mood(links, len(classes), 1, rng)[:, 0].clip(-2.5, 2.5)
     return pl.Series(rng.lognormal(logs, 0.2).round(2))
 
 

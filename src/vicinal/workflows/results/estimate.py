@@ -61,9 +61,10 @@ def estimates(objective: Objective, labels: Labels, trial: Trial) -> dict[str, A
         ]
         span = interval(measure, hidden, groups)
         estimate[name] = carried_over(span, gain + transfer, doubts[name], leeways, measure.bounds)
+    tested = int(labels.is_known[held_out.nodes[held_out.scorable]].sum())  # stand-ins are no labels
     entries = {
         "estimate": estimate,
-        "estimated_from": {"nodes": len(trial.labels), "method": splitter.method, "column": splitter.column},
+        "estimated_from": {"nodes": tested, "method": splitter.method, "column": splitter.column},
         "beats_guessing": objective.beats_guessing(
             trial.labels,
             objective.measures(trial.labels, trial.proba, trial.predicted) if held_out.is_weighted else whole,
