@@ -79,7 +79,7 @@ class WordCounts(Coder):
         return [Column(name, "word count", 1, None) for name in self.names]
 
     def encode(self, graph: Graph, rows: slice) -> csr_array:
-        return weigh(_sparse(_floats(graph.attributes[rows][list(self.names)])), self.weights)
+        return weigh(_sparse(_floats(graph.attributes[list(self.names)][rows], widen=False)), self.weights)
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,10 +112,10 @@ class Dates(Coder):
         return np.hstack([self.scaling(seconds), cycles], dtype=np.float32)
 
 
-def _floats(table: pl.DataFrame) -> np.ndarray:
-    """Return (rows, columns) float64 values, with NaN for a gap."""
+def _floats(table: pl.DataFrame, widen: bool = True) -> np.ndarray:
+    """Return (rows, columns) float64 values, with NaN for a gap. float32 may stay, unless told to `widen`."""
     if set(table.dtypes) in ({pl.Float32}, {pl.Float64}):  # a cast costs much on a wide table
-        return table.to_numpy().astype(np.float64, order="F")
+        return table.to_numpy().astype(np.float64, order="F") if widen else table.to_numpy()
     others = [name for name, dtype in table.schema.items() if not (dtype.is_float() or dtype.is_integer())]
     table = table.with_columns(_as_numbers(table[name]) for name in others) if others else table
     return table.cast(pl.Float64).to_numpy(writable=True)
@@ -126,7 +126,8 @@ def _sparse(values: np.ndarray) -> csr_array:
     flat = values.ravel(order="F")
     places = np.flatnonzero(flat != 0)
     starts = np.searchsorted(places, np.arange(values.shape[1] + 1) * len(values))
-    return csc_array((flat[places], places % len(values), starts), values.shape).tocsr()
+    rows = places - np.repeat(np.arange(values.shape[1]) * len(values), np.diff(starts))
+    return csc_array((flat[places], rows.astype(np.int32), starts.astype(np.int32)), values.shape).tocsr()
 
 
 def _as_numbers(column: pl.Series) -> pl.Series:

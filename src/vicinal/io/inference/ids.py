@@ -1,5 +1,7 @@
 """Match ids across tables that may type or spell them differently."""
 
+from typing import Literal
+
 import numpy as np
 import polars as pl
 
@@ -102,10 +104,12 @@ def match_ids(wanted: pl.Series, ids: pl.Series, name: str = "The table") -> np.
 
 def positions_in(wanted: pl.Series, ids: pl.Series) -> np.ndarray:
     """Return where each of `wanted` stands in `ids`, of the same type, or `NOT_FOUND`; int32."""
-    table = ids.to_frame("id").with_row_index("position").unique("id").lazy()
+    table = ids.to_frame("id").lazy().with_row_index("position").unique("id")
     joined = wanted.to_frame("id").lazy().join(table, on="id", how="left", maintain_order="left")
-    found = joined.select(pl.col("position").cast(pl.Int32).fill_null(NOT_FOUND)).collect(engine="streaming")
-    return found.to_series().to_numpy(writable=True)
+    found = joined.select(pl.col("position").cast(pl.Int32).fill_null(NOT_FOUND))
+    # Streaming saves memory, and costs a millisecond to start.
+    engine: Literal["streaming", "in-memory"] = "streaming" if len(wanted) > 100_000 else "in-memory"
+    return found.collect(engine=engine).to_series().to_numpy(writable=True)
 
 
 def in_order(values: pl.Series) -> pl.Series:

@@ -91,6 +91,8 @@ def _holds_measurements(column: pl.Series, unlabelled: Iterable[Any]) -> bool:
     """Return whether numbers are too many, or repeat too seldom, to be classes."""
     if not (column.dtype.is_numeric() or column.dtype == pl.String):
         return False
+    if column.dtype == pl.String and not column.str.contains(r"\d").any():
+        return False
     cells = column.filter(~is_unlabelled(column, unlabelled))
     spellings = cells.unique().head(20 * MAX_CLASSES)
     if spellings.dtype == pl.String:
