@@ -56,6 +56,21 @@ def test_labels_on_the_busiest_nodes(tmp_path):
     assert_repeats(result, tmp_path)
 
 
+@pytest.mark.parametrize(("task", "metric"), [("number", "r2"), ("tags", "roc_auc")])
+def test_other_tasks_allow_for_labels_on_the_busiest_nodes_too(task, metric):
+    graph, classes = planted(4000, classes=3, agreement=0.7, degree=4)
+    noisy = classes + np.random.default_rng(1).normal(scale=0.3, size=4000)
+    values = noisy if task == "number" else [[f"t{code}", f"t{(code + 1) % 3}"] for code in classes]
+    truth = pl.DataFrame({"id": np.arange(4000), "y": values})
+    nodes = truth.with_columns(pl.when(pl.Series(graph.degrees > 5)).then("y"))
+    edges = pl.DataFrame(np.column_stack(graph.adjacency.nonzero()), ["source", "target"])
+    result = vicinal.predict(nodes, edges, label="y", task=task, model="lp")
+    stated, real = result.summary["estimate"][metric], vicinal.score(result, truth, label="y", task=task)[metric]
+    assert "degree" in result.summary["shift"]["ways"]
+    assert stated["low"] <= real <= stated["high"]
+    assert stated["value"] == pytest.approx(real, abs=0.07)
+
+
 def test_labels_in_one_part_of_the_network():
     """Each village is a ring of one class, and its labels tell nothing about the others."""
     nodes = np.arange(3000)
