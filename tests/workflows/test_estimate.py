@@ -65,7 +65,10 @@ def test_other_tasks_allow_for_labels_on_the_busiest_nodes_too(task, metric):
     nodes = truth.with_columns(pl.when(pl.Series(graph.degrees > 5)).then("y"))
     edges = pl.DataFrame(np.column_stack(graph.adjacency.nonzero()), ["source", "target"])
     result = vicinal.predict(nodes, edges, label="y", task=task, model="lp")
-    stated, real = result.summary["estimate"][metric], vicinal.score(result, truth, label="y", task=task)[metric]
+    stated, real = (
+        result.summary["estimate"][metric],
+        vicinal.score(result, truth, label="y", task=task)[metric],
+    )
     assert "degree" in result.summary["shift"]["ways"]
     assert stated["low"] <= real <= stated["high"]
     assert stated["value"] == pytest.approx(real, abs=0.07)

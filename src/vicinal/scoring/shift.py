@@ -37,8 +37,9 @@ def places(graph: Graph, nodes: np.ndarray) -> np.ndarray:
     links = csr_array((np.ones(links.nnz, np.float32), links.indices, links.indptr), shape=links.shape)
     beside = links @ graph.labelling.is_known.astype(np.float32)
     beyond = (links[nodes] @ (beside / np.maximum(degrees, 1))) / np.maximum(degrees[nodes], 1)
-    degrees, beside = degrees[nodes], beside[nodes]
-    return np.column_stack([np.log1p(degrees), degrees == 0, np.log1p(beside), beside == 0, np.sqrt(beyond)])
+    sizes, beside = np.log1p(degrees[nodes]), beside[nodes]
+    # With the square, a density ratio can peak at a middling degree.
+    return np.column_stack([sizes, sizes**2, sizes == 0, np.log1p(beside), beside == 0, np.sqrt(beyond)])
 
 
 def log_ratios(own: np.ndarray, other: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

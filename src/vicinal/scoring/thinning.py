@@ -21,6 +21,7 @@ def lacking_degrees(labelled: np.ndarray, wanted: np.ndarray) -> np.ndarray:
     own, ranges = (np.frexp(degrees)[1] for degrees in (labelled, wanted))
     supply = _MOST_STRETCH * np.bincount(own, minlength=ranges.max() + 1) * len(wanted) / len(labelled)
     lacking = np.clip(1 - supply[ranges] / np.bincount(ranges)[ranges], 0, 1) * (wanted < np.median(labelled))
+    lacking[wanted < labelled.min()] = 1
     picked = wanted[np.diff(np.floor(np.cumsum(lacking)), prepend=0) > 0]
     return picked if len(picked) >= _LEAST_LACK * len(wanted) else picked[:0]
 
