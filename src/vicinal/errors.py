@@ -1,4 +1,4 @@
-"""Faults that the user can mend, and the words for them."""
+"""Errors in the user's input, and helpers for their messages."""
 
 import difflib
 import importlib
@@ -7,7 +7,7 @@ from types import ModuleType
 
 
 class InputError(ValueError):
-    """A fault in what the user supplied. The message names the cause and the mend."""
+    """A fault in what the user supplied. The message names the cause and how to fix it."""
 
 
 def suggest(typed: str, choices: Iterable[str]) -> str:

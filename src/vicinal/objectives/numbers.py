@@ -162,7 +162,7 @@ class Quantities(Objective):
         )
 
     def _clues(self, graph: Graph, nodes: np.ndarray | slice, guesses: np.ndarray) -> np.ndarray:
-        """Return what tells how far a guess may be off: its size, and how many neighbours vouch for it."""
+        """Return predictors of a guess's error: its size, and its neighbours' count and disagreement."""
         signal = self.signal(graph.labelling)
         sums, counts, squares = (graph.adjacency[nodes].sign() @ np.c_[signal, signal[:, 0] ** 2]).T
         disagreement = (squares - 2 * guesses * sums + counts * guesses**2 + 1) / (counts + 1)

@@ -31,7 +31,7 @@ class ConformalSets:
 def conformal_sets(
     labels: np.ndarray, proba: np.ndarray, coverage: float, weights: np.ndarray | None = None
 ) -> ConformalSets:
-    """Return the highest thresholds that held-out probabilities can vouch for.
+    """Return the highest thresholds that held-out probabilities support.
 
     A new node of a class is as likely to take any of the n + 1 ranks among that class's n held-out nodes,
     so the threshold is the floor((n + 1)(1 - coverage))-th smallest of their probabilities. A class with

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 RARE_SHARE = 0.05  # among three or more classes; of two, the smaller is the rare one
-DROPPED_BELOW = 1 / 3  # of its due: a class predicted less often than this is all but dropped
+DROPPED_BELOW = 1 / 3  # of its expected count: a class predicted less often than this is all but dropped
 _ENOUGH_TO_CUT = 10  # expected nodes of a class, for its cut-off to hold on other nodes too
 _TIE = 1e-9
 

@@ -49,9 +49,7 @@ _DEEP = "sage-deep"
 _PROSPECTS = {
     _DEEP: _Prospect("standard", most_size=1.5e6, tasks=("class",)),
     "sage": _Prospect("thorough", most_size=1.5e6),
-    "gp": _Prospect(
-        "quick", needs_edges=False, costly=False, most_size=3e6, tasks=("number", "tags", "positive")
-    ),
+    "gp": _Prospect("quick", needs_edges=False, most_size=3e6, tasks=("number", "tags", "positive")),
     "dci-wide": _Prospect("quick", most_cells=np.inf, tasks=("class", "number")),
     "trees": _Prospect("quick", needs_edges=False, most_classes=30),
     "appnp": _Prospect(

@@ -168,9 +168,8 @@ class Blend(Estimator):
         held_out = self._calibrate(run, list(members), footing)
         shares = dict(zip(members, self.pool_.shares.tolist(), strict=True))
         self.members_ = [Member(name, shares.get(name, 0.0), _own_scores(run, name)) for name in run.fits]
-        unscored = (
-            choosers[:0] if footing.splitter.column else choosers
-        )  # a column's folds are too few to spare one
+        # A column gives too few folds to leave one unscored.
+        unscored = choosers[:0] if footing.splitter.column else choosers
         scorable = ~np.isin(held_out.nodes, unscored) & (self.estimate and run.scoring)
         alone = _on_attributes_alone(run, members, footing) if scorable.any() else None
         self.held_out_ = replace(

@@ -41,6 +41,7 @@ _NOISE_OF_STAND_INS = 10.0
 _REGIONAL = 96  # smoothing leaves little of a position but its leading eigenvectors, which come last
 _BLOCK = 96  # rows of a kernel at a time, so that they stay in the processor's cache
 _MOST_FITTED = 800  # the labels on which the kernels are weighed
+_MOST_PAIRS = 200_000_000  # of a node and a label, for which a prediction computes the kernels
 _STEPS = 8
 _NEGLIGIBLE = 0.01  # of the targets' variance
 
@@ -52,7 +53,7 @@ class GaussianProcess(Estimator):
     Those weights are all that it keeps. It solves anew on the known labels of whichever graph it predicts.
 
     Args:
-        max_labels: it solves on a sample of this many, since that takes cubic time.
+        max_labels: it solves on a sample of this many, or of fewer in a large graph.
         components: sparse features are summarised by this many singular vectors.
         noise: given this, it weighs nothing, and uses one kernel over all the views.
     """
@@ -97,7 +98,8 @@ class GaussianProcess(Estimator):
 
     def _predict_nodes(self, graph: Graph, nodes: np.ndarray | slice) -> np.ndarray:
         require_fit(self.weights_.shape == (len(_RATES) + 1,))
-        nodes, rows = np.arange(graph.n_nodes)[nodes], self._sample(graph, self.max_labels)
+        size = min(self.max_labels, max(_MOST_FITTED, _MOST_PAIRS // graph.n_nodes))
+        nodes, rows = np.arange(graph.n_nodes)[nodes], self._sample(graph, size)
         outputs = np.zeros((len(nodes), self.objective_.width), np.float32)
         if len(rows):
             used = np.flatnonzero(self.weights_[:-1])

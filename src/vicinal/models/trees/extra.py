@@ -1,4 +1,4 @@
-"""Extremely randomised trees (Geurts, Ernst and Wehenkel 2006), which bear noisy labels well."""
+"""Extremely randomised trees (Geurts, Ernst and Wehenkel 2006), which are robust to noisy labels."""
 
 import numpy as np
 
