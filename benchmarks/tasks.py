@@ -1,5 +1,6 @@
-"""Numbers, tags and positives: `auto` as a whole process, against the best peer and all their time."""
+"""Numbers, tags and positives: `auto` against the best peer and all their time. `seconds` omits imports."""
 
+import json
 import sys
 from functools import partial
 from pathlib import Path
@@ -37,9 +38,8 @@ def row(folder):
     output = Path(SCRATCH.name) / "out.parquet"
     python(SHARED / "tasks" / "task_peers.py", output.with_suffix(".csv"), folder)
     peers = pl.read_csv(output.with_suffix(".csv"))
-    run = command(
-        "predict", folder / "nodes.parquet", folder / "edges.parquet", "--label", "label", "-o", output, "-q"
-    )
+    summary, inputs = output.with_suffix(".json"), (folder / "nodes.parquet", folder / "edges.parquet")
+    run = command("predict", *inputs, "--label", "label", "-o", output, "--summary", summary, "-q")
     score = hidden_score(folder, pl.read_parquet(output))
     return {
         "kind": folder.parent.name,
@@ -47,7 +47,8 @@ def row(folder):
         "score": score,
         "best peer": peers["score"].max(),
         "gain": score - peers["score"].max(),
-        "seconds": run.seconds,
+        "process, s": run.seconds,
+        "seconds": json.loads(summary.read_text())["seconds"],
         "peers, s": peers["seconds"].sum(),
     }
 

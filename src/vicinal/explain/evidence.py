@@ -17,10 +17,9 @@ def neighbour_labels(graph: Graph, nodes: np.ndarray) -> pl.DataFrame:
     if values.ndim == 2:
         entries, values = np.nonzero(values > 0)
         rows = rows[entries]
+    # Positives have one name.
     return (
-        pl.DataFrame(
-            {"row": rows, "code": np.minimum(values, len(graph.classes) - 1)}
-        )  # positives have one name
+        pl.DataFrame({"row": rows, "code": np.minimum(values, len(graph.classes) - 1)})
         .filter(pl.col("code") != UNKNOWN)
         .group_by("row", "code")
         .len("count")

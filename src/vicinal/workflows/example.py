@@ -78,9 +78,8 @@ def example_tables(
     class_rng, edge_rng, attribute_rng = np.random.default_rng(seed).spawn(3)
     classes = class_rng.choice(len(_SHARES), nodes, p=_SHARES)
     known = class_rng.random(nodes) < _KNOWN_SHARE
-    seeded = class_rng.choice(
-        nodes, 2 * len(_SHARES), replace=False
-    )  # so that even a tiny graph can be learnt
+    # So that even a tiny graph can be learnt.
+    seeded = class_rng.choice(nodes, 2 * len(_SHARES), replace=False)
     classes[seeded], known[seeded] = np.arange(len(seeded)) % len(_SHARES), True
     links, attributes = _edges(classes, edges, edge_rng), _attributes(classes, features, attribute_rng)
     truth = pl.DataFrame(

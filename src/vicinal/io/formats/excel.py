@@ -19,11 +19,8 @@ from vicinal.runtime.memory import require_memory
 EXTENSIONS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _SHEET_NAMES = {"nodes": ("nodes", "vertices"), "edges": ("edges", "links", "relationships")}
 _BYTES_A_CELL = 40
+_SILENCE = logging.NullHandler()
 _DAY_ZERO = date(1899, 12, 31)  # where a time with no date falls
-
-logging.getLogger("fastexcel").addHandler(
-    logging.NullHandler()
-)  # it would print a line for each empty column
 
 
 def sheet_table(path: Path, role: str = "nodes") -> Table:
@@ -77,6 +74,7 @@ def _workbook(path: Path) -> Any:
             _check_size(path)
         except zipfile.BadZipFile as error:
             raise unreadable(str(path), error) from error
+    logging.getLogger("fastexcel").addHandler(_SILENCE)  # else it prints a line for each empty column
     return fastexcel.read_excel(as_bytes(content(path)))
 
 

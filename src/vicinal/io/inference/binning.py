@@ -109,9 +109,8 @@ def binned(cells: pl.DataFrame, members: csr_array) -> Bins:
     numbers = np.ascontiguousarray(numbers.T, np.float64)
     numbers = np.where(np.isnan(numbers), EMPTY, numbers)
     (width, height), n_known, sizes = numbers.shape, members.shape[0], members.sum(axis=0)
-    step = int(
-        sizes[sizes >= 8].min(initial=min(64, max(8, sizes.max()))) // 4
-    )  # a few bins to a small class
+    # A few bins to a small class.
+    step = int(sizes[sizes >= 8].min(initial=min(64, max(8, sizes.max()))) // 4)
     order = np.argsort(numbers)
     ordered, is_known = np.sort(numbers), (order < n_known).ravel()
     starts = np.flatnonzero(np.c_[np.ones(width, bool), ordered[:, 1:] != ordered[:, :-1]])

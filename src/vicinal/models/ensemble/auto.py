@@ -123,6 +123,8 @@ class Auto(Blend):
             or graph.n_nodes * self.objective_.width > _PROSPECTS[name].most_cells
         ]
         members = {name: self._make(name) for name in suited if name not in too_costly}
+        if "gp" in members and not (has_attributes or thorough):
+            members.pop("sgc", None)  # on the adjacency alone, it learns what gp's positions hold, slowly
         notes = []
         if too_costly and (is_large(graph) or too_costly != [_DEEP]):
             notes.append(

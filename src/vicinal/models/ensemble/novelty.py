@@ -74,9 +74,8 @@ def contrast(own: Features, other: Features, weights: np.ndarray, ignored: str |
     direction, novelty = (means[1] - means[0]) * scale, None
     if gap(places[0], places[1], weights) < -SURE_OF_PAIRS:
         edge = direction @ means[0] + np.quantile(places[0], 1 - _OUTERMOST)
-        spread = max(
-            places[0].std(), 0.01 * places[1].std(), 0.01 * abs(places[1].mean())
-        )  # the labelled may all be equal
+        # The labelled may all be equal.
+        spread = max(places[0].std(), 0.01 * places[1].std(), 0.01 * abs(places[1].mean()))
         novelty = Novelty((direction / spread).astype(np.float32), float(edge / spread))
     return Contrast(places[0], places[1], list(dict.fromkeys(own.sources[i] for i in plain)), novelty)
 
