@@ -11,6 +11,8 @@ import numpy as np
 import polars as pl
 from scipy.sparse import csr_array
 
+from vicinal.graph.database import Cases, Database
+from vicinal.graph.derived import Derived
 from vicinal.graph.labels import Labels
 from vicinal.graph.schema import Schema
 from vicinal.graph.store import FeatureStore
@@ -42,6 +44,9 @@ class Graph:
         edge_types: (stored entries, types): 1 where the entry has an edge of that type.
         edge_type_names: the names of those types.
         node_tables, edge_records: what the reader made this view from; empty in a graph built by hand.
+        database, cases: the same, for several tables or time. The cases are the first nodes.
+        context: how many nodes, the last, are of other kinds than the labelled, and are not predicted.
+        derived: by attribute, its meaning, if it summarises linked rows.
         notes: what the user should know about how the input was read.
         schema: the choices with which it was read, to read other files alike.
         left_out: the node columns that the reader dropped, each with the reason.
@@ -62,6 +67,10 @@ class Graph:
     edge_type_names: tuple[str, ...] = ()
     node_tables: tuple[NodeTable, ...] = ()
     edge_records: tuple[EdgeRecords, ...] = ()
+    database: Database | None = None
+    cases: Cases | None = None
+    context: int = 0
+    derived: dict[str, Derived] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     schema: Schema = field(default_factory=Schema)
     left_out: dict[str, str] = field(default_factory=dict)
@@ -83,6 +92,11 @@ class Graph:
     @property
     def n_nodes(self) -> int:
         return len(self.ids)
+
+    @property
+    def n_rows(self) -> int:
+        """The number of nodes, the first, that may have a label."""
+        return self.n_nodes - self.context
 
     @property
     def n_edges(self) -> int:
