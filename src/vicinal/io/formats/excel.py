@@ -3,6 +3,8 @@
 import logging
 import re
 import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import date
 from pathlib import Path
 from typing import Any
@@ -13,10 +15,10 @@ from vicinal.errors import InputError
 from vicinal.io.formats import headers
 from vicinal.io.formats.base import FrameTable, Table, unreadable
 from vicinal.io.formats.cells import lossless
-from vicinal.io.formats.files import as_bytes, check_expansion, content
+from vicinal.io.formats.files import WORKBOOKS, as_bytes, check_expansion, content
 from vicinal.runtime.memory import require_memory
 
-EXTENSIONS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+EXTENSIONS = WORKBOOKS
 _SHEET_NAMES = {"nodes": ("nodes", "vertices"), "edges": ("edges", "links", "relationships")}
 _BYTES_A_CELL = 40
 _SILENCE = logging.NullHandler()
@@ -25,9 +27,7 @@ _DAY_ZERO = date(1899, 12, 31)  # where a time with no date falls
 
 def sheet_table(path: Path, role: str = "nodes") -> Table:
     """Return the sheet for `role`, "nodes" or "edges": one that plainly is so, or else the first table."""
-    import fastexcel
-
-    try:
+    with _reporting_damage(path):
         workbook = _workbook(path)
         edges = _edge_sheet(workbook)
         named = edges if role == "edges" else headers.usual_column(workbook.sheet_names, _SHEET_NAMES[role])
@@ -37,11 +37,40 @@ def sheet_table(path: Path, role: str = "nodes") -> Table:
             if table and len(table.columns) > 1:
                 return table
             narrow = narrow or table  # a single column may be a cover page
-    except fastexcel.FastExcelError as error:
-        raise unreadable(str(path), error) from error
     if narrow is None:
         raise InputError(f"{path} is empty. It needs a header row and a row for each node or edge.")
     return narrow
+
+
+def sheet_tables(path: Path) -> dict[str, Table]:
+    """Return the table on each visible sheet that has one."""
+    with _reporting_damage(path):
+        workbook = _workbook(path)
+        tables = {sheet: _table(workbook, sheet, path) for sheet in workbook.sheet_names}
+    for sheet, table in tables.items():
+        if table:
+            table.name = f"The sheet {sheet!r} of {path}"
+    return {sheet: table for sheet, table in tables.items() if table}
+
+
+def holds_several_tables(path: Path) -> bool:
+    """Say whether a workbook has several sheets of several columns, and is not a graph's nodes and edges."""
+    with _reporting_damage(path):
+        workbook = _workbook(path)
+        if len(workbook.sheet_names) < 2 or _edge_sheet(workbook):
+            return False
+        tops = (_top(workbook, sheet, headers.MAX_TITLE_ROWS)[1] for sheet in workbook.sheet_names)
+        return sum(any(sum(map(bool, row)) > 1 for row in rows) for rows in tops) > 1
+
+
+@contextmanager
+def _reporting_damage(path: Path) -> Iterator[None]:
+    import fastexcel
+
+    try:
+        yield
+    except fastexcel.FastExcelError as error:
+        raise unreadable(str(path), error) from error
 
 
 def has_edge_sheet(path: Path) -> bool:

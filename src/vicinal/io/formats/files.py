@@ -15,6 +15,10 @@ PathLike = str | os.PathLike[str]
 
 _ZSTD = "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"
 COMPRESSORS = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma", ".zst": _ZSTD}
+WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+TABLES = (".csv", ".tsv", ".parquet", ".pq", ".arrow", ".feather", ".jsonl", ".ndjson", *WORKBOOKS)
+_PERHAPS_TABLES = (".json", ".txt", ".tab", ".psv", ".dat", ".edges", ".edgelist")
+_ABOUT_THE_DATA = r"(?i)(readme|licen[cs]e|citation|changelog|schema|manifest|metadata|datapackage)\b"
 MAX_EXPANSION = 500
 FREE_EXPANSION_BYTES = 256 * 2**20  # any file may unpack to this much
 _BLOCK_BYTES = 2**24
@@ -36,25 +40,49 @@ def existing_file(source: PathLike) -> Path:
         raise InputError(
             f"{path}: no such file. {suggest(path.name, beside) if beside else 'Check the path.'}"
         )
-    if path.is_dir() and not parquet_parts(path):
-        raise InputError(f"{path} is a folder, and holds no Parquet files. Name a file in it.")
+    if path.is_dir() and not table_files(path):
+        raise InputError(f"{path} is a folder, and holds no tables. Name a file.")
     if not os.access(path, os.R_OK):
         raise InputError(f"{path} may not be read. Check its permissions.")
     return path
 
 
 def parquet_parts(folder: Path) -> list[Path]:
-    """Return a folder's Parquet files, whatever their names, less those that Spark and Hive hide."""
-    visible = (
-        path
-        for path in sorted(folder.rglob("*"))
-        if not any(part[0] in "._" and "=" not in part for part in path.relative_to(folder).parts)
-    )
+    """Return a folder's Parquet files, whatever their names."""
+    return list(filter(_is_parquet, _visible_files(folder)))
+
+
+def table_files(folder: Path) -> list[Path]:
+    """Return the files that hold tables, in a folder and below it."""
+    return [path for path in _visible_files(folder) if _holds_table(path)]
+
+
+def _visible_files(folder: Path) -> list[Path]:
+    """Leave out hidden files, those that Spark and Hive hide, and the lock files of Office."""
     return [
         path
-        for path in visible
-        if path.is_file() and (format_of(path) == ".parquet" or as_bytes(path, 4) == b"PAR1")
+        for path in sorted(folder.rglob("*"))
+        if not any(part[0] in "._~" and "=" not in part for part in path.relative_to(folder).parts)
+        and path.is_file()
     ]
+
+
+def _is_parquet(path: Path) -> bool:
+    return format_of(path) == ".parquet" or as_bytes(path, 4) == b"PAR1"
+
+
+def _holds_table(path: Path) -> bool:
+    extension = format_of(path)
+    if extension in TABLES:
+        return path.stat().st_size > 0
+    if extension not in _PERHAPS_TABLES or re.match(_ABOUT_THE_DATA, path.name):
+        return _is_parquet(path)
+    start = first_bytes(path, 2**16).replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n")
+    if extension == ".json":
+        return bool(re.match(rb"\[\s*\{|\{.*\}\s*\n\{", start))
+    lines = [line for line in start.splitlines()[:50] if line.strip() and line[:1] not in b"#%"][:5]
+    counts = ({line.count(mark) for line in lines} for mark in b",;\t| ")
+    return len(lines) > 1 and any(len(seen) == 1 and 0 not in seen for seen in counts)
 
 
 def content(path: Path) -> Path | bytes:

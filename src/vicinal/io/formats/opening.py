@@ -15,7 +15,17 @@ from vicinal.errors import InputError
 from vicinal.io.formats import excel, headers
 from vicinal.io.formats.base import FrameTable, Table, filled_rows, unreadable
 from vicinal.io.formats.delimited import DelimitedTable
-from vicinal.io.formats.files import as_bytes, content, existing_file, format_of, parquet_parts, text_of
+from vicinal.io.formats.files import (
+    TABLES,
+    as_bytes,
+    content,
+    existing_file,
+    first_bytes,
+    format_of,
+    parquet_parts,
+    table_files,
+    text_of,
+)
 from vicinal.runtime.memory import require_memory
 
 MAX_DEPTH = 100
@@ -29,12 +39,12 @@ def read_table(source: Any, verbatim: Collection[str] = ()) -> pl.DataFrame:
     return frame.filter(filled_rows(frame))
 
 
-def open_table(source: Any, role: str = "nodes") -> Table:
-    """Return the table at a path or in a frame. Its `role` is "nodes" or "edges"."""
+def open_table(source: Any, role: str = "nodes", name: str | None = None) -> Table:
+    """Return the table at a path or in a frame. Its `role` is "nodes" or "edges", and `name` is a frame's."""
     # Polars otherwise panics on a time zone such as +05:30, which Arrow allows. `FrameTable` converts it.
     os.environ.setdefault("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", "1")
     is_path = isinstance(source, str | os.PathLike)
-    name = str(source) if is_path else f"The table of {role}"
+    name = str(source) if is_path else name or f"The table of {role}"
     try:
         return _open_file(existing_file(source), role) if is_path else _open_object(source, name)
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
@@ -44,12 +54,10 @@ def open_table(source: Any, role: str = "nodes") -> Table:
 def _open_file(path: Path, role: str) -> Table:
     extension = format_of(path)
     if path.is_dir():
-        parts = parquet_parts(path)
-        is_partitioned = "=" in str(parts[0].parent.relative_to(path))
-        return FrameTable(pl.scan_parquet(parts, glob=False, hive_partitioning=is_partitioned), str(path))
+        return _open_parts(path, role)
     if extension in excel.EXTENSIONS:
         return excel.sheet_table(path, role)
-    if extension in (".parquet", ".pq"):
+    if extension in (".parquet", ".pq") or (extension not in TABLES and first_bytes(path, 4) == b"PAR1"):
         return FrameTable(pl.scan_parquet(content(path), glob=False), str(path))
     if extension in (".arrow", ".feather"):
         return FrameTable(pl.read_ipc(as_bytes(content(path))), str(path))
@@ -60,6 +68,24 @@ def _open_file(path: Path, role: str) -> Table:
     if extension in (".dot", ".gv", ".gdf"):
         raise InputError(f"{path} is in a format that vicinal does not read. Export it as GraphML or CSV.")
     return DelimitedTable(path)
+
+
+def _open_parts(folder: Path, role: str) -> Table:
+    """Return the one table whose rows are spread over a folder's files."""
+    if parts := parquet_parts(folder):
+        is_partitioned = "=" in str(parts[0].parent.relative_to(folder))
+        return FrameTable(pl.scan_parquet(parts, glob=False, hive_partitioning=is_partitioned), str(folder))
+    first, *others = tables = [_open_file(path, role) for path in table_files(folder)]
+    if odd := next((other for other in others if set(other.columns) != set(first.columns)), None):
+        raise InputError(f"{first.name} and {odd.name} have different columns. Name one of them.")
+    if not others:
+        return first
+    frames = [part.read(first.columns, verbatim=first.columns) for part in tables]
+    if first.text_only:
+        frames = [frame.cast(pl.String) for frame in frames]
+    table = FrameTable(pl.concat(frames, how="vertical_relaxed"), str(folder), first.untyped)
+    table.text_only, table.semicolons, table.has_header = first.text_only, first.semicolons, first.has_header
+    return table
 
 
 def _json_records(path: Path) -> pl.DataFrame:
