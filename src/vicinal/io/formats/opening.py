@@ -77,7 +77,9 @@ def _open_parts(folder: Path, role: str) -> Table:
         return FrameTable(pl.scan_parquet(parts, glob=False, hive_partitioning=is_partitioned), str(folder))
     first, *others = tables = [_open_file(path, role) for path in table_files(folder)]
     if odd := next((other for other in others if set(other.columns) != set(first.columns)), None):
-        raise InputError(f"{first.name} and {odd.name} have different columns. Name one of them.")
+        raise InputError(
+            f"{folder} is a folder of several tables, such as {first.name} and {odd.name}. Name one of them."
+        )
     if not others:
         return first
     frames = [part.read(first.columns, verbatim=first.columns) for part in tables]
