@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-_READING, _MODEL, _RUN = "Reading the graph", "The model", "The run"
+_READING, _MODEL, _RUN, _QUEUE = "Reading the graph", "The model", "The run", "The queue"
 
 Nodes = Annotated[
     Path, Argument(metavar="NODES", help="A table with a row a node, a whole graph, or an edge list.")
@@ -29,6 +29,23 @@ Output = Annotated[
 Summary = Annotated[Path | None, Option(metavar="FILE", help="Write the summary as JSON.")]
 Report = Annotated[Path | None, Option(metavar="FILE", help="Write a report, as one HTML page.")]
 AsJson = Annotated[bool, Option("--json", metavar="", help="Print JSON instead of tables.")]
+
+Top = Annotated[
+    int | None,
+    Option(metavar="N", min=1, help="The N likeliest rows alone, best first.", rich_help_panel=_QUEUE),
+]
+Positive = Annotated[
+    str | None,
+    Option(metavar="CLASS", help="What is sought. By default, the rarer of two.", rich_help_panel=_QUEUE),
+]
+Cost = Annotated[
+    str | None,
+    Option(
+        metavar="FP,FN",
+        help="The costs of a false positive and a false negative, which set the cut-off.",
+        rich_help_panel=_QUEUE,
+    ),
+]
 
 Model = Annotated[
     str, Option(metavar="NAME", help="auto, dci, gcn, sgc, lp, lr, plem and others.", rich_help_panel=_MODEL)

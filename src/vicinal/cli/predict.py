@@ -37,6 +37,9 @@ def predict(
     summary: options.Summary = None,
     report: options.Report = None,
     save: Annotated[Path | None, Option(metavar="FILE", help="Save the model, for vicinal apply.")] = None,
+    top: options.Top = None,
+    positive: options.Positive = None,
+    cost: options.Cost = None,
     model: options.Model = "auto",
     settings: options.Settings = None,
     effort: options.Effort = "standard",
@@ -94,6 +97,9 @@ def predict(
             model=model,
             settings=parse_settings(settings, [model]),
             effort=effort,
+            top=top,
+            positive=positive,
+            cost=cost,
             balance=balance,
             coverage=coverage,
             prevalence=prevalence,
@@ -120,6 +126,9 @@ def apply(
     ] = None,
     output: options.Output = _PREDICTIONS,
     summary: options.Summary = None,
+    top: options.Top = None,
+    positive: options.Positive = None,
+    cost: options.Cost = None,
     prevalence: _Prevalence = None,
     jobs: options.Jobs = None,
     quiet: options.Quiet = False,
@@ -137,7 +146,17 @@ def apply(
         outputs = check_outputs([model, nodes, edges], output, summary)
         from vicinal.workflows.apply import apply
 
-        result = apply(model, nodes, edges, label=label, prevalence=prevalence, **reading)
+        result = apply(
+            model,
+            nodes,
+            edges,
+            label=label,
+            top=top,
+            positive=positive,
+            cost=cost,
+            prevalence=prevalence,
+            **reading,
+        )
         _write(result, output, summary)
     if not quiet:
         _show(result.summary, outputs)

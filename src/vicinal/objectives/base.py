@@ -1,21 +1,24 @@
 """The base class of every objective."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
 import polars as pl
 
-from vicinal.errors import InputError
+from vicinal.errors import InputError, flag
 from vicinal.graph import Graph
 from vicinal.graph.labels import Labels
+from vicinal.objectives.columns import position_named
+from vicinal.scoring.decision import Cost
 from vicinal.scoring.held_out import HeldOut, Trial
 from vicinal.scoring.intervals import difference
 from vicinal.scoring.losses import Loss
 from vicinal.scoring.metrics import Measure, Metric
 from vicinal.scoring.prevalence import Prevalence
 from vicinal.scoring.splitters import Splitter
+from vicinal.text import listed
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +32,9 @@ class Objective:
     Attributes:
         task: its name in the registry.
         names: those of the training labels, such as the classes.
+        sought: the output that ranks a queue: that of the positive class or tag. None if there is none.
+        leads_with_queue: whether what is sought is rare or was named, so that finding it is what counts.
+        cost: that of a false positive and of a false negative, if they set the cut-off.
         cells: what the reader is to find in the label column: a "name", "names", a "number" or a "mark".
         metrics: how it is scored.
         member_metrics: those of them that describe each member of a blend; by default, all.
@@ -39,6 +45,10 @@ class Objective:
 
     task: str
     names: np.ndarray
+    _: KW_ONLY
+    sought: int | None = None
+    leads_with_queue: bool = False
+    cost: Cost | None = None
 
     cells: ClassVar[str] = "number"
     loss: ClassVar[Loss]
@@ -114,6 +124,41 @@ class Objective:
         if labels.task != self.task:
             raise InputError(f"The model serves the task {self.task!r}. Read this graph with that task too.")
         return labels
+
+    def aimed(self, positive: Any = None, cost: Cost | None = None, top: int | None = None) -> Self:
+        """Return a copy that follows these options of `predict` and `apply`, or say why it cannot."""
+        if not len(self.names) and (positive is not None or cost):
+            raise InputError(
+                f"--{'cost' if cost else 'positive'} does not apply to the task {self.task!r}. Leave it out."
+            )
+        aimed = replace(self, cost=cost or self.cost)
+        if positive is not None:
+            aimed = replace(aimed, sought=position_named(self.names, positive), leads_with_queue=True)
+        if top and aimed.sought is None and len(self.names) > 1:
+            raise aimed.unnamed("--top")
+        return aimed
+
+    def unnamed(self, option: str) -> InputError:
+        names = [*map(str, self.names.tolist())]
+        return InputError(
+            f"Say which of {listed([*map(repr, names)])} {option} is for, as in {flag('positive', names[0])}."
+        )
+
+    def priority(self, proba: np.ndarray) -> np.ndarray:
+        """Return the score by which a queue ranks these rows."""
+        return proba[:, self.sought or 0]
+
+    def finds(self, values: np.ndarray) -> np.ndarray:
+        """Return what checking each row would yield: whether it is what is sought, or its number."""
+        return self.targets(values)[:, self.sought or 0] > 0 if len(self.names) else values
+
+    def known_finds(self, labels: Labels) -> np.ndarray:
+        """Return the labelled nodes that are what is sought."""
+        return labels.known[self.finds(labels.values[labels.known])] if len(self.names) else labels.known[:0]
+
+    def usual_top(self, proba: np.ndarray) -> int:
+        """Return the length of a queue of these rows if none is asked for: as many as should be positive."""
+        return max(1, round(float(self.priority(proba).sum())))
 
     def with_decision(self, graph: Graph, proba: np.ndarray, held_out: HeldOut, **asked: Any) -> Self:
         """Return a copy that has learnt how to answer. `asked` holds options of `predict`."""

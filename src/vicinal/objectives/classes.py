@@ -12,7 +12,7 @@ from vicinal.graph.labels import UNKNOWN, Labels
 from vicinal.objectives.base import Objective
 from vicinal.objectives.columns import lists_of, plain_names, positions_among, probability_columns
 from vicinal.scoring.conformal import ConformalSets, conformal_sets, labels_needed
-from vicinal.scoring.decision import Rule, balanced_rule, default_rule
+from vicinal.scoring.decision import Cost, Rule, balanced_rule, cut_off, default_rule
 from vicinal.scoring.diagnostics import class_scores, confusion
 from vicinal.scoring.held_out import HeldOut, Trial
 from vicinal.scoring.intervals import interval, with_misses
@@ -22,6 +22,7 @@ from vicinal.scoring.prevalence import Prevalence, stated_shares
 from vicinal.text import listed
 
 _TOO_FEW_A_CLASS = 3
+_RARE = 0.2  # of two classes. Always answering the other is then right four times in five.
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +55,19 @@ class Classes(Objective):
                 f"Every known label is {labels.names[int(present[0])]!r}: one class only. If these are the "
                 "positive cases, also label some nodes that are known to be negative."
             )
-        return super().fit(labels)
+        return super().fit(labels).seeking_the_rarer(class_counts(labels))
+
+    def seeking_the_rarer(self, counts: np.ndarray) -> Self:
+        """Of two classes, seek the rarer; or the second, such as true, if they are as common."""
+        if self.width != 2:
+            return self
+        is_rare = bool(counts.min() < _RARE * counts.sum())
+        return replace(self, sought=int(counts[1] <= counts[0]), leads_with_queue=is_rare)
+
+    def aimed(self, positive: Any = None, cost: Cost | None = None, top: int | None = None) -> Self:
+        if (aimed := super().aimed(positive, cost, top)).cost and aimed.sought is None:
+            raise self.unnamed("--cost")
+        return aimed
 
     @property
     def headline(self) -> str:
@@ -102,17 +115,18 @@ class Classes(Objective):
         coverage: float | None = None, **others: Any,
     ) -> Self:  # fmt: skip
         counts, unlabelled = class_counts(graph.labelling), proba[~graph.labelling.is_known]
+        shares = counts / counts.sum() if held_out.shift.shares is None else held_out.shift.shares
         if balance:
             rule = balanced_rule((counts + unlabelled.sum(axis=0)) / len(proba))
         else:
-            shares = counts / counts.sum() if held_out.shift.shares is None else held_out.shift.shares
             rule = default_rule(shares, unlabelled, held_out.proba[: 0 if held_out.is_weighted else None])
         sets = (
             None
             if coverage is None
             else conformal_sets(held_out.labels, held_out.proba, coverage, held_out.weights)
         )
-        return replace(super().with_decision(graph, proba, held_out, **others), rule=rule, sets=sets)
+        plain = super().with_decision(graph, proba, held_out, **others).seeking_the_rarer(shares)
+        return replace(plain, rule=rule, sets=sets)
 
     def at_shares(self, shares: np.ndarray, ratios: np.ndarray, unlabelled: np.ndarray) -> Self:
         """Return a copy that answers for probabilities that `ratios` have moved to these `shares`."""
@@ -124,6 +138,12 @@ class Classes(Objective):
         return replace(self, rule=rule, sets=sets)
 
     def decide(self, proba: np.ndarray, like: Labels | None = None) -> np.ndarray:
+        if self.cost:
+            is_sought = np.arange(self.width) == self.sought
+            others = np.where(is_sought, -1, proba).argmax(axis=1)
+            return np.where(self.priority(proba) > cut_off(self.cost), is_sought.argmax(), others).astype(
+                np.int32
+            )
         if self.rule is None:
             return proba.argmax(axis=1).astype(np.int32)
         rule = (
@@ -180,6 +200,7 @@ class Classes(Objective):
             recall="recall",
         )
         rule = self.rule or Rule("most_probable", np.ones(self.width))
+        rule = Rule("least_cost", rule.weights) if self.cost else rule
         summary["classes"] = names
         summary["per_class"] = [
             {"class": name} | row for name, row in zip(names, figures.to_dicts(), strict=True)

@@ -12,6 +12,7 @@ from vicinal.graph import Graph
 from vicinal.graph.labels import Labels
 from vicinal.objectives.base import Objective
 from vicinal.objectives.columns import plain_names, positions_among
+from vicinal.scoring.decision import Cost, cut_off
 from vicinal.scoring.held_out import HeldOut, Trial
 from vicinal.scoring.losses import SOFTMAX
 from vicinal.scoring.metrics import CLASS_METRICS, Measure, Metric, mean_of
@@ -59,6 +60,12 @@ class Positives(Objective):
                 "nothing to rank it against. List the other nodes too, with an empty label."
             )
         return replace(super().fit(labels), unlabelled=int((labels.values != POSITIVE).sum()))
+
+    def aimed(self, positive: Any = None, cost: Cost | None = None, top: int | None = None) -> Self:
+        return replace(super().aimed(positive, cost, top), sought=POSITIVE, leads_with_queue=True)
+
+    def usual_top(self, proba: np.ndarray) -> int:
+        return _TOP
 
     @property
     def width(self) -> int:
@@ -108,8 +115,8 @@ class Positives(Objective):
         return replace(plain, factor=float(np.exp(power)), prevalence=prevalence)
 
     def decide(self, proba: np.ndarray, like: Labels | None = None) -> np.ndarray:
-        """A node is called positive only where a prevalence makes that likelier than not."""
-        return ((self._scores(proba) > 0.5) & (self.prevalence is not None)).astype(np.int32)
+        """A node is called positive only where a prevalence gives it a probability past the cut-off."""
+        return ((self._scores(proba) > cut_off(self.cost)) & (self.prevalence is not None)).astype(np.int32)
 
     def label_column(self, labels: Labels, values: np.ndarray) -> pl.Series:
         return labels.names.gather(

@@ -12,6 +12,7 @@ from vicinal.graph import Graph
 from vicinal.graph.labels import UNKNOWN, Labels
 from vicinal.objectives.base import Objective
 from vicinal.objectives.columns import lists_of, plain_names, positions_among, probability_columns
+from vicinal.scoring.decision import cut_off
 from vicinal.scoring.diagnostics import rates
 from vicinal.scoring.held_out import HeldOut, Trial
 from vicinal.scoring.losses import LOGISTIC
@@ -67,6 +68,9 @@ class Tags(Objective):
     def decide(self, proba: np.ndarray, like: Labels | None = None) -> np.ndarray:
         flags = (proba >= self.threshold).astype(np.int8)
         flags[np.arange(len(proba)), proba.argmax(axis=1)] |= self.never_empty
+        if self.cost:
+            costed = slice(None) if self.sought is None else self.sought
+            flags[:, costed] = proba[:, costed] > cut_off(self.cost)
         return flags
 
     def label_column(self, labels: Labels, values: np.ndarray) -> pl.Series:

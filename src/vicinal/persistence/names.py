@@ -4,6 +4,7 @@ To move or rename a class, change its path here. To rename an attribute, write `
 of meaning needs a new format. An estimator's settings are public, and are stored under their own names.
 """
 
+_OBJECTIVE = "task names sought leads_with_queue cost"
 _MODEL = "objective_ tempering_ encoder_"
 _LINEAR = f"{_MODEL} C_ linear_"
 _ON_EDGES = f"{_MODEL} links_=edge_profile_"
@@ -20,13 +21,13 @@ STORED = {
         "label task id source target weight edge_type ignore keep unlabelled directed bipartite "
         "text_model label_id first_id totals layout notation spellings",
     ),
-    "Classes": ("objectives.classes:Classes", "task names rule sets"),
+    "Classes": ("objectives.classes:Classes", f"{_OBJECTIVE} rule sets"),
     "Quantities": (
         "objectives.numbers:Quantities",
-        "task names origin unit squashed center spread reach bounds to_mean coverage band",
+        f"{_OBJECTIVE} origin unit squashed center spread reach bounds to_mean coverage band",
     ),
-    "Tags": ("objectives.tags:Tags", "task names threshold never_empty"),
-    "Positives": ("objectives.positives:Positives", "task names unlabelled factor prevalence"),
+    "Tags": ("objectives.tags:Tags", f"{_OBJECTIVE} threshold never_empty"),
+    "Positives": ("objectives.positives:Positives", f"{_OBJECTIVE} unlabelled factor prevalence"),
     "Band": ("scoring.bands:Band", "coverage slopes level ranges"),
     "Rule": ("scoring.decision:Rule", "name weights lifted"),
     "ConformalSets": ("scoring.conformal:ConformalSets", "coverage thresholds factors"),

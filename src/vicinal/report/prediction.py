@@ -57,10 +57,9 @@ def _notable(result: Result) -> list[list[str]]:
     graph, doubt = result.graph, result.predictor.objective.doubt(result.graph, result.proba)
     nodes = np.flatnonzero(~graph.labelling.is_known)
     nodes = nodes[np.argsort(-doubt[nodes], kind="stable")[:_LEAST_CERTAIN]]
-    own, further = result.predictions.columns[:2], result.predictions.columns[3:]
+    own, further = result.table.columns[:2], result.table.columns[3:]
     shown = [
-        result.predictions[name].gather(nodes)
-        for name in (*own, *(name for name in further if name[:2] != "p_"))
+        result.table[name].gather(nodes) for name in (*own, *(name for name in further if name[:2] != "p_"))
     ]
     shown = [
         *(column for column in shown if column.count()),

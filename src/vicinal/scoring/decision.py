@@ -2,8 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
+
+from vicinal.errors import InputError
+
+Cost = tuple[float, float]  # of a false positive, and of a false negative
 
 RARE_SHARE = 0.05  # among three or more classes; of two, the smaller is the rare one
 DROPPED_BELOW = 1 / 3  # of its expected count: a class predicted less often than this is all but dropped
@@ -35,6 +40,27 @@ class Rule:
         if self.name == "balanced":
             return balanced_rule(proba.mean(axis=0))
         return _lift(self.lifted, proba, prior)
+
+
+def read_cost(stated: Any) -> Cost | None:
+    """Take a pair of numbers, or the text of `--cost`."""
+    if stated is None:
+        return None
+    try:
+        false_alarm, miss = map(float, stated.split(",") if isinstance(stated, str) else stated)
+    except (TypeError, ValueError):
+        false_alarm = miss = np.nan
+    if not (0 < false_alarm < np.inf and 0 < miss < np.inf):
+        raise InputError(
+            "--cost takes the costs of a false positive and of a false negative, both above zero, "
+            f"as in --cost 1,20, not {stated!r}."
+        )
+    return false_alarm, miss
+
+
+def cut_off(cost: Cost | None) -> float:
+    """Return the probability above which flagging a row costs less, on average, than passing it."""
+    return cost[0] / sum(cost) if cost else 0.5
 
 
 def balanced_rule(shares: np.ndarray) -> Rule:

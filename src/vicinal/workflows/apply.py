@@ -23,9 +23,11 @@ from vicinal.models.base import Estimator
 from vicinal.objectives.classes import Classes
 from vicinal.persistence.predictor import Predictor
 from vicinal.persistence.saving import load
+from vicinal.scoring.decision import Cost, read_cost
 from vicinal.scoring.held_out import HeldOut, Shift
 from vicinal.scoring.population import to_predict
 from vicinal.scoring.prevalence import Prevalence, among_unlabelled, read_prevalence, stated_shares
+from vicinal.workflows.results.queue import check_costed, check_top
 from vicinal.workflows.results.result import Result, result_of
 from vicinal.workflows.save import fitted
 
@@ -35,6 +37,9 @@ def apply(
     nodes: Any,
     edges: Any = None,
     *,
+    top: int | None = None,
+    positive: Any = None,
+    cost: Any = None,
     prevalence: Any = None,
     jobs: int | None = None,
     **reading: Any,
@@ -44,11 +49,14 @@ def apply(
     Args:
         model: a model file, the result of `predict` or its predictor, or a fitted estimator.
         nodes, edges: as for `predict`. The label column may be absent.
+        top, positive, cost: as for `predict`. The last two default to the model's.
         prevalence: the classes' true shares of this graph's nodes, as for `predict`.
         jobs: the most cores to use; by default, all.
         reading: the options of `Graph.from_tables`. They default to those of the training graph.
     """
     started = time.perf_counter()
+    check_top(top)
+    cost = read_cost(cost)
     model = load(model) if isinstance(model, str | os.PathLike) else fitted(model)
     with runtime.using(jobs=jobs):
         reading["task"] = (
@@ -57,6 +65,7 @@ def apply(
         )
         graph = read_alike(_schema_of(model) if isinstance(model, Predictor) else None, nodes, edges, reading)
         predictor = model if isinstance(model, Predictor) else _predictor_of(model, graph.classes.name)
+        predictor = _aimed(predictor, positive, cost, top)
         unread = _unread_labels(graph, predictor)
         graph = _respelled(graph, predictor.model)
         labels = predictor.objective.aligned(graph.labelling)
@@ -64,7 +73,8 @@ def apply(
         proba, basis = predictor.model.predict_proba(graph), None
         if (stated := read_prevalence(prevalence)) is not None:
             predictor, proba, basis = _at_prevalence(predictor, graph, proba, stated)
-        result = result_of(predictor, graph, proba, started, held_out=basis)
+        check_costed(predictor.objective, cost, getattr(predictor.objective, "prevalence", None))
+        result = result_of(predictor, graph, proba, started, held_out=basis, top=top)
     if predictor.schema.source and not graph.n_edges:
         result.summary["warnings"].append(
             "The model was trained on a graph with edges, and this one has none. Pass its edge table too."
@@ -75,6 +85,13 @@ def apply(
             f"If {unread!r} holds the known labels, pass --label {unread!r}."
         )
     return result
+
+
+def _aimed(predictor: Predictor, positive: Any, cost: Cost | None, top: int | None) -> Predictor:
+    objective = predictor.objective
+    if isinstance(objective, Classes) and objective.sought is None:  # a file of format 1 does not say
+        objective = objective.seeking_the_rarer(predictor.model.tempering_.base_rates(objective.loss))
+    return replace(predictor, objective=objective.aimed(positive, cost, top))
 
 
 def _at_prevalence(

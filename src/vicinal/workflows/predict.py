@@ -16,9 +16,11 @@ from vicinal.models.registry import MODELS, make_model
 from vicinal.objectives.registry import objective_for
 from vicinal.persistence.predictor import Predictor
 from vicinal.runtime.cluster import connected
+from vicinal.scoring.decision import read_cost
 from vicinal.scoring.held_out import HeldOut
 from vicinal.scoring.prevalence import read_prevalence
 from vicinal.workflows.results.estimate import run_trial, why_not
+from vicinal.workflows.results.queue import check_costed, check_top
 from vicinal.workflows.results.result import Result, result_of
 
 
@@ -30,6 +32,9 @@ def predict(
     model: str | Estimator = "auto",
     settings: dict[str, Any] | None = None,
     effort: str = "standard",
+    top: int | None = None,
+    positive: Any = None,
+    cost: Any = None,
     balance: bool = False,
     coverage: float | None = None,
     prevalence: Any = None,
@@ -50,6 +55,9 @@ def predict(
         model: a model's name, or an estimator, which is copied and left unfitted.
         settings: keyword arguments for the model.
         effort: how hard `auto` tries: "quick", "standard" or "thorough".
+        top: keep this many unlabelled rows: those likeliest to be `positive`, or with the highest number.
+        positive: the class or tag that is sought; by default, the rarer of two classes.
+        cost: those of a false positive and a false negative, such as (1, 20). They set the cut-off.
         balance: decide as if the classes mattered equally.
         coverage: add sets of candidates that hold each class at this rate, such as 0.9.
         prevalence: the classes' true shares of the nodes, where the labels are out of proportion: a dict
@@ -74,6 +82,10 @@ def predict(
         raise InputError(f"seed must be a whole number from 0 up, not {seed}.")
     if holdout_by is not None and not estimate:
         raise InputError("--holdout-by chooses how to estimate, and --no-estimate skips that. Leave one out.")
+    if cost is not None and balance:
+        raise InputError("--cost and --balance each set the cut-off. Leave one out.")
+    check_top(top)
+    cost = read_cost(cost)
     name, chosen = _choose(model, settings, effort=effort, random_state=seed, device=device)
     fitted = calibrated(
         chosen,
@@ -90,6 +102,8 @@ def predict(
     with runtime.using(jobs=jobs), connected(cluster):
         graph = load_graph(nodes, edges, label=label, **reading)
         labels, objective = graph.labelling, objective_for(graph.labelling)
+        objective.aimed(positive, cost, top)  # a fault in these is found before the wait
+        check_costed(objective, cost, prevalence)
         if objective.corrects_shift and prevalence is not None:
             fitted, prevalence = fitted.set_params(prevalence=prevalence), None
         fitted.fit(graph)
@@ -98,7 +112,7 @@ def predict(
     held_out = fitted.held_out_ or HeldOut.none(graph.labels, proba)
     objective = objective.with_decision(
         graph, proba, held_out, balance=balance, coverage=coverage, prevalence=prevalence
-    )
+    ).aimed(positive, cost, top)
     predictor = Predictor(
         model=fitted, name=name, label_name=labels.names.name, schema=graph.schema, objective=objective
     )
@@ -108,7 +122,7 @@ def predict(
         notes += unused_notes(encoder.columns)
     if estimate and obstacle:
         notes.append(f"There are too few labels to estimate how good the predictions are: {obstacle}.")
-    return result_of(predictor, graph, proba, started, trial, notes, held_out)
+    return result_of(predictor, graph, proba, started, trial, notes, held_out, top)
 
 
 def _choose(

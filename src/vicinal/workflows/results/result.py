@@ -16,6 +16,7 @@ from vicinal.persistence.predictor import Predictor
 from vicinal.scoring.held_out import HeldOut, Trial
 from vicinal.text import printable
 from vicinal.workflows.results import wording
+from vicinal.workflows.results.queue import Queue, queue_of
 from vicinal.workflows.results.summary import summarize
 from vicinal.workflows.results.table import predictions_table
 
@@ -29,6 +30,9 @@ class Result:
 
     Attributes:
         predictions: a row a node: its id and label, `given`, and further columns such as `p_<class>`.
+            With `top`, the rows of the queue alone.
+        table: those columns for every node, even with `top`.
+        queue: the rows most worth checking, with `top` or where something rare is sought.
         summary: counts, the estimate and warnings, as plain JSON values.
         graph: the graph that was labelled, with its labels coded in the model's classes.
         proba: the model's (nodes, classes) probabilities, before given labels are made certain.
@@ -38,6 +42,8 @@ class Result:
     """
 
     predictions: pl.DataFrame
+    table: pl.DataFrame
+    queue: Queue | None = None
     summary: dict[str, Any]
     graph: Graph
     proba: np.ndarray
@@ -76,6 +82,7 @@ def result_of(
     trial: Trial | None = None,
     notes: Sequence[str] = (),
     held_out: HeldOut | None = None,
+    top: int | None = None,
 ) -> Result:
     """Turn the model's probabilities for `graph` into a result.
 
@@ -83,10 +90,13 @@ def result_of(
     """
     predicted = predictor.objective.decide(proba)
     predicted[graph.known] = graph.labels[graph.known]
-    predictions = predictions_table(predictor.objective, graph, proba, predicted)
+    table = predictions_table(predictor.objective, graph, proba, predicted)
+    queue = queue_of(predictor.objective, graph, proba, top)
     summary = summarize(predictor, graph, proba, predicted, trial, notes, held_out)
     return Result(
-        predictions=predictions,
+        predictions=queue.rows_of(table) if queue and top else table,
+        table=table,
+        queue=queue,
         summary=summary | {"seconds": round(time.perf_counter() - started, 3)},
         graph=graph,
         proba=proba,

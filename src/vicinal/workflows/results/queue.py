@@ -1,0 +1,91 @@
+"""The predicted rows that are most worth checking, best first."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from vicinal.errors import InputError
+from vicinal.graph import Graph
+from vicinal.graph.groups import NO_GROUP, linked_groups, without_hubs
+from vicinal.objectives.base import Objective
+from vicinal.scoring.decision import Cost
+from vicinal.scoring.population import to_predict
+from vicinal.workflows.results.table import free_name
+
+
+@dataclass(frozen=True, eq=False)
+class Queue:
+    """
+    Attributes:
+        objective: its `sought` is the column of `proba` that ranks the rows: the class or tag, if any.
+        ranking: the positions in the graph of every row that could be queued, best first.
+        size: how many of them are.
+        is_asked: whether `--top` gave that size. If not, it is the number of positives to be expected.
+    """
+
+    graph: Graph
+    objective: Objective
+    ranking: np.ndarray
+    size: int
+    is_asked: bool
+
+    @property
+    def nodes(self) -> np.ndarray:
+        """The queue's positions in the graph, best first."""
+        return self.ranking[: self.size]
+
+    @cached_property
+    def groups(self) -> np.ndarray:
+        """For each of `nodes`, the number of its group, from 1; or 0 if it is linked to none of the others.
+
+        Rows are linked by an edge, through a known positive, or by sharing a row of another kind.
+        """
+        graph = self.graph
+        if not self.size:
+            return np.zeros(0, np.int64)
+        suspects = np.r_[self.nodes, self.objective.known_finds(graph.labelling)]
+        is_row = graph.labelling.is_known.copy()
+        is_row[self.ranking] = True
+        around = graph.adjacency[suspects]
+        things = np.unique(around.indices[~is_row[around.indices]])
+        users = graph.adjacency[things].sign() @ is_row.astype(np.float32)
+        shared = without_hubs(around[:, things], users, len(suspects) / is_row.sum())
+        return linked_groups(around[:, suspects], shared, self.size)
+
+    def rows_of(self, table: pl.DataFrame) -> pl.DataFrame:
+        """Return the queue's rows of the whole predictions `table`, with their `rank` and `group`."""
+        own = table.columns[: table.columns.index(self._given(table))]
+        rank = pl.Series(free_name("rank", own), 1 + np.arange(self.size))
+        group = pl.Series(free_name("group", own), self.groups).replace(NO_GROUP, None)
+        return table[self.nodes].with_columns(rank, group)
+
+    @staticmethod
+    def _given(table: pl.DataFrame) -> str:
+        return [name for name in table.columns if name.rstrip("_") == "given"][-1]
+
+
+def check_top(top: int | None) -> None:
+    if top is not None and (not isinstance(top, int | np.integer) or isinstance(top, bool) or top < 1):
+        raise InputError(f"--top takes a whole number of rows from 1 up, such as 100, not {top!r}.")
+
+
+def check_costed(objective: Objective, cost: Cost | None, prevalence: object) -> None:
+    if cost and objective.lacks_negatives and prevalence is None:
+        raise InputError(
+            "--cost needs probabilities, and known positives alone give only a ranking. "
+            "Add their true share of the nodes, as in --prevalence 0.02."
+        )
+
+
+def queue_of(objective: Objective, graph: Graph, proba: np.ndarray, top: int | None) -> Queue | None:
+    """Return the `top` rows; without it, a queue only if something rare is sought."""
+    if top is None and not objective.leads_with_queue:
+        return None
+    rows = to_predict(graph)
+    rows = (rows if len(rows) else np.flatnonzero(~graph.labelling.is_known)).astype(np.int64)
+    rows = rows[rows < graph.n_rows]
+    ranking = rows[np.argsort(-objective.priority(proba[rows]), kind="stable")]
+    size = objective.usual_top(proba[rows]) if top is None else int(top)
+    return Queue(graph, objective, ranking, min(size, len(rows)), top is not None)
