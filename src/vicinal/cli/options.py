@@ -101,6 +101,13 @@ _READING_OPTIONS = {
         bool, "", "Keep the ids of an edge's two ends apart.", "--bipartite/--no-bipartite"
     ),
     "text_model": _reading(str, "NAME", "A sentence-transformers model for text columns."),
+    "table": _reading(str, "NAME", "The table whose rows are labelled, if it is not evident."),
+    "key": _reading(list[str], "TABLE.COL", "A table's key, if it is not evident."),
+    "link": _reading(list[str], "COL[=TABLE]", "Join rows that share a value, or declare a foreign key."),
+    "time": _reading(list[str], "TABLE.COL", "When a table's rows came to exist, if it is not evident."),
+    "as_of": _reading(str, "COL", "Each label's moment. A prediction sees nothing later."),
+    "horizon": _reading(str, "SPAN", "How long after its moment a label is known, such as 30d."),
+    "known_at": _reading(str, "COL", "When each label became known."),
 }
 
 

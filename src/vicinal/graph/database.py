@@ -78,8 +78,10 @@ class Cases:
         columns: attributes that belong to the case and not to its row, as when an id comes at many moments.
         set_aside: columns that are kept but never learnt from, a row a case.
         moments: under `--as-of`, the time of each case.
-        known_at: when each label became known, or `NEVER`. None if the user did not say.
+        known_at: when each label became known, by `--known-at` or `--horizon`: after its moment, or `NEVER`
+            for a case with no label. None if the user did not say.
         horizon: that of `--horizon`, in microseconds.
+        history: under `--at`, how many cases, the last, only bring their labels, and are not to be predicted.
     """
 
     table: str
@@ -91,3 +93,4 @@ class Cases:
     moments: np.ndarray | None = None
     known_at: np.ndarray | None = None
     horizon: int | None = None
+    history: int = 0

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any
+from datetime import timedelta
+from typing import Any, cast
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,6 +28,13 @@ class Schema:
         layout: for the "nodes", "edges" and "labels" in text files, the arguments of `DelimitedTable`.
         notation: by column, the decimal mark or the order of day and month.
         spellings: the class that each spelling of a label stands for.
+        table: in a database, the table whose rows are labelled.
+        key: for each table, "TABLE.COL", "TABLE.COL+COL" or "TABLE=none".
+        link: "TABLE.COL=TABLE" for a foreign key, "TABLE.COL" to join rows that share a value, or
+            "TABLE.COL=none". "=TABLE.COL" names a column other than the parent's key.
+        time: "TABLE.COL", or "TABLE=none". A link's column stands for its parent's time.
+        as_of, known_at: the columns of each label's moment, and of when it became known.
+        horizon: how long after its moment a label is known, such as "30d". A timedelta becomes such text.
     """
 
     label: str | None = None
@@ -48,10 +56,20 @@ class Schema:
     layout: dict[str, dict[str, Any]] = field(default_factory=dict)
     notation: dict[str, str] = field(default_factory=dict)
     spellings: dict[str, str] = field(default_factory=dict)
+    table: str | None = None
+    key: tuple[str, ...] = ()
+    link: tuple[str, ...] = ()
+    time: tuple[str, ...] = ()
+    as_of: str | None = None
+    horizon: str | None = None
+    known_at: str | None = None
 
     def __post_init__(self) -> None:
-        for name in ("ignore", "keep", "unlabelled"):
+        for name in ("ignore", "keep", "unlabelled", "key", "link", "time"):
             object.__setattr__(self, name, tuple(map(str, as_list(getattr(self, name)))))
+        if isinstance(span := cast(object, self.horizon), timedelta):
+            whole_days = not span % timedelta(days=1)
+            object.__setattr__(self, "horizon", f"{span.days}d" if whole_days else f"{span.total_seconds()}s")
 
 
 def as_list(values: Any) -> list[Any]:

@@ -81,10 +81,10 @@ def _plain_tables(
         return node_table, edge_table
     if edge_table is None:
         node_table = with_ends_from_names(node_table)
-        is_edges = schema.source or _is_edge_list(node_table) or (has_labels and _links_itself(node_table))
+        is_edges = schema.source or is_edge_list(node_table) or (has_labels and _links_itself(node_table))
         return (None, node_table) if is_edges else (node_table, None)
     is_plain_to_see = node_table.has_header or headers.usual_column(edge_table.columns[:1], headers.IDS)
-    if is_plain_to_see and _is_edge_list(node_table) and not _is_edge_list(edge_table):
+    if is_plain_to_see and is_edge_list(node_table) and not is_edge_list(edge_table):
         raise InputError(f"{node_table.name} looks like the edges. Pass the nodes first, or name their --id.")
     return node_table, edge_table
 
@@ -97,7 +97,7 @@ def has_column(table: Table | None, column: str | None) -> bool:
     )
 
 
-def _is_edge_list(table: Table) -> bool:
+def is_edge_list(table: Table) -> bool:
     is_bare_list = not table.has_header and (
         len(table.columns) in (2, 3, 4) or len({*map(len, table.top)}) > 1
     )

@@ -18,7 +18,8 @@ _LAYOUT = {"separator": str, "skip": int, "header": _FLAG, "comments": _FLAG, "l
 _ALLOWED = {
     **dict.fromkeys(("label", "task", "id", "label_id", "text_model"), str),
     **dict.fromkeys(("source", "target", "weight", "edge_type"), str),
-    **dict.fromkeys(("ignore", "keep", "unlabelled"), list),
+    **dict.fromkeys(("table", "as_of", "horizon", "known_at"), str),
+    **dict.fromkeys(("ignore", "keep", "unlabelled", "key", "link", "time"), list),
     **dict.fromkeys(("directed", "totals"), _FLAG),
     "bipartite": [*_FLAG, "source", "target"],
     "first_id": [0, 1],
@@ -42,6 +43,8 @@ def write_schema(schema: Schema, path: PathLike) -> None:
     choices = asdict(schema)
     if schema.source:  # TOML has no null, and an absent key would leave the choice open
         choices |= {"weight": schema.weight or "", "edge_type": schema.edge_type or ""}
+    for name in ("key", "link", "time"):
+        choices[name] = tomlkit.item(list(choices[name])).multiline(True) if choices[name] else None
     made = {name: value for name, value in choices.items() if value not in (None, {})}
     write_text(
         "# Pass this file as --schema. Delete a line to let vicinal choose.\n" + tomlkit.dumps(made), path

@@ -19,7 +19,8 @@ STORED = {
     "Schema": (
         "graph.schema:Schema",
         "label task id source target weight edge_type ignore keep unlabelled directed bipartite "
-        "text_model label_id first_id totals layout notation spellings",
+        "text_model label_id first_id totals layout notation spellings "
+        "table key link time as_of horizon known_at",
     ),
     "Classes": ("objectives.classes:Classes", f"{_OBJECTIVE} rule sets"),
     "Quantities": (

@@ -36,7 +36,7 @@ def open_labels(source: Any, label: str | None) -> Table:
 def read_label_file(table: Table, schema: Schema, ids: pl.Series) -> NodeRows:
     """Read a table whose layout is settled. The graph's `ids`, or some, show which column has its own."""
     name = schema.label or "label"
-    columns = _used_columns(table)
+    columns = used_columns(table)
     if len(columns) == 1:
         (column,) = table.read(columns, verbatim=columns)
         has_row_a_node = 4 * column.n_unique() < len(column) and len(column) >= 0.9 * len(ids)
@@ -52,7 +52,7 @@ def read_label_file(table: Table, schema: Schema, ids: pl.Series) -> NodeRows:
         note = f"{table.name} has no column {name!r}, so its ids were taken for the known positives."
         notes = (*rows.notes, note) if schema.label and table.has_header else rows.notes
         return replace(rows, notes=notes, rows=row_counts(table, filled))
-    id = _id_column(table, schema, ids)
+    id = id_column(table, schema, ids)
     others = [column for column in columns if column != id and column not in headers.ROW_NUMBERS[1:]]
     label = schema.label or headers.usual_column(others, ["label"])
     if label is None and len(others) > 1 and _are_flags(sample_of(table, others)):
@@ -68,7 +68,7 @@ def read_label_file(table: Table, schema: Schema, ids: pl.Series) -> NodeRows:
     return replace(rows, choices=rows.choices | {"label_id": id})
 
 
-def _used_columns(table: Table) -> list[str]:
+def used_columns(table: Table) -> list[str]:
     """A separator at the end of each line makes a last column that has no name and no cell."""
     *others, last = table.columns
     is_spare = (
@@ -92,7 +92,7 @@ def _are_flags(columns: pl.DataFrame) -> bool:
         return False
 
 
-def _id_column(table: Table, schema: Schema, ids: pl.Series) -> str:
+def id_column(table: Table, schema: Schema, ids: pl.Series) -> str:
     if schema.label_id:
         return table.find(schema.label_id, "--label-id")
     labels = headers.matching_columns(table.columns, schema.label) if schema.label else []

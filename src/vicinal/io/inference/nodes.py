@@ -82,7 +82,7 @@ def read_nodes(
     free = [name for name in others if name not in ignore]
     if table.layout.get("lists"):
         id = table.columns[0]
-    guesses = [id] if id else _possible_ids(free, has_edges)
+    guesses = [id] if id else possible_ids(free, has_edges)
     keys = [*guesses, *([label] if label else []), *aside.values()]
     left_out = dict.fromkeys(
         [name for name in others if name in ignore and name not in keys], "--ignore names it"
@@ -96,7 +96,7 @@ def read_nodes(
 
     notes, kinds, totals = notes_on(table), None, None
     if id is None:
-        id = _likeliest_ids([frame[name].filter(filled) for name in guesses], has_edges)
+        id = likeliest_ids([frame[name].filter(filled) for name in guesses], has_edges)
         if table.untyped and (passed_over := [name for name in guesses if name != id]):
             frame = frame.with_columns(table.read(passed_over, lenient=True))
         if id:
@@ -104,16 +104,16 @@ def read_nodes(
         elif table.untyped:  # where row numbers are the ids, blank rows are nodes, except at the end
             frame = frame.head(filled.arg_true()[-1] + 1)
     if id:
-        _check_filled(frame[id], filled, table)
+        check_filled(frame[id], filled, table)
         frame = frame if filled.all() else frame.filter(filled)
-        if table.untyped and _ends_with_totals(frame, id, label, schema.totals):
+        if table.untyped and ends_with_totals(frame, id, label, schema.totals):
             totals = frame[id][-1]
             notes.append(f"The last row, {totals!r}, holds totals and was left out.")
             frame = frame.head(-1).with_columns(lossless(frame[id].head(-1)))
         if several or table.layout.get("lists"):
             frame = _listed_by_id(frame, id, label or table.columns[1])
         kind = _kind_column(frame, id, edge_columns) if schema.bipartite else None
-        frame = _merge_repeats(frame, [id, kind] if kind else [id], table.name, notes)
+        frame = merge_repeats(frame, [id, kind] if kind else [id], table.name, notes)
         kinds = _folded(frame[kind]) if kind else None
     ids = frame[id] if id else pl.int_range(frame.height, eager=True).alias("row" if label == "id" else "id")
     labels, remarks = no_labels(frame.height), list[str]()
@@ -177,7 +177,7 @@ def taken_for_ids(column: str) -> str:
     return f"The column {column!r} was taken for the ids. Pass --id to name another."
 
 
-def _possible_ids(columns: list[str], has_edges: bool) -> list[str]:
+def possible_ids(columns: list[str], has_edges: bool) -> list[str]:
     """Without a usual name, the ids may be the first column, one named like ids, or pandas' index."""
     named = [name for name in columns if headers.is_named_like_ids(name)][:1]
     index = [name for name in columns if name == headers.PANDAS_INDEX]
@@ -186,7 +186,7 @@ def _possible_ids(columns: list[str], has_edges: bool) -> list[str]:
     return list(dict.fromkeys(first + after_numbers + index))
 
 
-def _likeliest_ids(columns: list[pl.Series], has_edges: bool) -> str | None:
+def likeliest_ids(columns: list[pl.Series], has_edges: bool) -> str | None:
     if not has_edges:
         columns.sort(key=_counts_rows)
     # An index of text was set on purpose. One of integers may be left over from a filter.
@@ -210,7 +210,7 @@ def could_be_ids(column: pl.Series) -> bool:
     return not (column.has_nulls() or is_measure_or_prose) and column.n_unique() == len(column)
 
 
-def _check_filled(ids: pl.Series, filled: pl.Series, table: Table) -> None:
+def check_filled(ids: pl.Series, filled: pl.Series, table: Table) -> None:
     check_ids(ids, table.name)
     if len(empty := (is_blank(ids) & filled).arg_true()):
         row = empty[0] + table.first_row
@@ -221,7 +221,7 @@ def is_named_totals(cell: object) -> bool:
     return bool(re.fullmatch(r"(?i)\W*((grand |sub-?)?totals?|sum)\W*", str(cell)))
 
 
-def _ends_with_totals(frame: pl.DataFrame, id: str, label: str | None, stated: bool | None) -> bool:
+def ends_with_totals(frame: pl.DataFrame, id: str, label: str | None, stated: bool | None) -> bool:
     """A last row named like totals is a node, unless its id is the only word or its numbers are the sums."""
     if stated is False or frame.height < 2 or not is_named_totals(frame[id][-1]):
         return False
@@ -250,7 +250,9 @@ def _folded(column: pl.Series) -> pl.Series:
     return column.cast(pl.String).str.strip_chars().str.to_lowercase()
 
 
-def _merge_repeats(frame: pl.DataFrame, key: list[str], name: str, notes: list[str]) -> pl.DataFrame:
+def merge_repeats(
+    frame: pl.DataFrame, key: list[str], name: str, notes: list[str], option: str = "--id"
+) -> pl.DataFrame:
     if frame[key[0]].n_unique() == frame.height or not (repeats := frame[key].is_duplicated()).any():
         return frame
     versions = frame.filter(repeats).unique(maintain_order=True)
@@ -259,7 +261,7 @@ def _merge_repeats(frame: pl.DataFrame, key: list[str], name: str, notes: list[s
         column = next(column for column in rows if column.n_unique() > 1)
         raise InputError(
             f"{name}: the id {as_text(clashing)[0]!r} is on several rows that differ in {column.name!r} "
-            f"({few(column, 2)}). Keep one row for each id, or name the column of ids with --id."
+            f"({few(column, 2)}). Keep one row for each id, or name the column of ids with {option}."
         )
     merged = frame.unique(key, keep="first", maintain_order=True)
     notes.append(f"{frame.height - merged.height:,} repeated node rows were merged.")

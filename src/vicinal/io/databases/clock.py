@@ -1,0 +1,112 @@
+"""Dates, times, zones and spans as microseconds in UTC. Each cell is read alone, whatever other rows hold."""
+
+import re
+from datetime import date
+
+import numpy as np
+import polars as pl
+
+from vicinal.errors import InputError
+from vicinal.graph.database import DAY, NEVER
+from vicinal.io.formats.base import FrameTable
+
+_SECOND = 1_000_000
+_UNITS = {"s": _SECOND, "min": 60 * _SECOND, "h": DAY // 24, "d": DAY, "w": 7 * DAY}
+_LONG_UNITS = {"second": "s", "sec": "s", "minute": "min", "hour": "h", "day": "d", "week": "w"}
+_EPOCHS = (3e8, 4.1e9)  # seconds from 1970 to about 1980 and 2100
+
+
+def latest(column: pl.Series) -> np.ndarray:
+    """Return the latest instant that each date may mean, or `NEVER` for a blank.
+
+    Programs store a bare date as midnight. So a midnight is its day's end too, and no row is seen early.
+    """
+    dates = _as_dates(column)
+    local = dates.cast(pl.Datetime("us")) if dates.dtype == pl.Date else dates.dt.replace_time_zone(None)
+    ticks = local.dt.epoch("us")
+    is_count = column.dtype.is_numeric() and dates.dtype != pl.Date  # such as seconds from a study's start
+    return _microseconds(dates, (ticks % DAY == 0) & ((ticks > _EPOCHS[0] * _SECOND) | (not is_count)))
+
+
+def moments(column: pl.Series, written: pl.Series | None = None) -> np.ndarray:
+    """Return the instants from which predictions look back. `written` is their text, if they were text.
+
+    A bare date is its day's end. A midnight stays one, since that day's events may be what is predicted.
+    """
+    dates = _as_dates(column)
+    if written is not None and written.dtype == pl.String and column.dtype.is_temporal():
+        return _microseconds(dates, ~written.str.contains(r"\d:\d"))
+    return _microseconds(dates, pl.repeat(dates.dtype == pl.Date, len(dates), eager=True))
+
+
+def _microseconds(dates: pl.Series, is_whole_day: pl.Series) -> np.ndarray:
+    ticks = dates.dt.epoch("us") + is_whole_day.cast(pl.Int64) * (DAY - 1)
+    return ticks.fill_null(NEVER).to_numpy(writable=True)
+
+
+def as_datetimes(instants: np.ndarray, name: str) -> pl.Series:
+    return pl.Series(name, instants).replace(NEVER, None).cast(pl.Datetime("us"))
+
+
+def is_date(column: pl.Series) -> bool:
+    return column.dtype in (pl.Date, pl.Datetime)
+
+
+def holds_stamps(column: pl.Series) -> bool:
+    """Say whether numbers are dates such as 20240131, or count from 1970 in seconds or finer."""
+    if not (column.dtype.is_numeric() and len(values := column.cast(pl.Float64).fill_nan(0).drop_nulls())):
+        return False
+    values = values.filter(values > 0).head(1000)
+    in_seconds = values / 1e3 ** ((values / _EPOCHS[0]).log(1e3).floor().clip(0, 3))
+    return len(values) > 0 and (in_seconds.is_between(*_EPOCHS).all() or _are_days(values))
+
+
+def _are_days(numbers: pl.Series) -> bool:
+    is_day = numbers.is_between(19000101, 21001231) & (numbers % 100 <= 31) & (numbers % 10_000 <= 1231)
+    return bool((is_day & (numbers % 1 == 0)).all())
+
+
+def _as_dates(column: pl.Series) -> pl.Series:
+    """Numbers are years, days such as 20240131, or seconds since 1970: large ones, a finer unit."""
+    if is_date(column):
+        return column
+    if not column.count():
+        return column.cast(pl.Int64).cast(pl.Date)
+    numbers = column.cast(pl.Float64).fill_nan(None)
+    if numbers.is_between(1800, 2200).all() and (numbers % 1 == 0).all():
+        numbers = numbers * 10_000 + 1231
+        return numbers.cast(pl.Int64).cast(pl.String).str.to_date("%Y%m%d")
+    if (numbers > 0).any() and _are_days(numbers.filter(numbers > 0)):
+        return numbers.cast(pl.Int64).cast(pl.String).str.to_date("%Y%m%d", strict=False)
+    finer = (numbers.abs() / 1e11).log(1e3).floor().clip(-1, 2) + 1
+    return (numbers * _SECOND / 1e3**finer).round().cast(pl.Int64, strict=False).cast(pl.Datetime("us"))
+
+
+def check_dates(column: pl.Series, where: str, option: str) -> None:
+    if column.count() and not (is_date(column) or column.dtype.is_numeric()):
+        raise InputError(
+            f"{where} has {column.drop_nulls()[0]!r}, and {option} needs dates, such as 2024-01-31 or "
+            "2024-01-31 09:30, or seconds since 1970."
+        )
+
+
+def one_moment(at: object, name: str) -> tuple[int, pl.Series]:
+    """Return the instant of `--at`, and a column of one cell that shows it."""
+    written = pl.Series(name, [at if isinstance(at, date | int | float) else str(at)])
+    typed = FrameTable(written.to_frame(), "--at", untyped=True).read().to_series()
+    check_dates(typed, "--at", "it")
+    if (instant := int(moments(typed, written)[0])) == NEVER:
+        raise InputError("--at is empty. Give a date, such as 2024-01-31.")
+    return instant, typed
+
+
+def span(text: str) -> int:
+    """Return the microseconds in "30d", "12h" or "2 weeks"."""
+    found = re.fullmatch(r"\s*(\d+\.?\d*)\s*([a-z]+?)s?\s*", str(text).casefold())
+    unit = _UNITS.get(_LONG_UNITS.get(found[2], found[2])) if found else None
+    if not found or not unit or not 1 <= float(found[1]) * unit <= 36_500 * DAY:
+        raise InputError(
+            f"--horizon takes a number above 0 and a unit (s, min, h, d or w), as in 30d, and at most 100 "
+            f"years; not {text!r}."
+        )
+    return round(float(found[1]) * unit)

@@ -1,0 +1,212 @@
+"""The links between tables: those declared, those evident, and the rows that each joins."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+import polars as pl
+
+from vicinal.errors import InputError, flag
+from vicinal.graph.database import NO_ROW, Link
+from vicinal.io.databases import names
+from vicinal.io.databases.drafts import (
+    NONE,
+    Columns,
+    Draft,
+    Drafts,
+    columns_named,
+    made_of,
+    required,
+    spelled,
+    table_named,
+    unused_name,
+)
+from vicinal.io.databases.evidence import parent_of, targets_in
+from vicinal.io.databases.keys import blanks, is_unique, leading_key, rows_named
+from vicinal.io.formats import headers
+from vicinal.io.formats.cells import GAPS, lossless
+from vicinal.io.inference.ids import as_text, check_ids, distinct, few, in_order, plain
+from vicinal.io.inference.labels import placeholders
+from vicinal.text import counted
+
+MAX_LINKS = 1_000
+_SAMPLE_ROWS = 2_000
+
+
+@dataclass(frozen=True)
+class Reference:
+    """A link, before its rows are looked up.
+
+    Attributes:
+        parent: None joins the rows that share a value, and "" says that there is no link.
+        to: the parent's columns, if they may be others than its key.
+    """
+
+    child: str
+    columns: Columns
+    parent: str | None
+    to: Columns = ()
+
+    def spelled(self, drafts: Drafts) -> str:
+        """Write it as `--link` takes it."""
+        own = spelled(self.child, self.columns)
+        if not self.parent:
+            return own if self.parent is None else f"{own}={NONE}"
+        is_key = self.to in ((), drafts[self.parent].key)
+        return f"{own}={self.parent if is_key else spelled(self.parent, self.to)}"
+
+
+def stated_links(drafts: Drafts, entries: Iterable[str]) -> list[Reference]:
+    """Read the entries of `--link`. Of two for one column, the later holds."""
+    found = {}
+    for entry in entries:
+        own, _, other = (entry, "", "") if columns_named(drafts, entry) else entry.rpartition("=")
+        parent, to = _parent_named(drafts, other.strip()) if own and other else (None, ())
+        for draft, columns in required(drafts, own or entry, "--link"):
+            if draft.name != parent or columns != (to or draft.key) or "." in own:
+                found[draft.name, columns] = Reference(draft.name, columns, parent, to)
+    return list(found.values())
+
+
+def _parent_named(drafts: Drafts, typed: str) -> tuple[str, Columns]:
+    if typed.casefold() == NONE and typed not in drafts:
+        return "", ()
+    if "." in typed and not headers.matching_columns(list(drafts), typed):
+        draft, columns = required(drafts, typed, "--link")[0]
+        return draft.name, columns
+    return table_named(drafts, typed, "--link").name, ()
+
+
+def evident_links(drafts: Drafts, settled: list[Reference]) -> list[Reference]:
+    """Return the links of the columns that `settled` does not speak of. A composite key is set on the way."""
+    taken = {(one.child, name) for one in settled for name in one.columns}
+    targets, found = targets_in(drafts), []
+    for draft in drafts.values():
+        for name in draft.frame.columns:
+            is_open = name in draft.key or name not in {*draft.used, *draft.left_out}
+            if is_open and (draft.name, name) not in taken and (target := parent_of(draft, name, targets)):
+                found.append(Reference(draft.name, (name,), target.draft.name, (target.column,)))
+    return found + _composite_links(drafts, [*settled, *found], taken)
+
+
+def _composite_links(drafts: Drafts, known: list[Reference], taken: set[tuple[str, str]]) -> list[Reference]:
+    linked, found = {(one.child, name) for one in known for name in one.columns}, list[Reference]()
+    for parent in sorted(drafts.values(), key=lambda draft: (len(draft.name), draft.name)):
+        is_wide = len(parent.key) > 1
+        leading = parent.key if is_wide else tuple(parent.frame.columns[:2])
+        children = [
+            child
+            for child in drafts.values()
+            if child is not parent and _alike(child, leading) and (child.name, leading[-1]) not in taken
+        ]
+        if not children or (parent.key and not is_wide) or not (key := parent.key or leading_key(parent)):
+            continue
+        for child in children:
+            columns = _alike(child, key)
+            is_answer = any(one.child == parent.name and one.parent == child.name for one in found)
+            # Two tables that both pair users with items do not point at each other.
+            is_pairing = all((parent.name, name) in linked for name in key) and not is_wide
+            if not columns or is_answer or (is_pairing and not _is_named_after(child, parent)):
+                continue
+            sample = child.frame[list(columns)].drop_nulls().head(_SAMPLE_ROWS)
+            rows = rows_named(sample, parent.frame[list(key)], child.name)
+            if len(rows) and (rows != NO_ROW).mean() >= 0.9:
+                parent.key = key
+                found.append(Reference(child.name, columns, parent.name, key))
+    return found
+
+
+def _alike(draft: Draft, columns: Columns) -> Columns:
+    """Return a table's columns of the same names, if it has them all."""
+    own = {headers.bare(name): name for name in draft.frame.columns}
+    found = tuple(own.get(headers.bare(name), "") for name in columns)
+    return found if all(found) else ()
+
+
+def _is_named_after(child: Draft, parent: Draft) -> bool:
+    return {*names.table_words(parent.name)[-1:]} < {*names.table_words(child.name)}
+
+
+def with_shared_values(drafts: Drafts, references: list[Reference]) -> list[Reference]:
+    """Add a table for the distinct values under each name given to `--link`, and return links to tables."""
+    groups = defaultdict(list)
+    for one in references:
+        if one.parent is None:
+            groups[tuple(map(headers.bare, one.columns))].append(one)
+    found = [one for one in references if one.parent]
+    for _, group in sorted(groups.items()):
+        group.sort(key=lambda one: one.child)
+        columns = group[0].columns
+        for one in group:
+            frame = drafts[one.child].frame
+            drafts[one.child].frame = frame.with_columns(
+                _joining(frame[name], one.child) for name in one.columns
+            )
+        parts = [drafts[one.child].frame[list(one.columns)] for one in group]
+        if len(columns) == 1:
+            values = lossless(in_order(distinct([part.to_series() for part in parts]))).to_frame(columns[0])
+        else:
+            texts = [pl.DataFrame(dict(zip(columns, map(as_text, part), strict=True))) for part in parts]
+            values = pl.concat(texts).drop_nulls().unique().sort(pl.all())
+        name = unused_name("+".join(columns), drafts)
+        drafts[name] = made_of(name, values)
+        found += [replace(one, parent=name) for one in group]
+    return found
+
+
+def _joining(column: pl.Series, table: str) -> pl.Series:
+    """Empty the cells that stand for no value, which would otherwise join their rows."""
+    check_ids(column, table)
+    if column.dtype.is_numeric():
+        column = column.fill_nan(None) if column.dtype.is_float() else column
+        return column.set(column == -1, None) if column.min() == -1 else column
+    text = plain(column.cast(pl.String))
+    values = text.drop_nulls().unique()
+    short = values.filter(values.str.contains(r"^(\D{0,20}|-1|-9+)$"))
+    return text.set(text.is_in([*GAPS, *placeholders({*short, "a", "b"})]), None)
+
+
+def joined(reference: Reference, drafts: Drafts, notes: list[str]) -> Link:
+    """Look up each row's parent."""
+    child, parent = drafts[reference.child], drafts[str(reference.parent)]
+    where, to = spelled(child.name, reference.columns), reference.to or parent.key
+    if len(to) != len(reference.columns):
+        has = f"its key is {'+'.join(to)!r}" if to else "it has no evident key"
+        example = spelled(parent.name, tuple(parent.frame.columns[: len(reference.columns)]))
+        raise InputError(
+            f"{where} cannot point at {parent.name}: {has}. Name the columns that it matches, as in "
+            f"{flag('link', f'{where}={example}')}."
+        )
+    wanted, key = child.frame[list(reference.columns)], parent.frame[list(to)]
+    if to != parent.key and not is_unique(key.drop_nulls()):
+        raise InputError(
+            f"{where} cannot point at {spelled(parent.name, to)}, whose values repeat. To join the rows that "
+            f"share a value, pass {flag('link', where)} {flag('link', spelled(parent.name, to))}."
+        )
+    rows = rows_named(wanted, key, child.name)
+    if (missing := rows == NO_ROW).any():
+        strangers = wanted.filter(missing & ~blanks(wanted)).to_series()
+        parts = [f"is empty in {counted(int(missing.sum()) - len(strangers), 'row')}"]
+        parts = parts if missing.sum() > len(strangers) else []
+        if len(strangers):
+            examples = few(strangers.unique(maintain_order=True), 3)
+            parts.append(f"names no row of {parent.name} in {counted(len(strangers), 'row')} ({examples})")
+        notes.append(f"{where} {', and '.join(parts)}.")
+    child.used |= {*reference.columns}
+    return Link(child.name, reference.columns, parent.name, rows)
+
+
+def connected(start: str, references: list[Reference]) -> set[str]:
+    """Return the tables that links lead to from `start`, in either direction."""
+    reached, pairs = {start}, [{one.child, str(one.parent)} for one in references]
+    while more := {name for pair in pairs if pair & reached for name in pair} - reached:
+        reached |= more
+    return reached
+
+
+def check_count(references: list[Reference]) -> None:
+    if len(references) > MAX_LINKS:
+        raise InputError(
+            f"The tables have {len(references):,} links, and the limit is {MAX_LINKS:,}. "
+            "Leave tables or columns out with --ignore."
+        )

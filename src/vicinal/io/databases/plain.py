@@ -1,0 +1,131 @@
+"""A node table and an edge table, as a database of two tables named "nodes" and "edges"."""
+
+from dataclasses import replace
+from typing import Any
+
+import polars as pl
+
+from vicinal.errors import InputError
+from vicinal.graph.database import NO_ROW
+from vicinal.graph.schema import Schema
+from vicinal.io.databases.drafts import Draft, Drafts, made_of, unused_name
+from vicinal.io.databases.links import Reference
+from vicinal.io.formats import headers
+from vicinal.io.formats.base import Table
+from vicinal.io.formats.cells import lossless
+from vicinal.io.inference.ends import check_one_kind, end_columns
+from vicinal.io.inference.ids import alike, as_text, distinct, few, in_order, is_blank, match_ids
+from vicinal.io.inference.joining import ENDS
+from vicinal.io.inference.layouts import settled
+from vicinal.io.inference.nodes import likeliest_ids, possible_ids
+from vicinal.io.inference.weighing import likeness, sample_of
+from vicinal.io.inputs import OpenTables, has_column, is_edge_list, open_inputs
+from vicinal.text import counted
+
+NODES, EDGES = "nodes", "edges"
+_NO_IDS = pl.Series("id", [], pl.Int64)
+
+
+def opened_plain(nodes: Any, edges: Any, labels: Any, schema: Schema) -> OpenTables:
+    """Open the tables, of which a lone one may be edges that hold the label."""
+    if isinstance(nodes, OpenTables):
+        inputs = nodes
+    else:
+        inputs = open_inputs(
+            nodes, edges, labels, replace(schema, label=None if labels is None else schema.label)
+        )
+    lone = inputs.nodes
+    if lone and not inputs.edges and not schema.id and lone.has_header and is_edge_list(lone):
+        return replace(inputs, nodes=None, edges=lone)
+    return inputs
+
+
+def labels_edges(inputs: OpenTables, schema: Schema) -> bool:
+    """Say whether the labels are those of the edges."""
+    if not inputs.edges or not inputs.edges.has_header:
+        return False
+    if inputs.labels:
+        ends = (schema.source, schema.target) if schema.source else headers.usual_ends(inputs.edges.columns)
+        return bool(ends) and all(has_column(inputs.labels, end) for end in ends or ())
+    label = schema.label and schema.label.removeprefix(f"{EDGES}.")
+    return has_column(inputs.edges, label) and not has_column(inputs.nodes, schema.label)
+
+
+def plain_tables(inputs: OpenTables, schema: Schema) -> tuple[dict[str, Table], Schema]:
+    """Return the tables in their layouts, and a schema that names the ids and the ends."""
+    tables, ids, id = {}, _NO_IDS, None
+    if inputs.nodes:
+        own = replace(schema, label=None) if inputs.labels else schema
+        table = tables[NODES] = settled(inputs.nodes, NODES, own, _NO_IDS)
+        if id := _id_column(table, schema, has_edges=bool(inputs.edges)):
+            ids = sample_of(table, [id]).to_series().drop_nulls().unique()
+        elif inputs.edges:
+            raise InputError(f"{table.name} has no evident column of ids. Name it with --id.")
+    ends: list[Any] = [None, None]
+    if inputs.edges:
+        table = tables[EDGES] = settled(inputs.edges, EDGES, schema, ids)
+        taken = [name for name in table.columns if name in (schema.label, schema.as_of, *schema.ignore)]
+        ends, _ = end_columns(table, schema, ids, taken)
+    layout = schema.layout | {role: dict(table.layout) for role, table in tables.items() if table.layout}
+    return tables, replace(schema, id=id, source=ends[0], target=ends[1], layout=layout)
+
+
+def _id_column(table: Table, schema: Schema, has_edges: bool) -> str | None:
+    if schema.id:
+        return table.find(schema.id, "--id")
+    parts = [schema.label, schema.as_of, schema.known_at, *(one.rpartition(".")[2] for one in schema.link)]
+    taken = {name for typed in parts if typed for name in headers.matching_columns(table.columns, typed)}
+    free = [name for name in table.columns if name not in taken]
+    if not free or (usual := headers.usual_column(free, headers.IDS)):
+        return usual if free else None
+    guesses = sample_of(table, possible_ids(free, has_edges)).get_columns()
+    repeated = (one.name for one in guesses if schema.as_of and headers.is_named_like_ids(one.name))
+    return likeliest_ids(guesses, has_edges) or next(repeated, None)
+
+
+def end_links(drafts: Drafts, schema: Schema) -> tuple[list[Reference], Schema]:
+    """Link both ends to the node table. An end that it does not describe gets a table of its ids."""
+    if EDGES not in drafts:
+        return [], schema
+    ends = [drafts[EDGES].frame[str(name)] for name in (schema.source, schema.target)]
+    ids = drafts[NODES].frame[str(schema.id)] if NODES in drafts else _NO_IDS
+    if schema.bipartite is None:
+        check_one_kind(ends, ids, drafts[EDGES].table.name)
+    parents, described = [NODES, NODES], schema.bipartite or False
+    if described is True:
+        fits = [(headers.kind_of(end.name) == headers.kind_of(ids.name), likeness(end, ids)) for end in ends]
+        described = ENDS[fits[1] > fits[0]]
+    if described:
+        other = 1 - ENDS.index(described)
+        parents[other] = unused_name(ends[other].name, [NODES, EDGES])
+    for parent in dict.fromkeys(parents):
+        own = [end for end, name in zip(ends, parents, strict=True) if name == parent]
+        if parent not in drafts:
+            drafts[parent] = made_of(parent, _ids_in(own).to_frame(own[0].name if described else "id"))
+    links = [Reference(EDGES, (end.name,), parent) for end, parent in zip(ends, parents, strict=True)]
+    return links, replace(schema, bipartite=described)
+
+
+def _ids_in(ends: list[pl.Series]) -> pl.Series:
+    ids = distinct([end.filter(~is_blank(end)) for end in ends])
+    return lossless(in_order(ids.str.strip_chars().unique() if ids.dtype == pl.String else ids))
+
+
+def add_named_nodes(nodes: Draft, edges: Draft, ends: list[str], notes: list[str], adds: bool) -> None:
+    """Add the nodes that only the edges name, if `adds`: among dated nodes, they would have no date."""
+    named, ids = _ids_in([edges.frame[end] for end in ends]), nodes.frame[nodes.key[0]]
+    missing = named.filter(match_ids(named, ids, edges.table.name) == NO_ROW)
+    if len(named) - len(missing) < 0.1 * min(len(named), len(ids)):
+        raise InputError(
+            f"The nodes and the edges share almost no id. In the nodes, {ids.name!r} has {few(ids)}; "
+            f"the edges have {few(named)}. Spell the ids alike, or name the right columns with --id, "
+            "--source and --target."
+        )
+    if len(missing) and adds:
+        typed = as_text(missing).cast(ids.dtype, strict=False)
+        ids, typed = (ids, typed) if as_text(typed).equals(as_text(missing)) else alike(ids, missing)
+        nodes.frame = pl.concat([nodes.frame.with_columns(ids), typed.to_frame(ids.name)], how="diagonal")
+        notes.append(
+            f"Added {counted(len(missing), 'node')} that the edges name and the node table lacks, "
+            f"with no attributes: {few(missing)}."
+        )
