@@ -2,12 +2,22 @@
 
 import difflib
 import importlib
+import re
 from collections.abc import Iterable
 from types import ModuleType
 
 
 class InputError(ValueError):
     """A fault in what the user supplied. The message names the cause and how to fix it."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(without_password(message))
+
+
+def without_password(text: str) -> str:
+    """Hide the password in any URL, even one that was taken for a path."""
+    text = re.sub(r"(\w\w:[/\\]{1,2}[^\s:/@]*):\S*@", r"\1:***@", text)
+    return re.sub(r"(?i)([?&]\w*(password|passwd|pwd)=)[^\s&]+", r"\1***", text)
 
 
 def suggest(typed: str, choices: Iterable[str]) -> str:

@@ -2,7 +2,7 @@
 
 import io
 import sys
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -13,9 +13,20 @@ from vicinal.cli.inspect import inspect
 from vicinal.cli.predict import apply, predict
 from vicinal.cli.review import review
 from vicinal.cli.score import score
-from vicinal.errors import InputError
+from vicinal.errors import InputError, without_password
+
+
+class _Commands(typer.core.TyperGroup):
+    def invoke(self, context: Any) -> Any:
+        try:
+            return super().invoke(context)
+        except typer.exceptions.TyperException as error:  # it may quote a stray argument
+            error.message = without_password(error.message)
+            raise
+
 
 app = typer.Typer(
+    cls=_Commands,
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,

@@ -27,7 +27,7 @@ def compare(
     *,
     label: options.Label = None,
     models: Annotated[str, Option(metavar="A,B,...", help="The models to compare.")],
-    output: options.Output = Path("results.csv"),
+    output: options.OutputFile = Path("results.csv"),
     report: options.Report = None,
     fractions: Annotated[
         str | None,

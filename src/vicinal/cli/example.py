@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 from vicinal.cli import interrupt, options
 from vicinal.cli.running import announce, running
+from vicinal.errors import InputError
 
 
 def example(
@@ -17,19 +18,29 @@ def example(
     task: Annotated[
         str, Option(metavar="KIND", help="The kind of label: class, number, tags or positive.")
     ] = "class",
+    database: Annotated[
+        bool,
+        Option("--database", metavar="", help="Write a bank instead, with N accounts and M payments."),
+    ] = False,
     seed: options.Seed = 0,
     quiet: options.Quiet = False,
 ) -> None:
-    """Write a synthetic graph to try the other commands on.
+    """Write a synthetic graph or database to try the other commands on.
 
     \b
     Example:
       vicinal example demo --nodes 10000
+      vicinal example bank --database
     """
+    if database and (features is not None or task != "class"):
+        raise InputError("The bank has its own columns and label. Leave out --features and --task.")
     with running("Writing the example", quiet=quiet):
-        from vicinal.workflows.example import write_example
+        from vicinal.workflows.example import write_bank, write_example
 
         with interrupt.writing:
-            paths = write_example(folder, nodes=nodes, edges=edges, features=features, seed=seed, task=task)
+            if database:
+                paths = write_bank(folder, nodes, edges, seed)
+            else:
+                paths = write_example(folder, nodes, edges, features, seed, task)
     if not quiet:
         announce(paths)

@@ -9,22 +9,27 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from vicinal.cli.places import place
+
 _READING, _MODEL, _RUN, _QUEUE = "Reading the graph", "The model", "The run", "The queue"
 
 Nodes = Annotated[
-    Path, Argument(metavar="NODES", help="A table with a row a node, a whole graph, or an edge list.")
+    Any,
+    Argument(
+        parser=place, metavar="DATA", help="A table of nodes, a whole graph, an edge list, or a database."
+    ),
 ]
 Edges = Annotated[
-    Path | None, Argument(metavar="EDGES", help="A table with a row an edge, or a whole graph.")
+    Any, Argument(parser=place, metavar="EDGES", help="A table with a row an edge, or a whole graph.")
 ]
 Label = Annotated[
     str | None, Option(metavar="COL", help="The column to predict. An empty cell means no label.")
 ]
+_TO_WRITE = "The table to write: .csv, .tsv, .parquet, .xlsx or .jsonl."
+OutputFile = Annotated[Path, Option("--output", "-o", metavar="FILE", help=_TO_WRITE)]
 Output = Annotated[
-    Path,
-    Option(
-        "--output", "-o", metavar="FILE", help="The table to write: .csv, .tsv, .parquet, .xlsx or .jsonl."
-    ),
+    Any,
+    Option("--output", "-o", parser=place, metavar="FILE", help=f"{_TO_WRITE} Or a database to add it to."),
 ]
 Summary = Annotated[Path | None, Option(metavar="FILE", help="Write the summary as JSON.")]
 Report = Annotated[Path | None, Option(metavar="FILE", help="Write a report, as one HTML page.")]
@@ -84,7 +89,7 @@ def _reading(kind: Any, metavar: str, help: str, *flags: str) -> Any:
 
 _READING_OPTIONS = {
     "task": _reading(str, "KIND", "class, number, tags or positive, if it is not evident."),
-    "labels": _reading(Path, "FILE", "Ids and labels in a file of their own, or the known positives' ids."),
+    "labels": _reading(str, "FILE", "Ids and labels in a file of their own, or the known positives' ids."),
     "schema": _reading(Path, "FILE", "The reader's choices, as inspect --save-schema writes them."),
     "id": _reading(str, "COL", "The nodes' ids. Usual column names need no flag."),
     "label_id": _reading(str, "COL", "The ids in the file of labels."),

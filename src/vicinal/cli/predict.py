@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from vicinal.cli import interrupt, options, terminal
+from vicinal.cli import interrupt, options, places, terminal
 from vicinal.cli.running import announce, check_outputs, running
 from vicinal.cli.settings import parse_settings
 
@@ -27,6 +27,7 @@ _Prevalence = Annotated[
 ]
 
 
+@places.writes_table
 @options.reads_graph
 def predict(
     nodes: options.Nodes,
@@ -115,6 +116,7 @@ def predict(
         _show(result.summary, outputs)
 
 
+@places.writes_table
 @options.reads_graph
 def apply(
     model: Annotated[Path, Argument(metavar="MODEL", help="A file written by vicinal predict --save.")],

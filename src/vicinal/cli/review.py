@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from vicinal.cli import interrupt, options, terminal
+from vicinal.cli import interrupt, options, places, terminal
 from vicinal.cli.running import announce, check_outputs, running
 from vicinal.cli.settings import parse_settings
 from vicinal.text import cell, counted, figure
@@ -13,6 +13,7 @@ from vicinal.text import cell, counted, figure
 _SHOWN = 5
 
 
+@places.writes_table
 @options.reads_graph
 def review(
     nodes: options.Nodes,

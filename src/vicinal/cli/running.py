@@ -7,6 +7,7 @@ from pathlib import Path
 
 from vicinal.cli import terminal
 from vicinal.errors import InputError
+from vicinal.io.databases.address import Address
 
 # The libraries read these once, as they are imported.
 _THREAD_LIMITS = ("POLARS_MAX_THREADS", "NUMBA_NUM_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS")
@@ -30,9 +31,14 @@ def check_outputs(inputs: Sequence[Path | None], table: Path, *others: Path | No
     outputs = [table, *filter(None, others)]
     for number, path in enumerate(outputs):
         check_output(path, inputs, table=path is table)
-        if path.resolve() in [earlier.resolve() for earlier in outputs[:number]]:
+        if _file_of(path) in map(_file_of, outputs[:number]):
             raise InputError(f"{path} is named for two outputs. Give each its own name.")
     return outputs
+
+
+def _file_of(output: Path | Address) -> Path | None:
+    path = output.path if isinstance(output, Address) else output
+    return path and path.resolve()
 
 
 def announce(outputs: Sequence[Path]) -> None:

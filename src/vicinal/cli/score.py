@@ -1,17 +1,19 @@
 """`vicinal score`."""
 
-from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from vicinal.cli import options, terminal
+from vicinal.cli.places import place
 from vicinal.text import counted, figure
 
 
 def score(
-    predictions: Annotated[Path, Argument(metavar="PREDICTIONS", help="A table from predict or apply.")],
-    truth: Annotated[Path, Argument(metavar="TRUTH", help="A table of ids and true labels.")],
+    predictions: Annotated[
+        Any, Argument(parser=place, metavar="PREDICTIONS", help="A table from predict or apply.")
+    ],
+    truth: Annotated[Any, Argument(parser=place, metavar="TRUTH", help="A table of ids and true labels.")],
     *,
     label: Annotated[str, Option(metavar="COL", help="The column of true labels.")],
     task: Annotated[

@@ -60,13 +60,13 @@ def graph_from_arrays(
     if n_nodes is not None:
         sizes["n_nodes"] = n_nodes
     links, size = _links(edges, sizes, weights, edge_types)
-    ids = pl.int_range(size, eager=True).alias("id") if ids is None else series_of("id", _array(ids))
+    ids = pl.int_range(size, eager=True).alias("id") if ids is None else series_of("id", as_array(ids))
     if ids.has_nulls() or ids.n_unique() < size:
         raise InputError("ids must all be filled in, and all differ.")
     unlabelled = tuple(as_list(unlabelled))
     read, notes = no_labels(size), list[str]()
     if labels is not None:
-        column = _label_column(labels, known, ids)
+        column = label_column(labels, known, ids)
         read, notes = read_labels(column, unlabelled, "The array of labels", task)
         if known is None and not unlabelled and not column.has_nulls() and "-1" in as_text(read.names):
             notes.append('The label -1 is read as a class. If it means "no label", pass unlabelled=-1.')
@@ -90,26 +90,28 @@ def graph_from_pyg(data: Any, *, known: Any = None, unlabelled: Any = (), direct
     known, or all if there are no masks.
     """
     if hasattr(data, "node_types"):
-        raise InputError("This is a HeteroData. Pass data.to_homogeneous(), whose edge types are kept.")
-    if known is None:
-        masks = [_array(data[name]) for name in ("train_mask", "val_mask") if name in data]
-        if any(mask.ndim > 1 for mask in masks):
-            raise InputError("The data holds several splits. Pick one, as in known=data.train_mask[:, 0].")
-        known = np.logical_or.reduce(masks) if masks else None
-    elif isinstance(known, str):
-        known = data[known]
+        raise InputError("This is a HeteroData. Pass it as it is, as in vicinal.predict(data, label='y').")
+    known = known_in(data) if known is None else data[known] if isinstance(known, str) else known
     weights, types = getattr(data, "edge_weight", None), getattr(data, "edge_type", None)
     if data.edge_index is not None:
-        edges = _array(data.edge_index).T
+        edges = as_array(data.edge_index).T
     else:
-        edges = _array(data.adj_t).T if "adj_t" in data else []
+        edges = as_array(data.adj_t).T if "adj_t" in data else []
     options = {"known": known, "unlabelled": unlabelled, "directed": directed, "n_nodes": data.num_nodes}
     graph = graph_from_arrays(edges, data.x, data.y, weights=weights, edge_types=types, **options)
     unused = ("edge_attr was left unused. Put a weight in edge_weight, or a type in edge_type.",)
     return graph if data.edge_attr is None else replace(graph, notes=graph.notes + unused)
 
 
-def _array(values: Any) -> Any:
+def known_in(store: Any) -> np.ndarray | None:
+    """Return the union of train_mask and val_mask, if there is either."""
+    masks = [as_array(store[name]) for name in ("train_mask", "val_mask") if name in store]
+    if any(mask.ndim > 1 for mask in masks):
+        raise InputError("The data holds several splits. Pick one, as in known=data.train_mask[:, 0].")
+    return np.logical_or.reduce(masks) if masks else None
+
+
+def as_array(values: Any) -> Any:
     """Return a tensor or a list as a NumPy array, or as a SciPy one if it is sparse."""
     if hasattr(values, "detach"):
         tensor = values.detach().cpu()
@@ -129,7 +131,7 @@ def _rows(values: Any) -> int:
 
 def _matrix(features: Any) -> np.ndarray | csr_array:
     """Return features as they are, if they can be: a memory-mapped array is not read here."""
-    matrix = _array(features)
+    matrix = as_array(features)
     if not isinstance(matrix, np.memmap):
         matrix = csr_array(matrix) if issparse(matrix) else np.asarray(matrix)
     if matrix.dtype.kind not in "biuf" or matrix.ndim not in (1, 2):
@@ -137,12 +139,12 @@ def _matrix(features: Any) -> np.ndarray | csr_array:
     return matrix.reshape(-1, 1) if matrix.ndim == 1 else matrix
 
 
-def _label_column(labels: Any, known: Any, ids: pl.Series) -> pl.Series:
+def label_column(labels: Any, known: Any, ids: pl.Series) -> pl.Series:
     if isinstance(labels, Mapping):
         if strangers := labels.keys() - set(ids):
             raise InputError(f"labels has the key {strangers.pop()!r}, which is no node.")
         labels = [labels.get(node) for node in ids]
-    given = labels = _array(labels)
+    given = labels = as_array(labels)
     labels = labels.toarray() if issparse(labels) else labels
     shown = np.ones(len(ids), bool)
     if getattr(labels, "ndim", 1) == 2 and labels.shape[1] > 1:
@@ -161,7 +163,7 @@ def _label_column(labels: Any, known: Any, ids: pl.Series) -> pl.Series:
         labels, shown = np.asarray(labels).ravel(), ~np.ma.getmaskarray(labels).ravel()
     if known is not None:
         chosen = np.zeros(len(ids), bool)
-        known = np.asarray(_array(known))
+        known = np.asarray(as_array(known))
         is_mask = not known.size or (len(known) == len(ids) > 2 and np.isin(known, (0, 1)).all())
         try:
             chosen[np.flatnonzero(known) if is_mask else known] = True
@@ -174,7 +176,7 @@ def _label_column(labels: Any, known: Any, ids: pl.Series) -> pl.Series:
 
 def _links(edges: Any, sizes: dict[str, int], weights: Any, types: Any) -> tuple[EdgeRecords, int]:
     """Return the records in an adjacency matrix or in pairs, and the number of nodes."""
-    edges = _array([] if edges is None else edges)
+    edges = as_array([] if edges is None else edges)
     edges = edges if issparse(edges) else np.asarray(edges)
     is_square = edges.ndim == 2 and edges.shape[0] == edges.shape[1]
     # A 2 x 2 array is two pairs, unless the graph has two nodes.
@@ -217,7 +219,7 @@ def _links(edges: Any, sizes: dict[str, int], weights: Any, types: Any) -> tuple
 def _weights(weights: Any, links: EdgeRecords) -> np.ndarray | None:
     if weights is None:
         return None
-    weights = np.asarray(_array(weights)).ravel()
+    weights = np.asarray(as_array(weights)).ravel()
     if weights.dtype.kind not in "biuf" or len(weights) != len(links.sources):
         raise InputError(f"weights must be a number for each of the {len(links.sources):,} edges.")
     weights = weights.astype(np.float64)
@@ -233,7 +235,7 @@ def _weights(weights: Any, links: EdgeRecords) -> np.ndarray | None:
 def _types(types: Any, links: EdgeRecords) -> pl.Series | None:
     if types is None:
         return None
-    column = as_text(series_of("type", _array(types)))
+    column = as_text(series_of("type", as_array(types)))
     if len(column) != len(links.sources) or column.n_unique() > MAX_EDGE_TYPES:
         raise InputError(f"edge_types must give each edge one of at most {MAX_EDGE_TYPES} types.")
     return column

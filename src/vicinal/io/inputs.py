@@ -9,6 +9,7 @@ import polars.selectors as cs
 
 from vicinal.errors import InputError, suggest
 from vicinal.graph.schema import Schema
+from vicinal.io.databases.sources import single_table
 from vicinal.io.formats import excel, graph_files, headers
 from vicinal.io.formats.base import Table
 from vicinal.io.formats.files import existing_file, format_of
@@ -39,6 +40,7 @@ class OpenTables:
 
 
 def open_inputs(nodes: Any, edges: Any, labels: Any, schema: Schema) -> OpenTables:
+    nodes, edges = single_table(nodes), single_table(edges)
     label_table = None if labels is None else open_labels(labels, schema.label)
     whole = graph_files.read_graph(nodes)
     if whole and edges is not None:

@@ -5,7 +5,7 @@ import os
 import secrets
 import shutil
 import tempfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -15,24 +15,32 @@ import polars as pl
 import polars.selectors as cs
 
 from vicinal.errors import InputError
+from vicinal.io.databases.adding import add_table, check_new_table
+from vicinal.io.databases.address import EXTENSIONS, Address, address_of, is_url
+from vicinal.io.databases.folders import is_table_of
+from vicinal.io.formats.cells import flattened
 from vicinal.io.formats.files import COMPRESSORS, PathLike, format_of
 from vicinal.io.formats.formulas import escaped
 
 _EXCEL_ROWS, _EXCEL_COLUMNS, _EXCEL_CHARACTERS = 1_048_575, 16_384, 32_767
 _EXCEL_DIGITS = 15
+_NAME_A_TABLE = "To add a table to it, pass it as -o with a name, as in --output-table predictions."
 
 
-def check_output(path: PathLike, inputs: Iterable[Any] = (), table: bool = False) -> None:
-    """Refuse a path that cannot be written, is one of `inputs`, or, for a `table`, names no known format."""
-    path = Path(path).expanduser()
+def check_output(path: PathLike | Address, inputs: Iterable[Any] = (), table: bool = False) -> None:
+    """Refuse a path that cannot be written, holds an input, or, for a `table`, names no known format."""
+    if isinstance(path, Address) and path.table is not None:
+        if path.path and not path.path.exists():
+            check_output(path.path)
+        return check_new_table(path) if table else None
+    path = _file_to_replace(path)
     if os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises on a name that is too long)
         raise InputError(f"{path} is a folder. Name a file to write.")
     if table:
         _writer_for(path)
     with _reporting_failure(path):
-        for source in inputs:
-            if isinstance(source, str | os.PathLike) and _same_file(path, Path(source).expanduser()):
-                raise InputError(f"{path} is also an input, and would be overwritten. Choose another name.")
+        if any(_holds_input(path, source) for source in inputs):
+            raise InputError(f"{path} is also an input, and would be overwritten. Choose another name.")
         if path.exists() and not os.access(path, os.W_OK):
             raise InputError(f"{path} is read-only. Choose another name.")
         if not _is_stream(path):
@@ -63,9 +71,11 @@ def write_text(text: str, path: PathLike) -> None:
         temporary.write_text(text, encoding="utf-8")
 
 
-def write_table(frame: pl.DataFrame, path: PathLike) -> None:
-    """Write `frame` in the format that the extension names."""
-    path = Path(path)
+def write_table(frame: pl.DataFrame, path: PathLike | Address) -> None:
+    """Write `frame` in the format that the extension names, or as a new table of a database."""
+    if isinstance(path, Address) and path.table is not None:
+        return add_table(frame, path)
+    path = _file_to_replace(path)
     write = _writer_for(path)
     codec = COMPRESSORS.get(path.suffix.lower())
     opener = importlib.import_module(codec).open if codec else open
@@ -81,7 +91,7 @@ class _Through:
 
 def _write_delimited(frame: pl.DataFrame, stream: IO[bytes], separator: str) -> None:
     names = pl.DataFrame({"name": frame.columns}).select(escaped(pl.col("name"))).to_series()
-    frame = _flattened(frame).with_columns(escaped(cs.string()))
+    frame = flattened(frame).with_columns(escaped(cs.string()))
     frame.columns = names.to_list()
     frame.write_csv(stream, separator=separator)
 
@@ -89,7 +99,7 @@ def _write_delimited(frame: pl.DataFrame, stream: IO[bytes], separator: str) -> 
 def _write_excel(frame: pl.DataFrame, stream: IO[bytes]) -> None:
     import xlsxwriter
 
-    frame = _flattened(frame).with_columns(
+    frame = flattened(frame).with_columns(
         cs.float().cast(pl.String).cast(pl.Float64).fill_nan(None), cs.datetime().dt.replace_time_zone(None)
     )
     longest = max((column.str.len_chars().max() or 0 for column in frame.select(cs.string())), default=0)
@@ -118,18 +128,6 @@ def _write_excel(frame: pl.DataFrame, stream: IO[bytes]) -> None:
             sheet.write_row(number, 0, row)
 
 
-def _flattened(frame: pl.DataFrame) -> pl.DataFrame:
-    """Return `frame` with lists as JSON text and categories as text, for formats of plain cells."""
-    as_json = [
-        pl.when(pl.col(name).is_not_null())
-        .then(pl.struct(v=pl.col(name)).struct.json_encode().str.strip_prefix('{"v":').str.strip_suffix("}"))
-        .alias(name)
-        for name, dtype in frame.schema.items()
-        if dtype.is_nested()
-    ]
-    return frame.with_columns(*as_json, (cs.categorical() | cs.enum()).cast(pl.String))
-
-
 _TEXT_WRITERS: dict[str, Callable[[pl.DataFrame, Any], None]] = {
     ".csv": partial(_write_delimited, separator=","),
     ".tsv": partial(_write_delimited, separator="\t"),
@@ -146,12 +144,29 @@ def _writer_for(path: Path) -> Callable[[pl.DataFrame, Any], None]:
     suffix = path.suffix.lower()
     writers = _TEXT_WRITERS | _BINARY_WRITERS
     writer = _TEXT_WRITERS.get(format_of(path)) if suffix in COMPRESSORS else writers.get(suffix)
+    if suffix in EXTENSIONS:
+        raise InputError(f"{path} would be a database. {_NAME_A_TABLE}")
     if writer is None:
         raise InputError(
             f"{path}: the extension picks the format, and this one names none. Use {', '.join(writers)}; "
             f"the text formats may end in {', '.join(COMPRESSORS)}."
         )
     return writer
+
+
+def _file_to_replace(output: Any) -> Path:
+    if address := address_of(output):
+        raise InputError(f"{address.database} is a database, and is never replaced. {_NAME_A_TABLE}")
+    return Path(output).expanduser()
+
+
+def _holds_input(path: Path, source: Any) -> bool:
+    if isinstance(source, Mapping):
+        return any(_holds_input(path, one) for one in source.values())
+    if not isinstance(source, str | os.PathLike) or is_url(os.fspath(source)):
+        return False
+    source = Path(source).expanduser()
+    return is_table_of(path, source) if source.is_dir() else _same_file(path, source)
 
 
 def _same_file(one: Path, other: Path) -> bool:

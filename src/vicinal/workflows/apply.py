@@ -27,11 +27,13 @@ from vicinal.scoring.decision import Cost, read_cost
 from vicinal.scoring.held_out import HeldOut, Shift
 from vicinal.scoring.population import to_predict
 from vicinal.scoring.prevalence import Prevalence, among_unlabelled, read_prevalence, stated_shares
+from vicinal.workflows.output import takes_output
 from vicinal.workflows.results.queue import check_costed, check_top
 from vicinal.workflows.results.result import Result, result_of
 from vicinal.workflows.save import fitted
 
 
+@takes_output
 def apply(
     model: PathLike | Result | Predictor | Estimator,
     nodes: Any,

@@ -3,6 +3,7 @@
 import filecmp
 from collections.abc import Callable
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +12,13 @@ import polars as pl
 from scipy.sparse import coo_array
 
 from vicinal.errors import InputError, suggest
+from vicinal.io.databases.adding import add_tables
+from vicinal.io.databases.address import Address
 from vicinal.io.formats.files import PathLike
 from vicinal.io.writing import atomic_path, write_table
 from vicinal.objectives.columns import lists_of
 from vicinal.runtime.memory import require_memory
+from vicinal.workflows import bank
 
 MAX_CSV_NODES = 50_000
 _CLASSES = pl.Series(["genuine", "bot", "fraud"])
@@ -38,17 +42,39 @@ def write_example(
 ) -> list[Path]:
     """Write `example_tables` into `folder`, and return the paths of the nodes, edges and truth."""
     tables = example_tables(nodes, edges, features, seed, task)
+    return _write_together(folder, _writers(tables))
+
+
+def write_bank(
+    folder: PathLike, accounts: int | None = None, payments: int | None = None, seed: int = 0
+) -> list[Path]:
+    """Write `bank.make_bank` into `folder`: a SQLite database with declared keys, and files of labels."""
+    made = bank.make_bank(accounts, payments, seed)
+
+    def write_database(path: Path) -> None:
+        add_tables(made.tables, Address("sqlite", str(path)), bank.KEYS, bank.LINKS)
+
+    labels = {"truth": made.truth, "cases": made.cases, "cases_truth": made.cases_truth}
+    return _write_together(folder, {"bank.db": write_database, **_writers(labels)})
+
+
+def _writers(tables: dict[str, pl.DataFrame]) -> dict[str, Callable[[Path], None]]:
+    extension = "csv" if tables["truth"].height <= MAX_CSV_NODES else "parquet"
+    return {f"{name}.{extension}": partial(write_table, table) for name, table in tables.items()}
+
+
+def _write_together(folder: PathLike, writers: dict[str, Callable[[Path], None]]) -> list[Path]:
+    """Write all the files or none, and replace none that holds anything else."""
     folder = Path(folder).expanduser()
-    extension = "csv" if tables["nodes"].height <= MAX_CSV_NODES else "parquet"
-    paths = [folder / f"{name}.{extension}" for name in tables]
+    paths = [folder / name for name in writers]
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(f"{folder} cannot be made a folder: {error.strerror}. Choose another.") from error
     with ExitStack() as written_together:
-        for table, path in zip(tables.values(), paths, strict=True):
+        for write, path in zip(writers.values(), paths, strict=True):
             temporary = written_together.enter_context(atomic_path(path))
-            write_table(table, temporary)
+            write(temporary)
             if path.exists() and not filecmp.cmp(path, temporary, shallow=False):
                 raise InputError(
                     f"{path} exists and is not this example. Choose another folder, or delete it."

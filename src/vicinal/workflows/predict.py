@@ -19,11 +19,13 @@ from vicinal.runtime.cluster import connected
 from vicinal.scoring.decision import read_cost
 from vicinal.scoring.held_out import HeldOut
 from vicinal.scoring.prevalence import read_prevalence
+from vicinal.workflows.output import takes_output
 from vicinal.workflows.results.estimate import run_trial, why_not
 from vicinal.workflows.results.queue import check_costed, check_top
 from vicinal.workflows.results.result import Result, result_of
 
 
+@takes_output
 def predict(
     nodes: Any,
     edges: Any = None,
@@ -69,6 +71,7 @@ def predict(
         device: "auto", "cpu" or "cuda".
         jobs: the most cores to use; by default, all.
         cluster: the address of a Ray cluster to fit on.
+        output, output_table: a file to write the predictions to; or a database, and a new table's name.
         reading: the options of `Graph.from_tables`, such as `id`, `weight` and `directed`.
     """
     started = time.perf_counter()

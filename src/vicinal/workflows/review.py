@@ -10,6 +10,7 @@ from vicinal.errors import InputError
 from vicinal.explain.evidence import neighbour_labels_in_words
 from vicinal.explain.suggestions import worth_labelling
 from vicinal.scoring.held_out import HeldOut
+from vicinal.workflows.output import takes_output
 from vicinal.workflows.predict import predict
 from vicinal.workflows.results.result import Result
 from vicinal.workflows.results.table import named_apart
@@ -17,6 +18,7 @@ from vicinal.workflows.results.table import named_apart
 CONTRADICTED, WORTH_LABELLING = "contradicted", "worth labelling"
 
 
+@takes_output
 def review(nodes: Any, edges: Any = None, *, suggest: int = 50, **options: Any) -> pl.DataFrame:
     """Return the given labels that out-of-fold predictions contradict, most suspect first, and then
     `suggest` varied unlabelled nodes that are most worth labelling.

@@ -10,6 +10,7 @@ import polars as pl
 from vicinal.errors import InputError
 from vicinal.graph.labels import UNKNOWN, Labels
 from vicinal.graph.schema import Schema, as_list
+from vicinal.io.databases.sources import single_table
 from vicinal.io.formats.headers import matching_columns
 from vicinal.io.formats.opening import open_table, read_table
 from vicinal.io.inference.ids import NOT_FOUND, few, match_ids
@@ -38,7 +39,7 @@ def score(
     how to read `truth`. Returns the `task`, its metrics (None where undefined), `calibration_error`, the
     number of rows `scored`, and `warnings`.
     """
-    source = open_table(getattr(predictions, "predictions", predictions))
+    source = open_table(single_table(getattr(predictions, "predictions", predictions)))
     whole = read_table(source, source.columns[:2])
     table = _predicted_rows(whole, source.name)
     task, ids, classes = task or _task_of(table), table.to_series(0), _probabilities(table).columns
@@ -203,7 +204,7 @@ def _not_predictions(name: str) -> InputError:
 
 
 def _read_truth(truth: Any, schema: Schema, unlabelled: Any, ids: pl.Series, classes: list[str]) -> NodeRows:
-    table = open_table(truth)
+    table = open_table(single_table(truth))
     if len(table.columns) == 1:
         return read_label_file(settled(table, "labels", schema, ids), schema, ids)
     id = schema.id or (ids.name if matching_columns(table.columns, ids.name) else None)

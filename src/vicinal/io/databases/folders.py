@@ -6,10 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from vicinal.errors import InputError
+from vicinal.io.databases.address import EXTENSIONS
 from vicinal.io.databases.opened import Opened
 from vicinal.io.formats import excel
 from vicinal.io.formats.base import Table
 from vicinal.io.formats.files import format_of, is_compressed, parquet_parts, table_files
+from vicinal.io.formats.headers import are_results
 from vicinal.io.formats.opening import open_table
 
 
@@ -20,12 +22,22 @@ def holds_several_tables(folder: Path) -> bool:
     return not _share_columns(parts if parts and are_parts else table_files(folder))
 
 
+def is_table_of(path: Path, folder: Path) -> bool:
+    """Say whether a file holds some of a folder's data, and not the results of an earlier run."""
+    is_held = path.is_file() and any(map(path.samefile, table_files(folder)))
+    return is_held and not are_results(open_table(path).columns)
+
+
 def open_folder(folder: Path, labels: Any = None) -> Opened:
     entries = sorted({folder / path.relative_to(folder).parts[0] for path in table_files(folder)})
     if isinstance(labels, str | os.PathLike):
         entries = [entry for entry in entries if entry.resolve() != Path(labels).expanduser().resolve()]
     tables: dict[str, Table] = {}
-    notes = []
+    notes = [
+        f"{path} was left out. To read that database, name it instead of its folder."
+        for path in sorted(folder.iterdir())
+        if path.suffix.lower() in EXTENSIONS and path.name != "Thumbs.db"
+    ]
     for entry in entries:
         if entry.is_dir() and holds_several_tables(entry):
             notes.append(f"The folder {entry} was left out: its files are not parts of one table.")
@@ -56,5 +68,10 @@ def _is_named_as_part(path: Path) -> bool:
 
 
 def _share_columns(paths: list[Path]) -> bool:
-    first = set(open_table(paths[0]).columns) if paths[1:] else set()
-    return all(set(open_table(path).columns) == first for path in paths[1:])
+    seen = set()
+    for path in paths if paths[1:] else ():
+        columns = open_table(path).columns
+        seen |= set() if are_results(columns) else {frozenset(columns)}
+        if len(seen) > 1:
+            return False
+    return True

@@ -16,6 +16,7 @@ class Opened:
         name: what messages call it. It holds no password.
         keys: primary keys, by table.
         links: foreign keys.
+        views: those of the tables that are views of others.
         notes: what the user should know about what was passed over.
     """
 
@@ -24,3 +25,4 @@ class Opened:
     keys: dict[str, tuple[str, ...]] = field(default_factory=dict)
     links: list[DeclaredLink] = field(default_factory=list)
     notes: tuple[str, ...] = ()
+    views: frozenset[str] = frozenset()

@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection
 from functools import partial
 
 import polars as pl
+import polars.selectors as cs
 
 from vicinal.io.formats.dates import ORDERS
 from vicinal.io.formats.numerals import CODE, EITHER_MARK, MARKS
@@ -77,6 +78,18 @@ def lossless(values: pl.Series) -> pl.Series:
         return values == "true"
     integers = values.to_frame("text").select(_exact_integer(pl.col("text"))).to_series()
     return integers.alias(values.name) if integers.null_count() == values.null_count() else values
+
+
+def flattened(frame: pl.DataFrame) -> pl.DataFrame:
+    """Return `frame` with lists as JSON text and categories as text, for formats of plain cells."""
+    as_json = [
+        pl.when(pl.col(name).is_not_null())
+        .then(pl.struct(v=pl.col(name)).struct.json_encode().str.strip_prefix('{"v":').str.strip_suffix("}"))
+        .alias(name)
+        for name, dtype in frame.schema.items()
+        if dtype.is_nested()
+    ]
+    return frame.with_columns(*as_json, (cs.categorical() | cs.enum()).cast(pl.String))
 
 
 def _collect(query: pl.LazyFrame) -> pl.DataFrame:

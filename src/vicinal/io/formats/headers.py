@@ -113,6 +113,15 @@ def find_column(columns: Sequence[str], typed: str, name: str, option: str) -> s
     return matches[0]
 
 
+def are_results(columns: Sequence[str]) -> bool:
+    """Say whether these are the columns of a table that vicinal wrote."""
+    own = " ".join(column.rstrip("_") for column in columns[2:12])
+    is_study = list(columns[:4]) == ["model", "fraction", "trial", "seconds"]
+    return is_study or bool(
+        re.search(r"(^| )(given (confidence|low|score|rank|p_)|reason suspicion likeliest)", own)
+    )
+
+
 def unnamed(position: int) -> str:
     return f"column_{position + 1}"
 

@@ -75,7 +75,8 @@ def _open_parts(folder: Path, role: str) -> Table:
     if parts := parquet_parts(folder):
         is_partitioned = "=" in str(parts[0].parent.relative_to(folder))
         return FrameTable(pl.scan_parquet(parts, glob=False, hive_partitioning=is_partitioned), str(folder))
-    first, *others = tables = [_open_file(path, role) for path in table_files(folder)]
+    tables = [_open_file(path, role) for path in table_files(folder)]
+    first, *others = tables = [one for one in tables if not headers.are_results(one.columns)] or tables
     if odd := next((other for other in others if set(other.columns) != set(first.columns)), None):
         raise InputError(
             f"{folder} is a folder of several tables, such as {first.name} and {odd.name}. Name one of them."

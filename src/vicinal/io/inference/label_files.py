@@ -9,6 +9,7 @@ import polars as pl
 
 from vicinal.errors import InputError, flag
 from vicinal.graph.schema import Schema
+from vicinal.io.databases.sources import single_table
 from vicinal.io.formats import headers
 from vicinal.io.formats.base import FrameTable, Table, filled_rows, row_counts
 from vicinal.io.formats.opening import open_table, series_of
@@ -30,7 +31,7 @@ def open_labels(source: Any, label: str | None) -> Table:
     elif isinstance(source, list | tuple | set | range | np.ndarray | pl.Series):
         values = sorted(source, key=str) if isinstance(source, set) else source
         source = series_of("id", values).to_frame() if all(map(np.isscalar, values)) else source
-    return open_table(source, "labels")
+    return open_table(single_table(source), "labels")
 
 
 def read_label_file(table: Table, schema: Schema, ids: pl.Series) -> NodeRows:

@@ -1,0 +1,129 @@
+"""Where a SQL database is: a file, or a server whose password must never be shown."""
+
+import os
+import re
+from contextlib import closing
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote, unquote
+
+from vicinal.errors import InputError, without_password
+
+EXTENSIONS = {
+    **dict.fromkeys((".db", ".sqlite", ".sqlite3", ".db3"), "sqlite"),
+    **dict.fromkeys((".duckdb", ".ddb"), "duckdb"),
+}
+_SCHEMES = {
+    **{name: name for name in ("postgresql", "mysql", "sqlite", "duckdb")},
+    "postgres": "postgresql",
+    "mariadb": "mysql",
+}
+# SQLAlchemy names a driver after a plus. A `Path` keeps one slash of two.
+_URL = re.compile(r"(?is)(?:jdbc:)?([a-z]\w+)(?:\+\w+)?:[/\\]/?(.*)")
+# People paste passwords as they are, so the last @ before any option ends one.
+_LOGIN = re.compile(r"(?s)([^:/?]*)(?::((?:(?![?&]\w+=).)*|(?!\d+[/?]).*))?@(.*)")
+
+
+@dataclass(frozen=True)
+class Address:
+    """A database, or one of its tables. Its text is safe to print.
+
+    Attributes:
+        dialect: "sqlite", "duckdb", "postgresql" or "mysql".
+        location: a path, or a URL without its password.
+        table: the name after a #, as in "bank.db#cases".
+    """
+
+    dialect: str
+    location: str
+    table: str | None = None
+    password: str | None = field(default=None, repr=False, compare=False)
+
+    def __str__(self) -> str:
+        return self.location + ("" if self.table is None else f"#{self.table}")
+
+    @property
+    def path(self) -> Path | None:
+        return Path(self.location) if self.dialect in EXTENSIONS.values() else None
+
+    @property
+    def database(self) -> "Address":
+        return replace(self, table=None)
+
+    def censored(self, text: str) -> str:
+        """Return a driver's message without the password."""
+        for spelling in filter(None, [self.password, quote(self.password or "", safe="")]):
+            text = re.sub(rf"(?<!\w){re.escape(spelling)}(?!\w)", "***", text)
+        return without_password(text)
+
+
+def is_url(text: str) -> bool:
+    return bool(_URL.match(text)) and not os.path.exists(text)  # noqa: PTH110 (a name may be too long)
+
+
+def address_of(source: Any) -> Address | None:
+    """Return the SQL database that a URL or a path names, if it names one."""
+    if not isinstance(source, str | os.PathLike):
+        return source if isinstance(source, Address) else None
+    text = os.fspath(source)
+    if not is_url(text):
+        return _file(text)
+    scheme, rest = _URL.match(text).groups()  # type: ignore[union-attr]
+    if scheme.lower() not in _SCHEMES:
+        raise InputError(
+            f"vicinal does not read {scheme}:// addresses. Pass a file, or a postgresql:// or mysql:// URL."
+        )
+    dialect = _SCHEMES[scheme.lower()]
+    if dialect not in EXTENSIONS.values():
+        return _server(dialect, rest)
+    path = rest.removeprefix("/").partition("?")[0]  # sqlite:///relative.db and sqlite:////absolute.db
+    return _file(path) or _file(rest) or Address(dialect, path)
+
+
+def _server(dialect: str, rest: str) -> Address:
+    user, password = "", None
+    if login := _LOGIN.fullmatch(rest):
+        user, password, rest = f"{quote(unquote(login[1]), safe='')}@", login[2], login[3]
+    rest, _, table = rest.partition("#")
+    place, _, query = rest.partition("?")
+    options = []
+    for option in filter(None, query.split("&")):
+        name, _, value = option.partition("=")
+        if name.lower() in ("password", "passwd", "pwd"):
+            password = value
+        elif "password" in name.lower():
+            raise InputError(f"A URL may not hold {name}. Put it in the driver's own settings file.")
+        else:
+            options.append(option)
+    location = f"{dialect}://{user}{place}{'?' * bool(options)}{'&'.join(options)}"
+    return Address(dialect, location, unquote(table) or None, password and unquote(password))
+
+
+def _file(text: str) -> Address | None:
+    whole = os.path.expanduser(text)  # noqa: PTH111 (as above)
+    ends = [len(whole), *(mark.start() for mark in re.finditer("#", whole))]
+    end = next((end for end in ends if os.path.isfile(whole[:end])), None)  # noqa: PTH113
+    dialect = None if end is None else _dialect_of(Path(whole[:end]))
+    return Address(dialect, whole[:end], whole[end + 1 :] or None) if dialect and end else None
+
+
+def _dialect_of(path: Path) -> str | None:
+    named = EXTENSIONS.get(path.suffix.lower())
+    if not os.access(path, os.R_OK) or (named == "sqlite" and _may_be_sqlite(path)):
+        return named
+    with path.open("rb") as stream:
+        start = stream.read(16)
+    return "sqlite" if start == b"SQLite format 3\0" else "duckdb" if start[8:12] == b"DUCK" else named
+
+
+def _may_be_sqlite(path: Path) -> bool:
+    """Let SQLite look. If we opened and closed the file, the caller's connections would lose their locks."""
+    import sqlite3
+
+    try:
+        with closing(sqlite3.connect(f"{path.resolve().as_uri()}?immutable=1", uri=True)) as connection:
+            connection.execute("PRAGMA schema_version")
+    except sqlite3.Error as error:
+        return error.sqlite_errorcode != sqlite3.SQLITE_NOTADB
+    return True

@@ -1,0 +1,1 @@
+"""SQL databases: a file for each dialect, and what they share."""

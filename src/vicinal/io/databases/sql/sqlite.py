@@ -1,0 +1,99 @@
+"""SQLite, in which any cell may hold any type."""
+
+import os
+import re
+import sqlite3
+from itertools import groupby
+from pathlib import Path
+
+import polars as pl
+
+from vicinal.io.databases.address import Address
+from vicinal.io.databases.sql.base import Connection, Listing
+from vicinal.io.databases.sql.rows import cells_of, frame_from
+
+_PATIENCE_SECONDS = 30
+_INDEX_PARTS = r"_(config|content|data|docsize|idx|node|parent|rowid|segdir|segments|stat)$"
+
+
+class SQLite(Connection):
+    types = Connection.types | {pl.Int64: "INTEGER", pl.Float64: "REAL"}
+
+    def __init__(self, address: Address, writing: bool) -> None:
+        path = Path(address.location).resolve()
+        # To read a file in WAL mode, SQLite makes a log beside it. Where it cannot, nothing is being written.
+        is_frozen = not (os.access(path.parent, os.W_OK) or Path(f"{path}-wal").exists())
+        is_frozen = is_frozen and _is_in_wal_mode(path)
+        mode = "mode=rwc" if writing else "immutable=1" if is_frozen else "mode=ro"
+        self.name = str(address.database)
+        self.driver = sqlite3.connect(
+            f"{path.as_uri()}?{mode}", _PATIENCE_SECONDS, isolation_level=None, uri=True
+        )
+
+    @staticmethod
+    def errors() -> tuple[type[Exception], ...]:
+        return (sqlite3.Error,)
+
+    def listings(self) -> list[Listing]:
+        found = self.rows(
+            "SELECT name, type = 'view', type = 'table' AND rootpage = 0 FROM sqlite_master "
+            r"WHERE type IN ('table', 'view') AND name NOT LIKE 'sqlite\_%' ESCAPE '\'"
+        )
+        virtual = {name for name, _, is_virtual in found if is_virtual}  # indexes for searching text or maps
+        listings = [
+            self._listing(name, bool(is_view))
+            for name, is_view, _ in found
+            if re.sub(_INDEX_PARTS, "", name) not in virtual and name not in virtual
+        ]
+        for listing in listings:
+            self._add_links(listing, {other.name.lower(): other for other in listings})
+        return [listing for listing in listings if listing.selected]
+
+    def read(self, listing: Listing) -> pl.DataFrame:
+        try:
+            return frame_from(self.driver.execute(listing.query), listing.types, self.name)
+        except sqlite3.OperationalError as error:
+            if "decode" not in str(error):
+                raise
+        self.driver.text_factory = lambda raw: raw.decode(errors="replace")  # slower, so not the default
+        return frame_from(self.driver.execute(listing.query), listing.types, self.name)
+
+    def _listing(self, name: str, is_view: bool) -> Listing:
+        # Read through an index, the rows would come in its order.
+        listing = Listing(name, self.quoted(name) + ("" if is_view else " NOT INDEXED"), is_view)
+        try:
+            columns = self.rows("SELECT name, lower(type), pk FROM pragma_table_xinfo(?)", [name])
+        except sqlite3.OperationalError:
+            if not is_view:
+                raise
+            columns = []  # a view of a table that is gone, or of its program's own functions
+        listing.selected = {column: self.quoted(column) for column, _, _ in columns}
+        listing.types = {column: declared for column, declared, _ in columns}
+        listing.key = tuple(column for column, _, place in sorted(columns, key=lambda row: row[2]) if place)
+        return listing
+
+    def _add_links(self, child: Listing, listings: dict[str, Listing]) -> None:
+        """A declaration may spell names in another case, leave the parent's columns out, or name nothing."""
+        pairs = self.rows(
+            'SELECT id, "table", "from", "to" FROM pragma_foreign_key_list(?) ORDER BY id, seq', [child.name]
+        )
+        for (_, table), group in groupby(pairs, lambda row: row[:2]):
+            _, _, columns, theirs = zip(*group, strict=True)
+            if parent := listings.get(table.lower()):
+                spelled = {column.lower(): column for column in parent.selected}
+                theirs = (
+                    tuple(spelled.get(name.lower(), name) for name in theirs) if theirs[0] else parent.key
+                )
+                if len(theirs) == len(columns):
+                    child.links.append((child.name, columns, parent.name, theirs))
+
+    def _insert(self, table: str, frame: pl.DataFrame) -> None:
+        marks = ", ".join("?" * frame.width)
+        self.driver.executemany(f"INSERT INTO {self.quoted(table)} VALUES ({marks})", cells_of(frame))
+
+
+def _is_in_wal_mode(path: Path) -> bool:
+    if not os.access(path, os.R_OK):
+        return False
+    with path.open("rb") as stream:
+        return stream.read(19)[18:] == b"\2"
