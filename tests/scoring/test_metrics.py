@@ -28,6 +28,7 @@ def test_metrics_agree_with_scikit_learn(seed, classes):
             "bae": np.mean([1 - proba[labels == code, code].mean() for code in range(classes)]),
             "log_loss": oracle.log_loss(labels, proba),
             "roc_auc": oracle.roc_auc_score(labels, proba if classes > 2 else proba[:, 1], multi_class="ovr"),
+            "average_precision": oracle.average_precision_score(np.eye(classes)[labels], proba),
         }
     )
 

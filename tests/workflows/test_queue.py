@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from graphs import planted, with_task
+from sklearn.metrics import average_precision_score
 
 import vicinal
 
@@ -71,3 +72,66 @@ def test_options_that_cannot_be_followed_are_refused(task, options, message):
     graph = planted(classes=3)[0] if task == "class" else with_task(task)[0]
     with pytest.raises(vicinal.InputError, match=message):
         vicinal.predict(graph, model="sgc", **options)
+
+
+def test_the_stated_precision_and_recall_hold_and_score_agrees(rare, tmp_path):
+    graph, truth, result = rare
+    right, due = truth[result.queue.nodes].sum(), truth[~graph.labelling.is_known].sum()
+    queue, estimate = result.summary["queue"], result.summary["estimate"]
+    assert queue["right"]["low"] <= right <= queue["right"]["high"] < queue["right"]["low"] + 25
+    assert estimate["recall_at_top"]["low"] <= right / due <= estimate["recall_at_top"]["high"]
+    table = {"id": graph.ids, "label": graph.classes.gather(truth)}
+    whole = vicinal.score(result.table, table, label="label", top=40)
+    assert (whole["precision_at_top"], whole["recall_at_top"]) == pytest.approx((right / 40, right / due))
+    hidden = ~graph.labelling.is_known
+    assert whole["average_precision"] == pytest.approx(
+        average_precision_score(truth[hidden], result.proba[hidden, 1])
+    )
+    assert vicinal.score(result, table, label="label") == whole
+    result.predictions.write_csv(tmp_path / "queue.csv")
+    alone = vicinal.score(tmp_path / "queue.csv", table, label="label")
+    assert alone["precision_at_top"] == pytest.approx(right / 40)
+    assert (alone["positive"], alone["recall_at_top"], alone["accuracy"]) == ("c1", None, None)
+
+
+def test_a_rare_class_leads_the_summary_and_the_report_unasked(rare, tmp_path):
+    result = vicinal.apply(rare[2], rare[0])
+    assert len(result.predictions) == 1500
+    assert "should be of class 'c1'" in result.summary["findings"][1]
+    assert "only while the data behave as they did" in result.summary["findings"][2]
+    vicinal.write_report(rare[2], tmp_path / "report.html")
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "Lift over chance" in page
+    assert 'id="finds"' in page
+    assert "of the predictions should be right" not in page
+    assert vicinal.predict(planted()[0], model="lp").summary["queue"] is None
+
+
+def test_an_untested_model_says_so_and_is_less_sure(rare):
+    result = vicinal.predict(rare[0], model="sgc", top=40, estimate=False)
+    assert "no held-out label has tested" in result.summary["findings"][2]
+    spans = [each.summary["queue"]["right"] for each in (result, rare[2])]
+    assert spans[0]["high"] - spans[0]["low"] > spans[1]["high"] - spans[1]["low"]
+
+
+def test_known_positives_give_a_count_only_with_a_prevalence():
+    graph, truth = with_task("positive")
+    assert vicinal.predict(graph, model="sgc", top=60).summary["queue"]["right"] is None
+    result = vicinal.predict(graph, model="sgc", top=60, prevalence=truth.mean(), cost=(1, 3))
+    right = result.summary["queue"]["right"]
+    assert right["low"] <= truth[result.queue.nodes].sum() <= right["high"]
+    predicted = result.table.filter(~result.table["given"])
+    assert predicted["label"].is_not_null().equals(predicted["score"] > 0.25, check_names=False)
+
+
+def test_models_are_compared_at_the_top(rare):
+    comparison = vicinal.compare(rare[0], models="lr,lp", fractions=0.5, trials=1, top=10)
+    assert {"average_precision", "precision_at_top", "recall_at_top"} <= set(comparison.metrics)
+    hidden = rare[0].class_counts[1] / 2
+    for row in comparison.results.iter_rows(named=True):
+        assert 10 * row["precision_at_top"] / row["recall_at_top"] == pytest.approx(hidden, abs=0.51)
+
+
+def test_a_graph_with_nothing_to_predict_has_an_empty_queue(rare):
+    result = vicinal.apply(rare[2], rare[0].with_labels(rare[1]), top=5, cost=(1, 2))
+    assert result.predictions.shape == (0, rare[2].predictions.width)

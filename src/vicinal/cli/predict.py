@@ -188,12 +188,15 @@ def _write(
 
 def _show(summary: dict[str, Any], outputs: list[Path]) -> None:
     from vicinal.workflows.results import wording
+    from vicinal.workflows.results.queue_wording import queue_findings
 
     screen = terminal.console(stderr=True)
     done, *findings = summary["findings"]
-    terminal.say(screen, done, "", style="bold")
+    lead = queue_findings(summary)
+    terminal.say(screen, done, *lead[:1], style="bold")
+    terminal.say(screen, *lead[1:], "")
     terminal.show_table(screen, wording.estimate_table(summary))
     terminal.show_table(screen, wording.class_table(summary))
-    terminal.say(screen, *findings)
+    terminal.say(screen, *(sentence for sentence in findings if sentence not in lead))
     terminal.warn(summary["warnings"])
     announce(outputs)

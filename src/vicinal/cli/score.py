@@ -23,6 +23,8 @@ def score(
     unlabelled: Annotated[
         list[str] | None, Option(metavar="VALUE,...", help="Labels in TRUTH that mean no label.")
     ] = None,
+    top: options.Top = None,
+    positive: options.Positive = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Score the predicted rows against their true labels.
@@ -31,22 +33,33 @@ def score(
     Example:
       vicinal score predictions.csv truth.csv --label topic
     """
-    from vicinal.objectives.registry import objective_named
+    from vicinal.objectives.registry import metrics_of
     from vicinal.workflows.score import score
 
     scores = score(
-        predictions, truth, label=label, task=task, id=id, unlabelled=options.items(*unlabelled or ())
+        predictions,
+        truth,
+        label=label,
+        task=task,
+        id=id,
+        top=top,
+        positive=positive,
+        unlabelled=options.items(*unlabelled or ()),
     )
     if as_json:
         print(terminal.as_json(scores), end="")
         return
-    screen, metrics = terminal.console(), objective_named(scores["task"]).metrics
-    terminal.say(screen, f"Scored {counted(scores['scored'], 'predicted node')}.", "", style="bold")
+    screen, metrics = terminal.console(), metrics_of(scores["task"])
+    done = f"Scored {counted(scores['scored'], 'predicted node')}."
+    if "top" in scores:
+        sought = f"likeliest to be {scores['positive']!r}" if scores["positive"] else "ranked highest"
+        done += f" The top is the {scores['top']:,} {sought}."
+    terminal.say(screen, done, "", style="bold")
     terminal.show_table(
         screen,
         [
             ["metric", "score"],
-            *([metric.title, figure(scores[key])] for key, metric in metrics.items()),
+            *([metric.title, figure(scores[key])] for key, metric in metrics.items() if key in scores),
         ],
     )
     terminal.warn(scores["warnings"])

@@ -18,6 +18,7 @@ from vicinal.scoring.losses import Loss
 from vicinal.scoring.metrics import Measure, Metric
 from vicinal.scoring.prevalence import Prevalence
 from vicinal.scoring.splitters import Splitter
+from vicinal.scoring.top_metrics import top_scores
 from vicinal.text import listed
 
 
@@ -149,12 +150,18 @@ class Objective:
         return proba[:, self.sought or 0]
 
     def finds(self, values: np.ndarray) -> np.ndarray:
-        """Return what checking each row would yield: whether it is what is sought, or its number."""
-        return self.targets(values)[:, self.sought or 0] > 0 if len(self.names) else values
+        """Return (rows, width), what checking each row would yield: a flag for each output, or its number."""
+        return self.targets(values) > 0 if len(self.names) else values[:, None]
+
+    def expected_finds(self, proba: np.ndarray) -> np.ndarray:
+        """Return the prediction of `finds`."""
+        return proba if len(self.names) else self.decide(proba)[:, None]
 
     def known_finds(self, labels: Labels) -> np.ndarray:
         """Return the labelled nodes that are what is sought."""
-        return labels.known[self.finds(labels.values[labels.known])] if len(self.names) else labels.known[:0]
+        if self.sought is None:
+            return labels.known[:0]
+        return labels.known[self.finds(labels.values[labels.known])[:, self.sought]]
 
     def usual_top(self, proba: np.ndarray) -> int:
         """Return the length of a queue of these rows if none is asked for: as many as should be positive."""
@@ -202,8 +209,11 @@ class Objective:
         if not len(values):
             return {}
         rows = values, proba, predicted, np.ones(len(values)) if weights is None else weights
-        found = {name: self.metrics[name].measure(*rows) for name in names or self.metrics}
+        found = {name: self._measure(name, *rows) for name in names or self.metrics}
         return {name: measure for name, measure in found.items() if measure is not None}
+
+    def _measure(self, name: str, *rows: np.ndarray) -> Measure | None:
+        return self.metrics[name].measure(*rows)
 
     def guesses(self, values: np.ndarray, weights: np.ndarray | None = None) -> dict[str, Measure]:
         """Return the measures of the best constant prediction."""
@@ -221,6 +231,17 @@ class Objective:
         """Return every metric's value, or None."""
         found = self.measures(values, proba, self.decide(proba) if predicted is None else predicted)
         return {name: found[name].value if name in found else None for name in self.metrics}
+
+    def top_scores(self, values: np.ndarray, proba: np.ndarray, top: int | None) -> dict:
+        """Return the size and the scores of the `top` rows; by default, of as many as are truly positive.
+
+        Without `top` there are scores only if a rare class is sought.
+        """
+        if top is None and (self.lacks_negatives or not self.leads_with_queue):
+            return {}
+        finds = self.finds(values)[:, self.sought or 0]
+        top = min(top or max(1, int(finds.sum())), len(values))
+        return {"top": top} | top_scores(finds, self.priority(proba), top)
 
     def add_facts(
         self,

@@ -1,6 +1,7 @@
 """One class a node."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -17,7 +18,7 @@ from vicinal.scoring.diagnostics import class_scores, confusion
 from vicinal.scoring.held_out import HeldOut, Trial
 from vicinal.scoring.intervals import interval, with_misses
 from vicinal.scoring.losses import SOFTMAX
-from vicinal.scoring.metrics import CLASS_METRICS, Measure, calibration_error
+from vicinal.scoring.metrics import CLASS_METRICS, Measure, calibration_error, class_precision
 from vicinal.scoring.prevalence import Prevalence, stated_shares
 from vicinal.text import listed
 
@@ -175,6 +176,10 @@ class Classes(Objective):
     def doubt(self, graph: Graph, proba: np.ndarray) -> np.ndarray:
         second, first = np.partition(proba, -2, axis=1)[:, -2:].T
         return 1 - (first - second)
+
+    def _measure(self, name: str, *rows: np.ndarray) -> Measure | None:
+        measure = partial(class_precision, sought=self.sought)
+        return (measure if name == "average_precision" else self.metrics[name].measure)(*rows)
 
     def beats_guessing(self, values: np.ndarray, found: dict[str, Measure]) -> bool:
         commonest = np.bincount(values).max() / len(values)

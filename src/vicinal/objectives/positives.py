@@ -15,20 +15,13 @@ from vicinal.objectives.columns import plain_names, positions_among
 from vicinal.scoring.decision import Cost, cut_off
 from vicinal.scoring.held_out import HeldOut, Trial
 from vicinal.scoring.losses import SOFTMAX
-from vicinal.scoring.metrics import CLASS_METRICS, Measure, Metric, mean_of
+from vicinal.scoring.metrics import CLASS_METRICS, Measure, Metric
 from vicinal.scoring.prevalence import stated_shares
+from vicinal.scoring.top_metrics import places_taken, recall
 
 POSITIVE = 1  # the value 0 marks an unlabelled node that stands in for a negative
 _TOP = 100
 _FEWEST = 5  # positives, to hold some out
-
-
-def _recall(true: np.ndarray, _: np.ndarray, in_top: np.ndarray, weights: np.ndarray) -> Measure | None:
-    if not (found := true == POSITIVE).any():
-        return None
-    recall, influence = mean_of(in_top[found], weights[found]), np.zeros(len(true))
-    influence[found] = recall.influence
-    return replace(recall, influence=influence)
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +41,7 @@ class Positives(Objective):
 
     cells = "mark"
     loss = SOFTMAX
-    metrics = {"roc_auc": CLASS_METRICS["roc_auc"], "recall_at_100": Metric("recall at 100", _recall)}  # noqa: RUF012
+    metrics = {"roc_auc": CLASS_METRICS["roc_auc"], "recall_at_100": Metric("recall at 100", recall)}  # noqa: RUF012
     corrects_shift = False
     lacks_negatives = True
 
@@ -63,6 +56,11 @@ class Positives(Objective):
 
     def aimed(self, positive: Any = None, cost: Cost | None = None, top: int | None = None) -> Self:
         return replace(super().aimed(positive, cost, top), sought=POSITIVE, leads_with_queue=True)
+
+    def expected_finds(self, proba: np.ndarray) -> np.ndarray:
+        """These are probabilities only with a prevalence."""
+        scores = self._scores(proba)
+        return np.column_stack([1 - scores, scores])
 
     def usual_top(self, proba: np.ndarray) -> int:
         return _TOP
@@ -147,12 +145,7 @@ class Positives(Objective):
         places = min(
             len(rivals), max(1, round(_TOP * len(rivals) / (self.unlabelled or max(len(rivals), 1))))
         )
-        last = np.sort(rivals)[-places] if places else -np.inf
-        # Rows that tie for the last places share them.
-        share = (places - (rivals > last).sum()) / max((rivals == last).sum(), 1)
-        return super().measures(
-            values, proba, (proba[:, 1] > last) + share * (proba[:, 1] == last), names, weights
-        )
+        return super().measures(values, proba, places_taken(proba[:, 1], rivals, places), names, weights)
 
     def add_facts(
         self,

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from vicinal.graph.schema import Schema
 from vicinal.models.base import Estimator
 from vicinal.objectives.base import Objective
+from vicinal.scoring.yields import TrackRecord
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -17,6 +18,7 @@ class Predictor:
         label_name: the user's name for the label column.
         schema: how the training graph was read.
         objective: the model's, once it has learnt how to answer.
+        record: how its held-out predictions were borne out, if it has an estimate.
     """
 
     model: Estimator
@@ -24,3 +26,4 @@ class Predictor:
     label_name: str
     schema: Schema
     objective: Objective
+    record: TrackRecord | None = None

@@ -1,4 +1,4 @@
-"""The prediction report's charts of held-out labels."""
+"""The prediction report's charts of how good the predictions are."""
 
 import numpy as np
 import polars as pl
@@ -7,8 +7,14 @@ from scipy.stats import beta
 
 from vicinal.report.drawing import ACCENT, GREY, as_percent, chart, svg
 from vicinal.scoring.held_out import Trial
+from vicinal.workflows.results.queue import Queue
 
 _MOST_POINTS = 600
+_YIELDS = {
+    "precision": "Positives found",
+    "recall": "Share of the positives found",
+    "mean": "Their mean value",
+}
 
 
 def reliability_chart(groups: pl.DataFrame) -> Markup:
@@ -37,6 +43,34 @@ def keeping_chart(curve: pl.DataFrame) -> Markup:
         axes.set_ylim(min(axes.get_ylim()[0], 0.9), 1.005)
         axes.xaxis.set_major_formatter(as_percent)
         axes.yaxis.set_major_formatter(as_percent)
+        return svg(axes)
+
+
+def finds_chart(queue: Queue) -> Markup | None:
+    """Draw what checking the predicted rows should yield, from the top down, with its 95% interval."""
+    outcome, rows = queue.outcome(queue.size), len(queue.ranking)
+    if (key := next((key for key in ("precision", "recall", "mean") if key in outcome), None)) is None:
+        return None
+    steps = np.linspace(0, min(rows, max(4 * queue.size, 40)), 25)[1:]
+    checked = np.union1d(np.ceil(steps).astype(int), [queue.size])
+    spans = np.array([[*queue.outcome(size)[key].values()] for size in checked.tolist()], float)
+    chance = checked / rows
+    if key == "precision":
+        spans, chance = spans * checked[:, None], checked * outcome[key]["value"] / outcome["lift"]["value"]
+    if key == "mean":
+        chance = np.full(len(checked), queue.expected.mean())
+    else:  # finds only add up
+        spans = np.maximum.accumulate(spans)
+    with chart() as axes:
+        axes.fill_between(checked, *spans.T[1:], color=ACCENT, alpha=0.15, linewidth=0, label="95% interval")
+        at_top = [int(np.searchsorted(checked, queue.size))]
+        axes.plot(checked, spans[:, 0], "o-", color=ACCENT, markevery=at_top, label="This model")
+        axes.plot(checked, chance, "--", color=GREY, linewidth=1, label="Chance")
+        axes.set(xlabel="Rows checked, best first", ylabel=_YIELDS[key], xlim=(0, None))
+        axes.xaxis.set_major_formatter("{x:,.0f}")
+        if key == "recall":
+            axes.yaxis.set_major_formatter(as_percent)
+        axes.legend(loc="best", fontsize=9)
         return svg(axes)
 
 

@@ -7,7 +7,6 @@ from matplotlib.axes import Axes
 from scipy import stats
 
 from vicinal.errors import InputError, suggest
-from vicinal.objectives.registry import objective_named
 from vicinal.report.drawing import MARKS, Mark, as_percent, chart, svg
 from vicinal.report.page import render
 from vicinal.workflows.compare import Comparison
@@ -19,7 +18,7 @@ _LEGEND_COLUMNS = 3
 def comparison_report(comparison: Comparison) -> str:
     """Return one self-contained HTML page on how the models fared."""
     means, error = comparison.means, comparison.error
-    metrics = objective_named(comparison.graph.labelling.task).metrics
+    metrics = comparison.scored
     overall = means.group_by("model", maintain_order=True).agg(pl.mean(*metrics))
     ranked = overall.sort(error, maintain_order=True)
     drawn = [name for name in comparison.metrics if means[name].count()]
@@ -47,7 +46,7 @@ def comparison_figure(comparison: Comparison, metric: str | None = None) -> Mark
     The bars span one standard error each way. With a single share, each model gets a row instead.
     """
     metrics, metric = (
-        objective_named(comparison.graph.labelling.task).metrics,
+        comparison.scored,
         metric or next(iter(comparison.metrics)),
     )
     if metric not in metrics:

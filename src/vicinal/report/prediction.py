@@ -9,7 +9,13 @@ from vicinal.explain.evidence import neighbour_labels, neighbour_labels_in_words
 from vicinal.explain.importance import Importance, importance
 from vicinal.graph.excerpts import subgraph, typical_sample
 from vicinal.graph.labels import UNKNOWN
-from vicinal.report.charts import keeping_chart, precision_chart, reliability_chart, scatter_chart
+from vicinal.report.charts import (
+    finds_chart,
+    keeping_chart,
+    precision_chart,
+    reliability_chart,
+    scatter_chart,
+)
 from vicinal.report.drawing import OTHER
 from vicinal.report.groups import Group, node_groups
 from vicinal.report.network import legible_links, network_picture
@@ -17,6 +23,7 @@ from vicinal.report.page import render
 from vicinal.scoring.diagnostics import accuracy_kept, confusion, reliability
 from vicinal.text import cell
 from vicinal.workflows.results import wording
+from vicinal.workflows.results.queue_wording import queue_findings
 from vicinal.workflows.results.result import Result
 
 _MOST_CLASSES = 200  # in the table of classes
@@ -45,6 +52,8 @@ def prediction_report(result: Result) -> str:
         columns=encoder.columns if encoder else (),
         tested=_tested(result, groups) if is_class else None,
         fit_chart=_FIT_CHARTS[objective.cells](result.trial) if result.trial and not is_class else None,
+        queue_findings=queue_findings(summary),
+        finds_chart=finds_chart(result.queue) if result.queue else None,
         importance=_importance(result, codes),
         network=_network(result, codes, groups),
         doubtful=_doubtful(result, groups) if is_class else None,

@@ -90,6 +90,35 @@ def _share_below(values: np.ndarray, others: np.ndarray, weights: np.ndarray) ->
     return (below[ordered.searchsorted(values, "left")] + below[ordered.searchsorted(values, "right")]) / 2
 
 
+def average_precision(true: np.ndarray, scores: np.ndarray, _: np.ndarray, weights: np.ndarray) -> Measure:
+    """Return the mean, over the flagged rows, of the precision among those that score as high or higher."""
+    levels, level = np.unique(-scores, return_inverse=True)
+    found, seen = (np.bincount(level, each, len(levels)) for each in (weights * true, weights))
+    precision, seen = np.cumsum(found) / np.cumsum(seen), np.cumsum(seen)
+    value = found @ precision / found.sum()
+    # A row adds its own precision, and enters that of every flagged row at or below it.
+    gain, dilution = (np.cumsum((found * each / seen)[::-1])[::-1][level] for each in (1, precision))
+    influence = weights * (true * (precision[level] - value + gain) - dilution) / found.sum()
+    return Measure(np.array([value]), np.array([true.sum()]), influence)
+
+
+def class_precision(
+    labels: np.ndarray, proba: np.ndarray, _: np.ndarray, weights: np.ndarray, sought: int | None = None
+) -> Measure | None:
+    """Return the average precision of the `sought` class; with none, the mean over those that occur."""
+    present = np.unique(labels)
+    codes = [code for code in present if sought in (None, code)] if len(present) > 1 else []
+    return mean_over([average_precision(labels == code, proba[:, code], labels, weights) for code in codes])
+
+
+def mean_over(parts: list[Measure]) -> Measure | None:
+    """Return the mean of measures that were taken on the same rows."""
+    if not parts:
+        return None
+    means, sizes = np.array([(part.value, part.sizes.min()) for part in parts]).T
+    return Measure(means, sizes, np.mean([part.influence for part in parts], axis=0))
+
+
 # Balanced accuracy, BAE and the one-against-the-rest ROC AUC are means over the classes that occur.
 CLASS_METRICS = {
     "accuracy": Metric("accuracy", lambda true, _, predicted, weights: mean_of(predicted == true, weights)),
@@ -101,4 +130,5 @@ CLASS_METRICS = {
     ),
     "log_loss": Metric("log loss", _log_loss, 0.0),
     "roc_auc": Metric("ROC AUC", _roc_auc),
+    "average_precision": Metric("average precision", class_precision),
 }

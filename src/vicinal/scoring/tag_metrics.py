@@ -4,21 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from vicinal.scoring.metrics import CLASS_METRICS, Measure, Metric
+from vicinal.scoring.metrics import CLASS_METRICS, Measure, Metric, average_precision, mean_over
 
 _OfTag = Callable[[np.ndarray, np.ndarray, np.ndarray, np.ndarray], Measure | None]
-
-
-def average_precision(true: np.ndarray, scores: np.ndarray, _: np.ndarray, weights: np.ndarray) -> Measure:
-    """Return the mean, over the flagged rows, of the precision among those that score as high or higher."""
-    levels, level = np.unique(-scores, return_inverse=True)
-    found, seen = (np.bincount(level, each, len(levels)) for each in (weights * true, weights))
-    precision, seen = np.cumsum(found) / np.cumsum(seen), np.cumsum(seen)
-    value = found @ precision / found.sum()
-    # A row adds its own precision, and enters that of every flagged row at or below it.
-    gain, dilution = (np.cumsum((found * each / seen)[::-1])[::-1][level] for each in (1, precision))
-    influence = weights * (true * (precision[level] - value + gain) - dilution) / found.sum()
-    return Measure(np.array([value]), np.array([true.sum()]), influence)
 
 
 def _f1(true: np.ndarray, _: np.ndarray, predicted: np.ndarray, weights: np.ndarray) -> Measure | None:
@@ -43,10 +31,7 @@ def _mean_over_tags(of_tag: _OfTag) -> _OfTag:
     ) -> Measure | None:
         varied = np.flatnonzero(true.min(axis=0) < true.max(axis=0))
         found = (of_tag(true[:, tag], proba[:, tag], predicted[:, tag], weights) for tag in varied)
-        if not (parts := [part for part in found if part is not None]):
-            return None
-        means, sizes = np.array([(part.value, part.sizes.min()) for part in parts]).T
-        return Measure(means, sizes, np.mean([part.influence for part in parts], axis=0))
+        return mean_over([part for part in found if part is not None])
 
     return measure
 

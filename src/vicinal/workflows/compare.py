@@ -25,10 +25,13 @@ from vicinal.io.loading import load_graph
 from vicinal.models.base import Estimator
 from vicinal.models.ensemble.blend import calibrated, is_large
 from vicinal.models.registry import make_model
-from vicinal.objectives.registry import objective_for, objective_named
+from vicinal.objectives.base import Objective
+from vicinal.objectives.registry import metrics_of, objective_for, objective_named
 from vicinal.runtime.cluster import connected
 from vicinal.scoring.divisions import Division, given_division, per_class_division, random_division
 from vicinal.scoring.metrics import Metric
+from vicinal.scoring.top_metrics import TOP_METRICS
+from vicinal.workflows.results.queue import check_top
 
 FRACTIONS = (0.2, 0.5, 0.8)
 _KEYS = {"model": pl.String, "fraction": pl.Float64, "trial": pl.Int64, "seconds": pl.Float64}
@@ -50,8 +53,17 @@ class Comparison:
     @property
     def metrics(self) -> dict[str, Metric]:
         """Those to show, starting with the one that ranks the models."""
-        objective = objective_named(self.graph.labelling.task)
-        return {name: objective.metrics[name] for name in objective.compared or objective.metrics}
+        objective, scored = objective_named(self.graph.labelling.task), self.scored
+        of_queue = ["average_precision", *TOP_METRICS] if "top" in self.results else []
+        shown = [*(objective.compared or objective.metrics), *of_queue]
+        return {name: scored[name] for name in shown if name in scored}
+
+    @property
+    def scored(self) -> dict[str, Metric]:
+        """Every metric in `results`."""
+        return {
+            name: each for name, each in metrics_of(self.graph.labelling.task).items() if name in self.results
+        }
 
     @property
     def error(self) -> pl.Expr:
@@ -68,7 +80,7 @@ class Comparison:
     def means(self) -> pl.DataFrame:
         """A row a model and fraction: each metric's mean over the trials, and in `_se` its standard error."""
         summaries = [pl.len().alias("trials"), pl.col("seconds").mean()]
-        for name in objective_named(self.graph.labelling.task).metrics:
+        for name in self.scored:
             scores = pl.col(name)
             summaries += [scores.mean(), (scores.std() / scores.count().sqrt()).alias(f"{name}_se")]
         return self.results.group_by("model", "fraction", maintain_order=True).agg(summaries)
@@ -106,6 +118,8 @@ class _Fit:
     seed: int
     model: Estimator
     division: Division
+    objective: Objective
+    top: int | None
 
 
 def compare(
@@ -119,6 +133,8 @@ def compare(
     split: str | None = None,
     trials: int = 10,
     validation: Sequence[float] | None = None,
+    top: int | None = None,
+    positive: Any = None,
     settings: dict[str, Any] | None = None,
     effort: str = "standard",
     seed: int = 0,
@@ -138,6 +154,7 @@ def compare(
         split: instead, a node column of train, val and test. The val labels only stop, select and blend.
         trials: how often to repeat each fit, with a new seed and, without `split`, new nodes.
         validation: DCI's two validation sets, as shares of all labelled nodes; its paper has (0.12, 0.03).
+        top, positive: also score this many of the hidden rows, those likeliest to be this class or tag.
         settings: each key goes to the models that have it, and "model.key" to that one alone.
         journal: a file that records each fit as it ends. It is left in place.
         resume: skip the fits that `journal` holds. The graph and the settings must be the same.
@@ -148,6 +165,7 @@ def compare(
         raise InputError("Name the models to compare, such as --models dci,gcn,lp.")
     if trials < 1 or seed < 0:
         raise InputError(f"trials must be at least 1 and seed at least 0, not {trials} and {seed}.")
+    check_top(top)
     if resume and journal is None:
         raise InputError("resume continues from a journal. Name the file in `journal`.")
     if split is not None and (fractions is not None or validation is not None):
@@ -166,7 +184,7 @@ def compare(
 
     with runtime.using(jobs=jobs):
         graph = load_graph(nodes, edges, label=label, set_aside=split, find_leaks=False, **reading)
-        objective = objective_for(graph.labelling)
+        objective = objective_for(graph.labelling).aimed(positive, top=top)
         for name, model in chosen.items():
             model.check(objective)
             if objective.lacks_negatives:  # only a blend draws stand-ins for them
@@ -183,7 +201,16 @@ def compare(
             )
             share = len(division.train) / len(graph.known) if counts else size
             fits += [
-                _Fit(name, share, trial, model_seed, _with_validation(model, validation, share), division)
+                _Fit(
+                    name,
+                    share,
+                    trial,
+                    model_seed,
+                    _with_validation(model, validation, share),
+                    division,
+                    objective,
+                    top,
+                )
                 for name, model in chosen.items()
             ]
         fits.sort(key=lambda fit: names.index(fit.name))
@@ -195,11 +222,15 @@ def compare(
                 "models": names,
                 "settings": {name: model.get_params() for name, model in chosen.items()},
                 **{"fractions": counts or shares, "trials": trials, "validation": validation, "seed": seed},
+                **{"top": top, "positive": objective.sought},
             }
             record = Journal(journal, description, resume)
         with connected(cluster):
             rows, leaks = _run(graph, fits, record)
-    results = pl.DataFrame(rows, _KEYS | dict.fromkeys(objective.metrics, pl.Float64))
+    at_top = {
+        name: pl.Int64 if name == "top" else pl.Float64 for name in ("top", *TOP_METRICS) if name in rows[0]
+    }
+    results = pl.DataFrame(rows, _KEYS | dict.fromkeys(objective.metrics, pl.Float64) | at_top)
     return Comparison(results, without_columns(graph, leaks), split)
 
 
@@ -296,5 +327,6 @@ def _score(graph: Graph, fit: _Fit) -> Row:
     values = graph.labels
     if model.objective_.lacks_negatives:  # the hidden positives are ranked among the unlabelled nodes
         test, values = np.union1d(test, np.flatnonzero(~graph.labelling.is_known)), values.clip(0)
-    scores = model.objective_.scores(values[test], proba[test])
+    scores = fit.objective.scores(values[test], proba[test])
+    scores |= fit.objective.top_scores(values[test], proba[test], fit.top)
     return {"model": fit.name, "fraction": fit.fraction, "trial": fit.trial, "seconds": seconds, **scores}

@@ -20,7 +20,7 @@ from vicinal.scoring.decision import read_cost
 from vicinal.scoring.held_out import HeldOut
 from vicinal.scoring.prevalence import read_prevalence
 from vicinal.workflows.output import takes_output
-from vicinal.workflows.results.estimate import run_trial, why_not
+from vicinal.workflows.results.estimate import run_trial, track_record, why_not
 from vicinal.workflows.results.queue import check_costed, check_top
 from vicinal.workflows.results.result import Result, result_of
 
@@ -116,11 +116,16 @@ def predict(
     objective = objective.with_decision(
         graph, proba, held_out, balance=balance, coverage=coverage, prevalence=prevalence
     ).aimed(positive, cost, top)
-    predictor = Predictor(
-        model=fitted, name=name, label_name=labels.names.name, schema=graph.schema, objective=objective
-    )
     obstacle = why_not(objective, labels, held_out)
     trial, notes = None if obstacle else run_trial(objective, labels, held_out), list(fitted.notes_)
+    predictor = Predictor(
+        model=fitted,
+        name=name,
+        label_name=labels.names.name,
+        schema=graph.schema,
+        objective=objective,
+        record=track_record(objective, trial) if trial else None,
+    )
     if encoder := getattr(fitted, "encoder_", None):
         notes += unused_notes(encoder.columns)
     if estimate and obstacle:

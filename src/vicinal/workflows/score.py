@@ -18,10 +18,18 @@ from vicinal.io.inference.label_files import read_label_file
 from vicinal.io.inference.layouts import settled
 from vicinal.io.inference.nodes import NodeRows, read_nodes
 from vicinal.io.inference.tasks import read_labels
+from vicinal.objectives.classes import Classes
 from vicinal.objectives.registry import objective_named
 from vicinal.scoring.metrics import calibration_error
 from vicinal.text import counted
+from vicinal.workflows.results.queue import check_top
+from vicinal.workflows.results.result import Result
 from vicinal.workflows.results.table import free_name
+
+_Rows = tuple[
+    np.ndarray, np.ndarray, np.ndarray
+]  # the true values, the probabilities and the predicted values
+_OF_A_QUEUE = ("positive", "top", "precision_at_top", "mean_at_top")
 
 
 def score(
@@ -31,15 +39,28 @@ def score(
     label: str,
     task: str | None = None,
     id: str | None = None,
+    top: int | None = None,
+    positive: Any = None,
     unlabelled: Iterable[Any] = (),
 ) -> dict[str, Any]:
     """Score the rows of `predictions` that were not given.
 
     Both tables are paths or frames; `predictions` may be a `Result`. `label`, `id` and `unlabelled` say
     how to read `truth`. Returns the `task`, its metrics (None where undefined), `calibration_error`, the
-    number of rows `scored`, and `warnings`.
+    number of rows `scored`, and `warnings`. With `top`, for a queue, or where the class that is `positive`
+    is rare, it adds the size of the `top`, and the precision and recall there.
     """
-    source = open_table(single_table(getattr(predictions, "predictions", predictions)))
+    check_top(top)
+    if isinstance(predictions, Result):
+        if (
+            (queue := predictions.queue)
+            and queue.size
+            and (queue.is_asked or not queue.objective.lacks_negatives)
+        ):
+            top = top or queue.size
+            positive = predictions.summary["queue"]["positive"] if positive is None else positive
+        predictions = predictions.table
+    source = open_table(single_table(predictions))
     whole = read_table(source, source.columns[:2])
     table = _predicted_rows(whole, source.name)
     task, ids, classes = task or _task_of(table), table.to_series(0), _probabilities(table).columns
@@ -62,59 +83,60 @@ def score(
     warnings = list(known.notes)
     if missing := len(ids) - len(labels.known):
         warnings.append(f"Left out {counted(missing, 'predicted node')} with no label in {known.name}.")
-    scorer = _SCORERS[objective_named(task).cells]
-    scores = scorer(table[labels.known], labels.of(labels.known), source.name, known.name, warnings)
-    return {
-        "task": task,
-        "calibration_error": None,
-        **scores,
-        "scored": len(labels.known),
-        "warnings": warnings,
-    }
+    read = _READERS[objective_named(task).cells]
+    rows = read(table[labels.known], labels.of(labels.known), source.name, known.name, warnings)
+    is_queue = {free_name(name, table.columns[:2]) for name in ("rank", "group")} <= set(table.columns[2:])
+    if is_queue:
+        top, positive = top or len(labels.known), _ranked_by(table) if positive is None else positive
+    scores = _scores(task, classes, *rows, top=top, positive=positive)
+    if is_queue:
+        scores = {key: value if key in _OF_A_QUEUE else None for key, value in scores.items()}
+        warnings.append(
+            f"{source.name} holds a queue alone. For recall and the other metrics, score the whole table of "
+            f"predictions with --top {top}."
+        )
+    return {"task": task, **scores, "scored": len(labels.known), "warnings": warnings}
 
 
-def _score_classes(
-    table: pl.DataFrame, truth: Labels, name: str, truth_name: str, warnings: list[str]
-) -> dict:
+def _class_rows(table: pl.DataFrame, truth: Labels, name: str, truth_name: str, warnings: list[str]) -> _Rows:
     proba, classes = _checked_proba(table, name), pl.Series(_probabilities(table).columns)
     columns = _places(
         truth, np.bincount(truth.values, minlength=len(truth.names)) > 0, classes, name, truth_name, warnings
     )
     labels, proba = columns[truth.values], np.pad(proba, ((0, 0), (0, (columns >= len(classes)).sum())))
-    scores = _scores(truth, labels, proba, match_ids(table.to_series(1), classes, name))
-    return scores | {"calibration_error": calibration_error(labels, proba)}
+    return labels, proba, match_ids(table.to_series(1), classes, name)
 
 
-def _score_numbers(
+def _number_rows(
     table: pl.DataFrame, truth: Labels, name: str, truth_name: str, warnings: list[str]
-) -> dict:
+) -> _Rows:
     predicted = table.to_series(1).cast(pl.Float64, strict=False).to_numpy()
     if not np.isfinite(predicted).all():
         raise InputError(f"{name} has predictions that are empty or not numbers. Predict it again.")
-    return _scores(truth, truth.values, predicted[:, None], predicted)
+    return truth.values, predicted[:, None], predicted
 
 
-def _score_tags(table: pl.DataFrame, truth: Labels, name: str, truth_name: str, warnings: list[str]) -> dict:
+def _tag_rows(table: pl.DataFrame, truth: Labels, name: str, truth_name: str, warnings: list[str]) -> _Rows:
     proba, tags = _checked_proba(table, name), pl.Series(_probabilities(table).columns)
     columns = _places(truth, truth.values.sum(axis=0) > 0, tags, name, truth_name, warnings)
     flags = np.zeros((2, len(proba), max(len(tags), columns.max() + 1)), np.int8)
     flags[0][:, columns] = truth.values
     called = read_labels(table.to_series(1), [""], name, truth.task, dict(zip(tags, tags, strict=True)))[0]
     flags[1][:, match_ids(called.names, tags, name)] = called.values[:, : len(called.names)] > 0
-    return _scores(truth, flags[0], np.pad(proba, ((0, 0), (0, flags.shape[2] - len(tags)))), flags[1])
+    return flags[0], np.pad(proba, ((0, 0), (0, flags.shape[2] - len(tags)))), flags[1]
 
 
-def _score_ranking(
+def _ranked_rows(
     table: pl.DataFrame, truth: Labels, name: str, truth_name: str, warnings: list[str]
-) -> dict:
+) -> _Rows:
     ranks = table.get_column(free_name("rank", table.columns[:2]), default=pl.Series([None], dtype=pl.Int64))
     if ranks.has_nulls() or not ranks.dtype.is_numeric():
         raise _not_predictions(name)
     scores = -ranks.to_numpy().astype(np.float64)
-    return _scores(truth, truth.values, np.column_stack([-scores, scores]), truth.values)
+    return truth.values, np.column_stack([-scores, scores]), truth.values
 
 
-_SCORERS = {"name": _score_classes, "names": _score_tags, "number": _score_numbers, "mark": _score_ranking}
+_READERS = {"name": _class_rows, "names": _tag_rows, "number": _number_rows, "mark": _ranked_rows}
 
 
 def _task_of(table: pl.DataFrame) -> str:
@@ -165,8 +187,30 @@ def _against_the_rest(truth: Labels, predicted: pl.Series, task: str, truth_name
     return Labels(np.where(truth.is_known, truth.values == code[0], UNKNOWN).astype(np.int32), positive, task)
 
 
-def _scores(truth: Labels, values: np.ndarray, proba: np.ndarray, predicted: np.ndarray) -> dict:
-    return objective_named(truth.task)(truth.task, np.arange(proba.shape[1])).scores(values, proba, predicted)
+def _scores(
+    task: str, classes: list[str], values: np.ndarray, proba: np.ndarray, predicted: np.ndarray, *,
+    top: int | None, positive: Any,
+) -> dict:  # fmt: skip
+    objective = objective_named(task)(task, np.array(classes))
+    if isinstance(objective, Classes):
+        objective = objective.seeking_the_rarer(np.bincount(values, minlength=2)[:2])
+    objective = objective.aimed(None if objective.lacks_negatives else positive, top=top)
+    sought = classes[objective.sought] if classes and objective.sought is not None else None
+    if classes:  # labels that the model never saw have columns too
+        objective = replace(objective, names=np.arange(proba.shape[1]))
+    at_top = objective.top_scores(values, proba, top)
+    return {
+        **objective.scores(values, proba, predicted),
+        **({"positive": sought, **at_top} if at_top else {}),
+        "calibration_error": calibration_error(values, proba) if isinstance(objective, Classes) else None,
+    }
+
+
+def _ranked_by(queue: pl.DataFrame) -> str | None:
+    """Return the class or tag by which a queue's rows are ranked, if one alone fits."""
+    chances = _probabilities(queue.sort(free_name("rank", queue.columns[:2])))
+    falling = [column.name for column in chances if column.is_sorted(descending=True)]
+    return falling[0] if len(falling) == 1 else None
 
 
 def _predicted_rows(table: pl.DataFrame, name: str) -> pl.DataFrame:

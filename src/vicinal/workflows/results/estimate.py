@@ -12,6 +12,7 @@ from vicinal.scoring.held_out import HeldOut, Trial
 from vicinal.scoring.intervals import carried_over, difference, interval, sensitivity
 from vicinal.scoring.metrics import Measure
 from vicinal.scoring.shift import effective_size
+from vicinal.scoring.yields import TrackRecord
 from vicinal.workflows.results.outlook import Forecast, forecast
 
 FEWEST_SCORED = 20  # with fewer labels, an interval would span most of its metric's range
@@ -30,6 +31,17 @@ def run_trial(objective: Objective, labels: Labels, held_out: HeldOut) -> Trial:
     proba = held_out.proba[held_out.scorable]
     return Trial(
         held_out, held_out.labels[held_out.scorable], proba, _decided(objective, labels, held_out, proba)
+    )
+
+
+def track_record(objective: Objective, trial: Trial) -> TrackRecord:
+    held_out = trial.held_out
+    return TrackRecord.of(
+        objective.expected_finds(trial.proba),
+        objective.finds(trial.labels),
+        trial.weights,
+        held_out.splitter.erring_together(held_out.nodes[held_out.scorable]),
+        held_out.shift.separation,
     )
 
 

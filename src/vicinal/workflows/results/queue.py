@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -10,8 +11,12 @@ from vicinal.errors import InputError
 from vicinal.graph import Graph
 from vicinal.graph.groups import NO_GROUP, linked_groups, without_hubs
 from vicinal.objectives.base import Objective
+from vicinal.objectives.columns import plain_names
+from vicinal.persistence.predictor import Predictor
 from vicinal.scoring.decision import Cost
+from vicinal.scoring.intervals import Interval
 from vicinal.scoring.population import to_predict
+from vicinal.scoring.yields import TrackRecord, class_yield, number_yield, ranking_yield, scaled
 from vicinal.workflows.results.table import free_name
 
 
@@ -21,15 +26,21 @@ class Queue:
     Attributes:
         objective: its `sought` is the column of `proba` that ranks the rows: the class or tag, if any.
         ranking: the positions in the graph of every row that could be queued, best first.
+        expected: for each of those, the probability of what is sought, or the predicted number.
         size: how many of them are.
         is_asked: whether `--top` gave that size. If not, it is the number of positives to be expected.
+        record: that of the model, on which `outcome` rests.
+        is_trusted: whether any outcome can be stated.
     """
 
     graph: Graph
     objective: Objective
     ranking: np.ndarray
+    expected: np.ndarray
     size: int
     is_asked: bool
+    record: TrackRecord | None
+    is_trusted: bool = True
 
     @property
     def nodes(self) -> np.ndarray:
@@ -53,6 +64,35 @@ class Queue:
         users = graph.adjacency[things].sign() @ is_row.astype(np.float32)
         shared = without_hubs(around[:, things], users, len(suspects) / is_row.sum())
         return linked_groups(around[:, suspects], shared, self.size)
+
+    def outcome(self, size: int) -> dict[str, Interval]:
+        """Return those of `precision`, `recall`, `lift` and `mean` that can be stated for the first rows."""
+        objective, record = self.objective, self.record
+        if not size or not self.is_trusted:
+            return {}
+        if not len(objective.names):
+            return number_yield(record, self.expected, size) if record else {}
+        if not objective.lacks_negatives:
+            return class_yield(record, objective.sought or 0, self.expected, size)
+        hidden = float(self.expected.sum()) if getattr(objective, "prevalence", None) else None
+        return ranking_yield(record, len(self.ranking), size, hidden) if record else {}
+
+    def entry(self, estimate: dict[str, Interval] | None) -> dict[str, Any]:
+        """Return what the summary says of the queue."""
+        outcome, names = self.outcome(self.size), plain_names(self.graph.classes)
+        if (same := (estimate or {}).get(f"recall_at_{self.size}")) and "precision" not in outcome:
+            outcome = {"recall": same, "lift": scaled(same, len(self.ranking) / self.size)}
+        precision = outcome.get("precision")
+        return {
+            "size": self.size,
+            "out_of": len(self.ranking),
+            "positive": names[min(self.objective.sought or 0, len(names) - 1)] if names else None,
+            "right": scaled(precision, self.size) if precision else None,
+            **{key: outcome.get(key) for key in ("precision", "recall", "lift", "mean")},
+            "overall_mean": float(self.expected.mean()) if self.size and not names else None,
+            "tested": self.record is not None,
+            "groups": np.bincount(self.groups)[1:].tolist() if self.is_asked else None,
+        }
 
     def rows_of(self, table: pl.DataFrame) -> pl.DataFrame:
         """Return the queue's rows of the whole predictions `table`, with their `rank` and `group`."""
@@ -79,8 +119,9 @@ def check_costed(objective: Objective, cost: Cost | None, prevalence: object) ->
         )
 
 
-def queue_of(objective: Objective, graph: Graph, proba: np.ndarray, top: int | None) -> Queue | None:
+def queue_of(predictor: Predictor, graph: Graph, proba: np.ndarray, top: int | None) -> Queue | None:
     """Return the `top` rows; without it, a queue only if something rare is sought."""
+    objective = predictor.objective
     if top is None and not objective.leads_with_queue:
         return None
     rows = to_predict(graph)
@@ -88,4 +129,5 @@ def queue_of(objective: Objective, graph: Graph, proba: np.ndarray, top: int | N
     rows = rows[rows < graph.n_rows]
     ranking = rows[np.argsort(-objective.priority(proba[rows]), kind="stable")]
     size = objective.usual_top(proba[rows]) if top is None else int(top)
-    return Queue(graph, objective, ranking, min(size, len(rows)), top is not None)
+    expected = objective.expected_finds(proba[ranking])[:, objective.sought or 0]
+    return Queue(graph, objective, ranking, expected, min(size, len(rows)), top is not None, predictor.record)

@@ -91,8 +91,8 @@ def result_of(
     predicted = predictor.objective.decide(proba)
     predicted[graph.known] = graph.labels[graph.known]
     table = predictions_table(predictor.objective, graph, proba, predicted)
-    queue = queue_of(predictor.objective, graph, proba, top)
-    summary = summarize(predictor, graph, proba, predicted, trial, notes, held_out)
+    queue = queue_of(predictor, graph, proba, top)
+    summary = summarize(predictor, graph, proba, predicted, trial, notes, held_out, queue)
     return Result(
         predictions=queue.rows_of(table) if queue and top else table,
         table=table,

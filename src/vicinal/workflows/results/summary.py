@@ -6,20 +6,24 @@ from typing import Any
 import numpy as np
 
 from vicinal.graph import Graph
+from vicinal.objectives.base import Objective
 from vicinal.persistence.predictor import Predictor
+from vicinal.scoring.decision import Cost, cut_off
 from vicinal.scoring.held_out import HeldOut, Trial
+from vicinal.scoring.top_metrics import TOP_METRICS
 from vicinal.workflows.results import wording
 from vicinal.workflows.results.estimate import estimates, shift_entry
+from vicinal.workflows.results.queue import Queue
 
 _NULL_UNLESS_SET = (
     *("estimate", "estimated_from", "calibration_error", "beats_guessing", "attributes_only", "graph_gain"),
-    *("classes", "rule", "coverage", "per_class"),
+    *("classes", "rule", "coverage", "per_class", "queue", "cost", "drift"),
 )
 
 
 def summarize(
     predictor: Predictor, graph: Graph, proba: np.ndarray, predicted: np.ndarray, trial: Trial | None,
-    notes: Sequence[str], held_out: HeldOut | None,
+    notes: Sequence[str], held_out: HeldOut | None, queue: Queue | None,
 ) -> dict[str, Any]:  # fmt: skip
     """Return every entry of the summary but `seconds`. docs/outputs.md describes them."""
     objective, labels = predictor.objective, graph.labelling
@@ -39,6 +43,31 @@ def summarize(
         ],
         "warnings": [*graph.notes, *notes],
     }
+    if queue:
+        summary["queue"] = entry = queue.entry(summary["estimate"])
+        if trial and (queue.is_asked or not objective.lacks_negatives):
+            at_top = {key: entry[key.removesuffix("_at_top")] for key in TOP_METRICS}
+            summary["estimate"] |= {key: span for key, span in at_top.items() if span}
+    if objective.cost:
+        summary["cost"] = _cost_entry(
+            objective, objective.cost, proba[: graph.n_rows][~labels.is_known[: graph.n_rows]]
+        )
     objective.add_facts(summary, labels, proba, predicted, trial)
     summary["warnings"] += wording.doubts(summary)
     return summary | {"findings": wording.findings(summary, objective)}
+
+
+def _cost_entry(objective: Objective, cost: Cost, proba: np.ndarray) -> dict[str, Any]:
+    """Return the cut-off, and by these rows' probabilities what it will cost."""
+    chances = objective.expected_finds(proba)[
+        :, slice(None) if objective.sought is None else [objective.sought]
+    ]
+    flagging, passing = cost[0] * (1 - chances.astype(np.float64)), cost[1] * chances.astype(np.float64)
+    return {
+        "false_positive": cost[0],
+        "false_negative": cost[1],
+        "cut_off": cut_off(cost),
+        "flagged": int((chances > cut_off(cost)).sum()),
+        "expected": float(np.minimum(flagging, passing).sum()),
+        "without_model": float(np.minimum(flagging.sum(axis=0), passing.sum(axis=0)).sum()),
+    }

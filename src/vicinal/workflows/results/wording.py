@@ -4,8 +4,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from vicinal.objectives.base import Objective
-from vicinal.objectives.registry import objective_named
+from vicinal.objectives.registry import metrics_of
+from vicinal.scoring.top_metrics import TOP_METRICS
 from vicinal.text import counted, figure, listed
+from vicinal.workflows.results.queue_wording import queue_findings
 
 Summary = dict[str, Any]
 Rows = list[list[str]]  # the header, then the rows
@@ -22,11 +24,13 @@ def findings(summary: Summary, objective: Objective) -> list[str]:
     )
     return [
         done,
+        *queue_findings(summary),
         *objective.findings(summary),
         *_basis(summary),
         *_shares(summary),
         *_gain(summary, objective),
         *_rule(summary),
+        *_cost(summary),
         *_sets(summary),
     ]
 
@@ -52,10 +56,12 @@ def estimate_table(summary: Summary) -> Rows:
         return []
     alone = summary["edges"] and summary["attributes_only"]
     table = [["metric", "estimate", "95% interval", *(["attributes alone"] if alone else [])]]
-    for key, score in summary["estimate"].items():
-        name = objective_named(summary["task"]).metrics[key].title
+    metrics, estimate = metrics_of(summary["task"]), summary["estimate"]
+    first = [*TOP_METRICS, "average_precision"] if summary["queue"] else []
+    for key in dict.fromkeys(key for key in [*first, *estimate] if key in estimate):
+        name, score = metrics[key].title, estimate[key]
         span = f"{figure(score['low'])} to {figure(score['high'])}"
-        table.append([name, figure(score["value"]), span, *([figure(alone[key])] if alone else [])])
+        table.append([name, figure(score["value"]), span, *([figure(alone.get(key))] if alone else [])])
     return table
 
 
@@ -160,6 +166,16 @@ def _with_rates(row: dict[str, Any]) -> str:
     if row["recall"] is None:
         return f"class {row['class']!r}"
     return f"class {row['class']!r} (precision {figure(row['precision'])}, recall {figure(row['recall'])})"
+
+
+def _cost(summary: Summary) -> Iterator[str]:
+    if cost := summary["cost"]:
+        yield (
+            f"With a false positive at {cost['false_positive']:,g} and a false negative at "
+            f"{cost['false_negative']:,g}, it pays to flag from a probability of {cost['cut_off']:.3g} up. "
+            f"That flags {cost['flagged']:,}, for an expected cost of {figure(cost['expected'])}; "
+            f"flagging all or none would cost at least {figure(cost['without_model'])}."
+        )
 
 
 def _sets(summary: Summary) -> Iterator[str]:
