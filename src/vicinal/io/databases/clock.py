@@ -21,7 +21,7 @@ def latest(column: pl.Series) -> np.ndarray:
 
     Programs store a bare date as midnight. So a midnight is its day's end too, and no row is seen early.
     """
-    dates = _as_dates(column)
+    dates = as_dates(column)
     local = dates.cast(pl.Datetime("us")) if dates.dtype == pl.Date else dates.dt.replace_time_zone(None)
     ticks = local.dt.epoch("us")
     is_count = column.dtype.is_numeric() and dates.dtype != pl.Date  # such as seconds from a study's start
@@ -33,7 +33,7 @@ def moments(column: pl.Series, written: pl.Series | None = None) -> np.ndarray:
 
     A bare date is its day's end. A midnight stays one, since that day's events may be what is predicted.
     """
-    dates = _as_dates(column)
+    dates = as_dates(column)
     if written is not None and written.dtype == pl.String and column.dtype.is_temporal():
         return _microseconds(dates, ~written.str.contains(r"\d:\d"))
     return _microseconds(dates, pl.repeat(dates.dtype == pl.Date, len(dates), eager=True))
@@ -66,7 +66,7 @@ def _are_days(numbers: pl.Series) -> bool:
     return bool((is_day & (numbers % 1 == 0)).all())
 
 
-def _as_dates(column: pl.Series) -> pl.Series:
+def as_dates(column: pl.Series) -> pl.Series:
     """Numbers are years, days such as 20240131, or seconds since 1970: large ones, a finer unit."""
     if is_date(column):
         return column

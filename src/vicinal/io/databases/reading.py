@@ -1,5 +1,6 @@
 """From the user's tables to a `Database`, and the `Cases` to label in it."""
 
+import re
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -101,6 +102,19 @@ def _repeating(saved: Schema, asked: Schema) -> Schema:
     )
 
 
+def _named_in(schema: Schema) -> list[str]:
+    entries = [
+        schema.label,
+        schema.table,
+        schema.as_of,
+        *schema.keep,
+        *schema.key,
+        *schema.link,
+        *schema.time,
+    ]
+    return [part for entry in filter(None, entries) for part in (entry, *re.split("[=+,]", entry))]
+
+
 def _check_options(schema: Schema, at: Any) -> None:
     if schema.horizon is not None:
         clock.span(schema.horizon)
@@ -145,7 +159,7 @@ class _Reader:
             tables, self.schema = plain.plain_tables(inputs, self.schema)
             self.source, self.file = Opened("The input", tables), inputs.labels
         else:
-            self.source = open_database(nodes, labels)
+            self.source = open_database(nodes, labels, _named_in(self.schema))
         self.notes += self.source.notes
         self.drafts = {name: Draft(name, table) for name, table in sorted(self.source.tables.items())}
         self.schema = labelled.without_tables(self.schema, self.drafts, self.file)

@@ -8,12 +8,13 @@ import polars as pl
 import polars.selectors as cs
 
 from vicinal import runtime
+from vicinal.io.databases import clock
 from vicinal.io.databases.uniform import MAX_KEY_BYTES, numbers_in, uniform
 from vicinal.io.formats.base import check_fits
 
 BATCH_ROWS = 4096  # small enough to stay in the processor's cache
 _CHECK_BATCHES = 256
-_JULIAN_1970 = 2440587.5
+_JULIAN_1970, _JULIAN_DAYS = 2440587.5, (2.3e6, 2.6e6)
 
 
 def frame_from(cursor: Any, types: dict[str, str], name: str) -> pl.DataFrame:
@@ -87,13 +88,6 @@ def _times(column: pl.Series) -> pl.Series:
                 times = column.str.to_datetime(layout, time_unit="us", strict=False, cache=False)
                 return times if times.count() == column.count() else column
         return column
-    if not column.dtype.is_numeric() or (typical := column.median()) < 1e6:  # type: ignore[operator]
-        return column
-    if typical < 3e6:  # type: ignore[operator]
-        microseconds = ((column - _JULIAN_1970) * 86_400_000).round() * 1000
-    elif typical < 3e7:  # type: ignore[operator]
-        return column.cast(pl.Int64).cast(pl.String).str.to_date("%Y%m%d", strict=False)
-    else:  # the unit that puts them before the year 5000
-        unit = next((unit for unit in (10**6, 10**3, 1) if typical * unit < 1e17), 1e-3)  # type: ignore[operator]
-        microseconds = column * unit
-    return microseconds.round().cast(pl.Int64, strict=False).cast(pl.Datetime("us"))
+    if column.dtype.is_numeric() and column.is_between(*_JULIAN_DAYS).all():
+        return (((column - _JULIAN_1970) * 86_400_000).round() * 1000).cast(pl.Int64).cast(pl.Datetime("us"))
+    return clock.as_dates(column) if clock.holds_stamps(column) else column
