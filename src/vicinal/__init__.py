@@ -29,6 +29,7 @@ def __getattr__(name: str) -> Any:
         return importlib.import_module("vicinal.runtime")
     if name not in _HOMES:
         raise AttributeError(f"module 'vicinal' has no attribute {name!r}")
+    importlib.import_module("vicinal.runtime.limits").most_threads()  # before the libraries start theirs
     return getattr(importlib.import_module(f"vicinal.{_HOMES[name]}"), name)
 
 

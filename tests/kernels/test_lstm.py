@@ -144,6 +144,15 @@ def test_two_epochs_match_torch_rmsprop(path, counts, batch_size):
     assert_same(model.weights(), oracle.parameters, atol=1e-3)
 
 
+def test_the_portable_weights_lie_in_one_block_in_the_order_of_torch():
+    problem = Problem(RAGGED)
+    weights = PortableLstm(problem.weights, problem.loss, device="cpu")._cell_weights()
+    assert [one.shape for one in weights] == [one.shape for one in torch.nn.LSTM(40, 10).parameters()]
+    starts = weights[0].data_ptr() + 4 * np.cumsum([0, *(one.numel() for one in weights[:-1])])
+    assert [one.data_ptr() for one in weights] == starts.tolist()
+    assert all(one.is_contiguous() for one in weights)
+
+
 def test_thread_count_changes_no_bit():
     problem = Problem([60] * 250)
 

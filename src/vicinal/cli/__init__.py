@@ -18,6 +18,9 @@ from vicinal.errors import InputError, without_password
 
 class _Commands(typer.core.TyperGroup):
     def invoke(self, context: Any) -> Any:
+        from vicinal.runtime.limits import most_threads
+
+        most_threads()
         try:
             return super().invoke(context)
         except typer.exceptions.TyperException as error:  # it may quote a stray argument
@@ -76,5 +79,10 @@ def main(arguments: list[str] | None = None) -> None:
     except MemoryError:
         terminal.error(
             "Out of memory. Try --effort quick, a lighter model such as --model sgc, or fewer --jobs."
+        )
+        sys.exit(1)
+    except getattr(sys.modules.get("torch"), "OutOfMemoryError", ()):
+        terminal.error(
+            "The GPU is out of memory. Try --jobs 1, which fits one model at a time, or --device cpu."
         )
         sys.exit(1)

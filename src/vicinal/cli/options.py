@@ -71,7 +71,7 @@ Effort = Annotated[
 Seed = Annotated[
     int, Option(metavar="N", min=0, help="The same seed gives the same result.", rich_help_panel=_RUN)
 ]
-Device = Annotated[str, Option(metavar="NAME", help="auto, cpu or cuda.", rich_help_panel=_RUN)]
+Device = Annotated[str, Option(metavar="NAME", help="cpu or cuda. auto is the CPU.", rich_help_panel=_RUN)]
 Jobs = Annotated[
     int | None, Option(metavar="N", min=1, help="Use at most N cores. By default, all.", rich_help_panel=_RUN)
 ]

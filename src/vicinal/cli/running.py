@@ -1,6 +1,5 @@
 """What a command does around its workflow: checking outputs, bounding threads, and showing progress."""
 
-import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,17 +8,15 @@ from vicinal.cli import terminal
 from vicinal.errors import InputError
 from vicinal.io.databases.address import Address
 
-# The libraries read these once, as they are imported.
-_THREAD_LIMITS = ("POLARS_MAX_THREADS", "NUMBA_NUM_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS")
-
 
 @contextmanager
 def running(activity: str, jobs: int | None = None, quiet: bool = False) -> Iterator[None]:
     """Run the block on at most `jobs` cores, with progress shown. Import workflows inside it."""
-    if jobs is not None:
-        os.environ.update(dict.fromkeys(_THREAD_LIMITS, str(min(jobs, os.cpu_count() or 1))))
     from vicinal import runtime
+    from vicinal.runtime.limits import limit_threads
 
+    if jobs is not None:
+        limit_threads(jobs)
     with terminal.progress_bars(activity, quiet) as bars, runtime.using(jobs=jobs, progress=bars):
         yield
 

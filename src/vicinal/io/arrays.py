@@ -21,6 +21,7 @@ from vicinal.io.inference.ids import as_text
 from vicinal.io.inference.nodes import NodeRows, no_labels
 from vicinal.io.inference.tags import listed_flags
 from vicinal.io.inference.tasks import read_labels
+from vicinal.runtime.process import check_fork
 
 
 def graph_from_arrays(
@@ -49,6 +50,7 @@ def graph_from_arrays(
         weights, edge_types: a value for each pair in `edges`.
         directed: tell incoming edges from outgoing.
     """
+    check_fork()
     left_out: dict[str, str] = {}
     attributes, matrix = pl.DataFrame(), None
     if hasattr(features, "columns"):

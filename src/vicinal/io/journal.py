@@ -6,7 +6,7 @@ from typing import Any
 
 from vicinal.errors import InputError
 from vicinal.io.formats.files import PathLike
-from vicinal.io.writing import check_output, write_text
+from vicinal.io.writing import check_output, reporting_failure, write_text
 
 Row = dict[str, Any]
 
@@ -27,7 +27,7 @@ class Journal:
     def add(self, row: Row) -> None:
         if not self._path.exists():
             write_text(json.dumps(self._description) + "\n", self._path)
-        with self._path.open("a") as stream:
+        with reporting_failure(self._path), self._path.open("a") as stream:
             stream.write(json.dumps(row) + "\n")
 
     def _recover(self, resume: bool) -> list[Row]:

@@ -29,6 +29,7 @@ from vicinal.io.inference.tasks import with_evident_task, with_task
 from vicinal.io.inference.weighing import are_among, sample_of
 from vicinal.io.inputs import OpenTables, has_column, ignored_columns, open_inputs
 from vicinal.io.schema_file import schema_from
+from vicinal.runtime.process import check_fork
 
 _NO_IDS = pl.Series("id", [], pl.Int64)
 
@@ -54,6 +55,7 @@ def load_graph(
         find_leaks: False keeps even the columns that restate the label, as for a model already trained.
         options: fields of `Schema`, such as `label`, `id`, `weight` and `directed`. They override `schema`.
     """
+    check_fork()
     schema, set_aside = schema_from(schema, options), as_list(set_aside)
     if isinstance(nodes, Graph):
         graph = _adjusted(nodes, edges, schema, set_aside)

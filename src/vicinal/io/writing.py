@@ -1,6 +1,7 @@
 """Write outputs whole or not at all."""
 
 import importlib
+import io
 import os
 import secrets
 import shutil
@@ -21,6 +22,7 @@ from vicinal.io.databases.folders import is_table_of
 from vicinal.io.formats.cells import flattened
 from vicinal.io.formats.files import COMPRESSORS, PathLike, format_of
 from vicinal.io.formats.formulas import escaped
+from vicinal.runtime.process import tidy_on_termination
 
 _EXCEL_ROWS, _EXCEL_COLUMNS, _EXCEL_CHARACTERS = 1_048_575, 16_384, 32_767
 _EXCEL_DIGITS = 15
@@ -38,7 +40,7 @@ def check_output(path: PathLike | Address, inputs: Iterable[Any] = (), table: bo
         raise InputError(f"{path} is a folder. Name a file to write.")
     if table:
         _writer_for(path)
-    with _reporting_failure(path):
+    with reporting_failure(path):
         if any(_holds_input(path, source) for source in inputs):
             raise InputError(f"{path} is also an input, and would be overwritten. Choose another name.")
         if path.exists() and not os.access(path, os.W_OK):
@@ -51,7 +53,7 @@ def check_output(path: PathLike | Address, inputs: Iterable[Any] = (), table: bo
 def atomic_path(path: PathLike) -> Iterator[Path]:
     """Yield a temporary path, which replaces `path` if the block succeeds."""
     path = Path(path).expanduser()
-    with _reporting_failure(path):
+    with reporting_failure(path), tidy_on_termination():
         if _is_stream(path):
             yield path
             return
@@ -119,13 +121,20 @@ def _write_excel(frame: pl.DataFrame, stream: IO[bytes]) -> None:
         "nan_inf_to_errors": True,
         "default_date_format": "yyyy-mm-dd hh:mm:ss",
     }
-    with xlsxwriter.Workbook(stream, options) as workbook:
+    packed = io.BytesIO()  # a zip file that fails halfway complains again when it is collected
+    with tempfile.TemporaryDirectory() as scratch:
+        workbook = xlsxwriter.Workbook(packed, options | {"tmpdir": scratch})
         sheet = workbook.add_worksheet()
         sheet.add_write_handler(str, type(sheet).write_string)  # never a formula, a link or a number
         sheet.freeze_panes(1, 0)
         sheet.write_row(0, 0, frame.columns)
         for number, row in enumerate(frame.iter_rows(), start=1):
             sheet.write_row(number, 0, row)
+        try:
+            workbook.close()
+        except xlsxwriter.exceptions.FileCreateError as error:
+            raise error.args[0] from None
+    stream.write(packed.getbuffer())
 
 
 _TEXT_WRITERS: dict[str, Callable[[pl.DataFrame, Any], None]] = {
@@ -179,14 +188,15 @@ def _is_stream(path: Path) -> bool:
 
 
 @contextmanager
-def _reporting_failure(path: Path) -> Iterator[None]:
+def reporting_failure(path: Path) -> Iterator[None]:
     try:
         yield
     except FileNotFoundError as error:
         raise InputError(
             f"{path} cannot be written: the folder {path.parent} does not exist. Create it."
         ) from error
-    except OSError as error:
+    except (OSError, pl.exceptions.ComputeError) as error:  # Polars wraps some of the system's errors
+        reason = getattr(error, "strerror", None) or error
         raise InputError(
-            f"{path} cannot be written: {error.strerror or error}. Choose another place."
+            f"{path} cannot be written: {reason}. Make room, or choose another place."
         ) from error

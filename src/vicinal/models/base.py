@@ -19,6 +19,7 @@ from vicinal.models.settings import check_number
 from vicinal.models.training.selection import Selector, Tempering
 from vicinal.objectives.base import Objective
 from vicinal.objectives.registry import objective_for
+from vicinal.runtime.process import check_fork
 from vicinal.scoring.held_out import HeldOut
 from vicinal.scoring.losses import SOFTMAX, Loss
 from vicinal.scoring.splitters import hidden_in_turn
@@ -201,6 +202,7 @@ class Estimator(BaseEstimator):
         return self.encoder_.transform(graph)
 
     def _start(self, graph: Graph, validation: np.ndarray | None) -> Task:
+        check_fork()
         self.check(objective := objective_for(graph.labelling))
         if objective.lacks_negatives and not self.draws_stand_ins and not (graph.labels == 0).any():
             raise InputError(

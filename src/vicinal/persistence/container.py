@@ -15,6 +15,7 @@ from vicinal.errors import InputError
 from vicinal.io.formats.files import PathLike, existing_file
 from vicinal.io.writing import atomic_path
 from vicinal.persistence.migrations import FORMAT, migrated
+from vicinal.runtime.process import check_fork
 
 _STAMP = "vicinal"  # the one metadata key; with several, safetensors would write them in a random order
 _MANIFEST = "manifest"
@@ -33,6 +34,7 @@ def write_model_file(path: PathLike, manifest: Any, arrays: dict[str, np.ndarray
 
 def read_model_file(source: PathLike) -> tuple[Any, dict[str, np.ndarray]]:
     """Return the manifest and the arrays of a whole model file, in the current format."""
+    check_fork()
     path = existing_file(source)
     try:
         with safetensors.safe_open(path, framework="numpy") as file:

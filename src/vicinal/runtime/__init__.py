@@ -9,14 +9,15 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, CancelledError, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any, Protocol, TypeVar
 
-from joblib import cpu_count
 from threadpoolctl import ThreadpoolController
 
 from vicinal.errors import InputError
+from vicinal.runtime.limits import most_threads
+from vicinal.runtime.process import check_fork
 
 Shared = TypeVar("Shared")
 Item = TypeVar("Item")
@@ -41,10 +42,11 @@ class Cluster(Protocol):
 
 @dataclass(frozen=True)
 class _Settings:
-    threads: int = field(default_factory=cpu_count)
+    threads: int | None = None
     progress: Progress | None = None
     cluster: Cluster | None = None
     stops: tuple[threading.Event, ...] = ()
+    is_worker: bool = False
 
 
 _DEFAULTS = _Settings()
@@ -53,15 +55,23 @@ _settings: ContextVar[_Settings] = ContextVar("settings", default=_DEFAULTS)
 
 @contextmanager
 def using(
-    *, jobs: int | None = None, progress: Progress | None = None, cluster: Cluster | None = None
+    *,
+    jobs: int | None = None,
+    progress: Progress | None = None,
+    cluster: Cluster | None = None,
+    is_worker: bool = False,
 ) -> Iterator[None]:
     """Apply the given settings inside the block; those left out stay as they are."""
     if jobs is not None and jobs < 1:
         raise InputError(f"jobs must be at least 1, not {jobs}. Leave it out to use every core.")
-    outer = _settings.get()
-    token = _settings.set(
-        _Settings(jobs or outer.threads, progress or outer.progress, cluster or outer.cluster, outer.stops)
-    )
+    check_fork()
+    given: dict[str, Any] = {
+        "threads": jobs,
+        "progress": progress,
+        "cluster": cluster,
+        "is_worker": is_worker,
+    }
+    token = _settings.set(replace(_settings.get(), **{name: one for name, one in given.items() if one}))
     try:
         yield
     finally:
@@ -70,7 +80,19 @@ def using(
 
 def threads() -> int:
     """Return how many threads the calling code may use."""
-    return _settings.get().threads
+    return min(_settings.get().threads or _cores(), most_threads())
+
+
+@cache
+def _cores() -> int:
+    from joblib import cpu_count  # it heeds a container's share, but imports NumPy
+
+    return cpu_count()
+
+
+def is_clustered() -> bool:
+    """Say whether the calling code sends jobs to a cluster, or is one of them."""
+    return _settings.get().cluster is not None or _settings.get().is_worker
 
 
 def checkpoint() -> None:
@@ -109,9 +131,9 @@ def finished_jobs(
     if settings.cluster is not None:
         yield from settings.cluster.run(job, shared, items)
         return
-    workers = max(1, min(settings.threads, len(items), at_once or len(items)))
+    workers = max(1, min(threads(), len(items), at_once or len(items)))
     stop = threading.Event()
-    inner = replace(settings, threads=settings.threads // workers, stops=(*settings.stops, stop))
+    inner = replace(settings, threads=threads() // workers, stops=(*settings.stops, stop))
     pool = ThreadPoolExecutor(workers, initializer=_settings.set, initargs=(inner,))
     try:
         positions = {pool.submit(job, shared, item): position for position, item in enumerate(items)}
@@ -152,6 +174,7 @@ class _BlasLimit:
     @contextmanager
     def held(self) -> Iterator[None]:
         """Run BLAS on one thread: it sums in an order that depends on its thread count."""
+        check_fork()
         with self._lock:
             if not self._holders:
                 self._limit = self._libraries().limit(limits=1, user_api="blas")

@@ -83,7 +83,7 @@ class RayCluster:
 
 def _work(job: Callable[[Any, Any], Any], shared: Any, bulk: list[Any], item: Any) -> bytes:
     shared = shared(_fetch(*bulk)) if bulk else shared
-    with runtime.using(jobs=1):
+    with runtime.using(jobs=1, is_worker=True):
         return pickle.dumps(job(shared, item))  # Ray's own transport would make the arrays read-only
 
 

@@ -1,15 +1,17 @@
 """What fits in memory."""
 
+import sys
 from functools import cache
 
 import psutil
 
 from vicinal.errors import InputError
+from vicinal.runtime.limits import address_space
 
 
 @cache
 def total_memory() -> int:
-    return psutil.virtual_memory().total
+    return min(psutil.virtual_memory().total, address_space() or sys.maxsize)
 
 
 def require_memory(needed_bytes: float, what: str, advice: str) -> None:

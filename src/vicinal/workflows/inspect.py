@@ -16,6 +16,7 @@ from vicinal.io.loading import load_graph
 from vicinal.io.schema_file import write_schema
 from vicinal.io.writing import check_output
 from vicinal.objectives.registry import objective_named
+from vicinal.runtime.process import check_fork
 
 _COUNTS = ("edge_records", "repeats", "listed_both_ways", "self_loops", "zero_weights", "added_nodes")
 
@@ -34,6 +35,7 @@ def inspect(
 
     `save_schema` is a file to write the reader's choices to, which can then be edited and passed as `schema`.
     """
+    check_fork()
     if save_schema is not None:
         check_output(save_schema, [nodes, edges, reading.get("labels")])
     find_leaks = reading.pop("find_leaks", True) and not isinstance(nodes, Graph)

@@ -13,6 +13,7 @@ from vicinal.io.databases.address import EXTENSIONS, Address, address_of
 from vicinal.io.databases.opened import DeclaredLink
 from vicinal.io.databases.sql.base import MAX_NAME_BYTES, connected
 from vicinal.io.formats.files import format_of, table_files
+from vicinal.runtime.process import tidy_on_termination
 
 
 def destination(output: Any, table: str | None) -> Path | Address:
@@ -54,12 +55,21 @@ def check_new_table(address: Address) -> None:
 def add_table(frame: pl.DataFrame, address: Address) -> None:
     """Add `frame` in one transaction. If that fails, keep it in a file, since it may have taken hours."""
     try:
-        with connected(address, writing=True) as connection:
+        with tidy_on_termination(), connected(address, writing=True) as connection:
             connection.add(address.table or "", frame)
     except InputError as error:
-        with tempfile.NamedTemporaryFile(prefix="vicinal-", suffix=".parquet", delete=False) as kept:
-            frame.write_parquet(kept.name)
-        raise InputError(f"{error} The table was saved as {kept.name} instead.") from None
+        raise InputError(f"{error} {_rescued(frame)}".strip()) from None
+
+
+def _rescued(frame: pl.DataFrame) -> str:
+    with tempfile.NamedTemporaryFile(prefix="vicinal-", suffix=".parquet", delete=False) as file:
+        kept = Path(file.name)
+    try:
+        frame.write_parquet(kept)
+    except (OSError, pl.exceptions.ComputeError):  # the same disk may be full
+        kept.unlink()
+        return ""
+    return f"The table was saved as {kept} instead."
 
 
 def add_tables(

@@ -27,6 +27,7 @@ from vicinal.io.formats.files import (
     text_of,
 )
 from vicinal.runtime.memory import require_memory
+from vicinal.runtime.process import check_fork
 
 MAX_DEPTH = 100
 
@@ -41,6 +42,7 @@ def read_table(source: Any, verbatim: Collection[str] = ()) -> pl.DataFrame:
 
 def open_table(source: Any, role: str = "nodes", name: str | None = None) -> Table:
     """Return the table at a path or in a frame. Its `role` is "nodes" or "edges", and `name` is a frame's."""
+    check_fork()
     # Polars otherwise panics on a time zone such as +05:30, which Arrow allows. `FrameTable` converts it.
     os.environ.setdefault("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", "1")
     is_path = isinstance(source, str | os.PathLike)

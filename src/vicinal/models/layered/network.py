@@ -26,7 +26,6 @@ Shapes = dict[str, tuple[int, int]]
 Weights = dict[str, Array]
 Backward = Callable[[Array, Weights], None]  # adds to the gradients, given that of the logits
 
-_GPU_WORK = 2_000_000  # nodes plus entries of the adjacency, from which "auto" takes a GPU
 _EPOCHS_WITHOUT_VALIDATION = 100
 
 
@@ -170,7 +169,7 @@ class Network(Search):
         blocks = {name: block for name, block in blocks.items() if block.shape[1]}
         blocks = blocks or {"dense": np.zeros((graph.n_nodes, 1), np.float32)}
         steps = CompiledSteps()
-        if device := torch_device(self.device, gpu_pays=graph.n_nodes + graph.adjacency.nnz >= _GPU_WORK):
+        if device := torch_device(self.device):
             from vicinal.models.layered.portable import PortableSteps
 
             steps = PortableSteps(device)

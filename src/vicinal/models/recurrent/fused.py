@@ -16,6 +16,7 @@ from vicinal.kernels.simd import LANES
 from vicinal.kernels.threads import spread
 from vicinal.models.base import require_fit
 from vicinal.models.recurrent.weights import LstmWeights
+from vicinal.runtime.process import is_forked
 from vicinal.scoring.losses import Loss
 
 _STEPS_PER_SHARD = 400
@@ -124,7 +125,7 @@ class FusedLstm:
 def _numba_threads(count: int) -> Iterator[bool]:
     """Give Numba's parallel loops `count` threads, and yield whether to use them."""
     count = min(count, numba.config.NUMBA_NUM_THREADS)
-    if count < 2:
+    if count < 2 or is_forked():  # OpenMP aborts or hangs in a fork of a process that has used it
         yield False
         return
     previous = numba.get_num_threads()

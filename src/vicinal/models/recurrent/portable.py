@@ -98,15 +98,22 @@ class PortableLstm:
         steps = terms.new_zeros(int(counts.max()) + 1, len(bucket), terms.shape[1])
         steps[self._send(time), self._send(member)] = terms
         steps[ends] = self._project(tensors, self._send(sequences.targets[bucket]).long(), own=True)
-        weights = [self._identity, self._parts["recurrent"].T.contiguous()]
+        weights = self._cell_weights()
         state = [steps.new_zeros(1, len(bucket), terms.shape[1] // 4)] * 2
         outputs = []
         for stretch in steps.split(_STEPS_PER_CALL):
             output, *state = torch.lstm(
-                stretch, state, weights, False, 1, 0.0, torch.is_grad_enabled(), False, False
+                stretch, state, weights, True, 1, 0.0, torch.is_grad_enabled(), False, False
             )
             outputs.append(output)
         return torch.cat(outputs)[ends]
+
+    def _cell_weights(self) -> list[torch.Tensor]:
+        """Return the input and recurrent weights, and zero biases, in one block as cuDNN keeps them."""
+        bias = self._identity.new_zeros(len(self._identity))
+        parts = [self._identity, self._parts["recurrent"].T, bias, bias]
+        block = torch.cat([part.flatten() for part in parts]).split([part.numel() for part in parts])
+        return [view.view(part.shape) for view, part in zip(block, parts, strict=True)]
 
     def _project(self, tensors: Any, nodes: torch.Tensor, *, own: bool) -> torch.Tensor:
         dense, sparse = self._parts["dense"], self._parts["sparse"]

@@ -3,6 +3,7 @@
 import re
 from importlib.util import find_spec
 
+from vicinal import runtime
 from vicinal.errors import InputError, import_extra, suggest
 
 _NAMES = ("auto", "cpu", "cuda", "torch")
@@ -12,20 +13,21 @@ def check_device(device: str) -> None:
     """Refuse a device that is misspelt or not here. "torch" is the portable path, on the CPU."""
     if device not in _NAMES and not re.fullmatch(r"cuda:\d+", str(device)):
         raise InputError(f"There is no device {device!r}. {suggest(str(device), _NAMES)}")
+    if device.startswith("cuda") and runtime.is_clustered():
+        raise InputError("A cluster's workers would all take the same GPU. Leave out --device or --cluster.")
     if device not in ("auto", "cpu"):
         import_extra("torch", extra="gpu", needed_for=f"The device {device!r}")
     if device.startswith("cuda") and not _has_gpu(device):
         raise InputError(f"PyTorch finds no GPU for the device {device!r}. Use the device 'cpu' or 'auto'.")
 
 
-def torch_device(device: str, *, gpu_pays: bool = False) -> str | None:
+def torch_device(device: str) -> str | None:
     """Return the PyTorch device to run on, or None for the compiled kernels.
 
-    A model that was trained on a GPU predicts on the CPU where there is none.
+    "auto" is the CPU, since the GPU path has not been measured. A model that was trained on a GPU predicts
+    on the CPU where there is none.
     """
-    if device == "auto":
-        device = "cuda" if gpu_pays else "cpu"
-    if device == "cpu" or find_spec("torch") is None:
+    if device in ("auto", "cpu") or find_spec("torch") is None:
         return None
     if device == "torch":
         return "cpu"
@@ -35,4 +37,4 @@ def torch_device(device: str, *, gpu_pays: bool = False) -> str | None:
 def _has_gpu(device: str) -> bool:
     import torch
 
-    return int(device.partition(":")[2] or 0) < torch.cuda.device_count()
+    return torch.cuda.is_available() and int(device.partition(":")[2] or 0) < torch.cuda.device_count()

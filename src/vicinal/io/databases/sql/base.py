@@ -178,7 +178,7 @@ def connected(address: Address, writing: bool = False) -> Iterator[Connection]:
         reason = address.censored(str(error.args[-1]) if error.args else repr(error))
     if reason is not None:  # raised out here, so that the driver's error is not attached
         advice = (
-            "Check that it is whole, and that no other program has it locked."
+            "Check that it is whole, that its disk has room, and that no other program has it locked."
             if address.path
             else "Check the host, port, database, user and password, and the user's rights."
         )
