@@ -8,7 +8,7 @@ import pytest
 import vicinal
 from vicinal import Graph, InputError
 from vicinal.graph.labels import Labels
-from vicinal.io.inference.leaks import without_leaks
+from vicinal.io.leaks import without_leaks
 
 RNG = np.random.default_rng(0)
 TRUTH = np.sort(RNG.choice(3, 600, p=[0.6, 0.3, 0.1]))  # sorted, as tables often are

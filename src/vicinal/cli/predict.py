@@ -132,6 +132,9 @@ def apply(
     positive: options.Positive = None,
     cost: options.Cost = None,
     prevalence: _Prevalence = None,
+    at: Annotated[
+        str | None, Option(metavar="DATE", help="Score every row that exists then, if trained with --as-of.")
+    ] = None,
     jobs: options.Jobs = None,
     quiet: options.Quiet = False,
     **reading: Any,
@@ -157,6 +160,7 @@ def apply(
             positive=positive,
             cost=cost,
             prevalence=prevalence,
+            at=at,
             **reading,
         )
         _write(result, output, summary)

@@ -20,12 +20,14 @@ class EdgeProfile:
     Attributes:
         degree_scale: the mean and spread of log(1 + degree).
         weight_scale: the mean and spread of log(weight); None if all weights were equal.
+        values: for each of the edges' own columns, its name, and the mean and spread of its arcsinh.
     """
 
     degree_scale: tuple[float, float]
     weight_scale: tuple[float, float] | None
     directed: bool
     types: tuple[str, ...]
+    values: tuple[tuple[str, float, float], ...] = ()
 
     def degrees(self, graph: Graph) -> np.ndarray:
         """Return standardised log(1 + degree), as a column."""
@@ -55,13 +57,23 @@ def edge_profile(graph: Graph) -> EdgeProfile:
         commonest = np.argsort(-graph.edge_types.sum(axis=0), kind="stable")[:_MOST_TYPES]
         types = tuple(graph.edge_type_names[code] for code in commonest)
     weight_scale = _scale(_log_weights(graph)) if len(weights) and weights.min() < weights.max() else None
-    return EdgeProfile(_scale(np.log1p(graph.degrees)), weight_scale, graph.outgoing is not None, types)
+    columns = {name: _squashed(graph, name) for name in graph.edge_value_names}
+    values = tuple(
+        (name, *_scale(filled)) for name, cells in columns.items() if len(filled := cells[~np.isnan(cells)])
+    )
+    return EdgeProfile(
+        _scale(np.log1p(graph.degrees)), weight_scale, graph.outgoing is not None, types, values
+    )
 
 
 @Stored
 def edge_inputs(graph: Graph, profile: EdgeProfile) -> np.ndarray:
-    """Return a row for each entry of the adjacency: its log weight, then a flag for each kind."""
+    """Return a row for each entry of the adjacency: its log weight, a flag for each kind, and its columns."""
     columns = profile.kinds(graph)
+    columns += [
+        np.nan_to_num((_squashed(graph, name) - mean) / spread).clip(-4, 4)
+        for name, mean, spread in profile.values
+    ]
     if profile.weight_scale is not None:
         columns.insert(0, (_log_weights(graph) - profile.weight_scale[0]) / profile.weight_scale[1])
     return (
@@ -78,6 +90,12 @@ def neighbor_means(graph: Graph, profile: EdgeProfile) -> list[csr_array]:
         chosen.eliminate_zeros()
         means.append(row_normalized(chosen))
     return means
+
+
+def _squashed(graph: Graph, name: str) -> np.ndarray:
+    if graph.edge_values is None or name not in graph.edge_value_names:
+        return np.full(graph.adjacency.nnz, np.nan, np.float32)
+    return np.arcsinh(graph.edge_values[:, graph.edge_value_names.index(name)])
 
 
 def _log_weights(graph: Graph) -> np.ndarray:

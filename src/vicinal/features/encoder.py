@@ -97,7 +97,7 @@ def encoder_for(graph: Graph) -> Encoder:
 def _fit_coders(graph: Graph) -> Iterator[Coder]:
     filled = [column for column in graph.attributes if column.count()]
     if numbers := [column for column in filled if is_number(column.dtype)]:
-        yield from fit_numbers(pl.DataFrame(numbers))
+        yield from fit_numbers(pl.DataFrame(numbers), graph.derived)
     for column in filled:
         dtype = column.dtype
         if dtype in (pl.Date, pl.Datetime):

@@ -1,5 +1,8 @@
 """Summaries of what surrounds each node, as columns for a model that sees no edges."""
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 
 from vicinal import runtime
@@ -60,18 +63,29 @@ def structure(graph: Graph, profile: EdgeProfile) -> np.ndarray:
 def label_summaries(
     graph: Graph, profile: EdgeProfile, signal: np.ndarray, seed: int, nodes: np.ndarray | slice = slice(None)
 ) -> np.ndarray:
-    """Return sums and means of `Objective.signal` near each node. No row depends on its own node's label.
+    """Return sums and means of `Objective.signal` near each node. See `blind_to_own`."""
+    counts = product(with_values(graph.adjacency, np.ones(graph.adjacency.nnz)), signal)
+    near = [
+        counts,
+        shares(counts, 1),
+        *(shares(product(mean, signal), 1e-3) for mean in neighbor_means(graph, profile)),
+    ]
+    return np.hstack([*near, blind_to_own(graph, partial(_diffused, graph), signal, seed, nodes)])
+
+
+def blind_to_own(
+    graph: Graph,
+    columns: Callable[[np.ndarray, np.ndarray | slice], np.ndarray],
+    signal: np.ndarray,
+    seed: int,
+    nodes: np.ndarray | slice,
+) -> np.ndarray:
+    """Return `columns(signal, rows)` for every row, such that none depends on its own node's label.
 
     Past one hop a label could return to its node, so the labelled nodes are dealt into groups, and each
     group's rows are computed with that group hidden. Only the rows of `nodes` are sure to be.
     """
-    counts = product(with_values(graph.adjacency, np.ones(graph.adjacency.nnz)), signal)
-    near = [
-        counts,
-        _shares(counts, 1),
-        *(_shares(product(mean, signal), 1e-3) for mean in neighbor_means(graph, profile)),
-    ]
-    far = _diffused(graph, signal)
+    far = columns(signal, slice(None))
     wanted = np.zeros(graph.n_nodes, bool)
     wanted[nodes] = True
     groups = Splitter(graph.known, 0 * graph.known).parts(_GROUPS, np.random.default_rng(seed))
@@ -79,8 +93,8 @@ def label_summaries(
         runtime.checkpoint()
         others = signal * np.float32(_GROUPS / (_GROUPS - 1))
         others[hidden] = 0
-        far[hidden] = _diffused(graph, others, hidden)
-    return np.hstack([*near, far])
+        far[hidden] = columns(others, hidden)
+    return far
 
 
 def _diffused(graph: Graph, signal: np.ndarray, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
@@ -88,11 +102,11 @@ def _diffused(graph: Graph, signal: np.ndarray, rows: np.ndarray | slice = slice
     for hop in range(1, max(_REACH) + 1):
         signal = product(normalized_adjacency(graph), signal)
         if hop in _REACH:
-            reached.append(_shares(signal[rows], 0.02))
+            reached.append(shares(signal[rows], 0.02))
     return np.hstack(reached)
 
 
-def _shares(sums: np.ndarray, smoothing: float) -> np.ndarray:
+def shares(sums: np.ndarray, smoothing: float) -> np.ndarray:
     return sums[:, :-1] / (sums[:, -1:] + np.float32(smoothing))
 
 

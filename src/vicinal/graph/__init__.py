@@ -6,12 +6,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from operator import methodcaller
 from pkgutil import resolve_name
+from typing import Any
 
 import numpy as np
 import polars as pl
 from scipy.sparse import csr_array
 
-from vicinal.graph.database import Cases, Database
+from vicinal.graph.database import Cases, Database, Events
 from vicinal.graph.derived import Derived
 from vicinal.graph.labels import Labels
 from vicinal.graph.schema import Schema
@@ -43,8 +44,11 @@ class Graph:
         outgoing: in a directed graph, for each stored entry (i, j), the weight that runs from i to j.
         edge_types: (stored entries, types): 1 where the entry has an edge of that type.
         edge_type_names: the names of those types.
+        edge_values: (stored entries, k) float32 means of the edges' own columns, in which NaN is a gap.
+        edge_value_names: the names of those columns.
         node_tables, edge_records: what the reader made this view from; empty in a graph built by hand.
         database, cases: the same, for several tables or time. The cases are the first nodes.
+        events: under `--as-of`, gives the last events of some nodes, as a fit at some time may read them.
         context: how many nodes, the last, are of other kinds than the labelled, and are not predicted.
         derived: by attribute, its meaning, if it summarises linked rows.
         notes: what the user should know about how the input was read.
@@ -65,10 +69,13 @@ class Graph:
     outgoing: np.ndarray | None = None
     edge_types: csr_array | None = None
     edge_type_names: tuple[str, ...] = ()
+    edge_values: np.ndarray | None = None
+    edge_value_names: tuple[str, ...] = ()
     node_tables: tuple[NodeTable, ...] = ()
     edge_records: tuple[EdgeRecords, ...] = ()
     database: Database | None = None
     cases: Cases | None = None
+    events: Callable[[int, np.ndarray], Events] | None = None
     context: int = 0
     derived: dict[str, Derived] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
@@ -97,6 +104,11 @@ class Graph:
     def n_rows(self) -> int:
         """The number of nodes, the first, that may have a label."""
         return self.n_nodes - self.context
+
+    @property
+    def moments(self) -> np.ndarray | None:
+        """Under `--as-of`, each node's moment."""
+        return self.cases.moments if self.cases else None
 
     @property
     def n_edges(self) -> int:
@@ -149,6 +161,12 @@ class Graph:
     def hide(self, nodes: np.ndarray) -> Graph:
         """Return the same network without the labels of the nodes at these positions."""
         return self.with_labels(self.labelling.hide(nodes))
+
+    def with_entries(self, adjacency: csr_array, entries: np.ndarray, **changes: Any) -> Graph:
+        """Return a graph of other edges, which are these stored entries of this one's."""
+        carried = {name: getattr(self, name) for name in ("outgoing", "edge_types", "edge_values")}
+        carried = {name: values[entries] for name, values in carried.items() if values is not None}
+        return replace(self, adjacency=adjacency, **carried, **changes)
 
     def in_parts(self) -> tuple[FeatureStore, Graph, Callable[[Graph], Graph]]:
         """See `runtime.cluster.Divisible`: folds and trials differ only in their labels."""

@@ -56,6 +56,13 @@ def link_fields(links: EdgeRecords, n_nodes: int, directed: bool) -> tuple[dict[
     return fields, counts
 
 
+def entries_of(adjacency: csr_array, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """Return the position of each pair among the stored entries, or -1."""
+    numbers = np.arange(1, adjacency.nnz + 1, dtype=np.int32)
+    numbered = csr_array((numbers, adjacency.indices, adjacency.indptr), adjacency.shape)
+    return numbered[sources, targets] - 1 if len(sources) else numbers[:0]
+
+
 def _only(links: EdgeRecords, kept: np.ndarray) -> EdgeRecords:
     if kept.all():
         return links
@@ -87,9 +94,8 @@ def _type_fields(links: EdgeRecords, types: pl.Series, adjacency: csr_array) -> 
         return {}
     links = _only(links, types.is_not_null().to_numpy())
     codes = types.drop_nulls().cast(pl.Enum(names)).to_physical().to_numpy().astype(np.int32)
-    entry_of = adjacency.copy()
-    entry_of.data = np.arange(adjacency.nnz, dtype=np.int32)
-    entries = np.concatenate([entry_of[links.sources, links.targets], entry_of[links.targets, links.sources]])
+    ends = links.sources, links.targets
+    entries = np.concatenate([entries_of(adjacency, *ends), entries_of(adjacency, *ends[::-1])])
     present = coo_array(
         (np.ones(len(entries), bool), (entries, np.tile(codes, 2))), shape=(adjacency.nnz, len(names))
     )

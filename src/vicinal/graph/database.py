@@ -1,6 +1,9 @@
 """Several tables, with their keys, links and times, and the rows that are to be labelled."""
 
-from dataclasses import dataclass, field
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -31,6 +34,13 @@ class Relation:
     times: np.ndarray | None = None
     time_name: str | None = None
 
+    @cached_property
+    def by_time(self) -> np.ndarray:
+        """Its rows from the earliest. Those of one time keep their order."""
+        if self.times is None or (self.times[1:] >= self.times[:-1]).all():
+            return np.arange(self.height, dtype=np.int32)
+        return np.argsort(self.times, kind="stable").astype(np.int32)
+
 
 @dataclass(frozen=True, eq=False)
 class Link:
@@ -59,6 +69,28 @@ class Database:
     links: tuple[Link, ...]
     notes: tuple[str, ...] = ()
     left_out: dict[str, str] = field(default_factory=dict)
+
+    def without(self, names: Collection[str], labelled: str) -> "Database":
+        """Drop these tables, links and "table.column"s, and the tables that they alone joined to one."""
+        links = [
+            link for link in self.links if not {link.name, link.child, link.parent} & {*names} - {labelled}
+        ]
+        reached = {labelled}
+        for _ in self.tables:
+            reached |= {
+                end
+                for link in links
+                if {link.child, link.parent} & reached
+                for end in (link.child, link.parent)
+            }
+        tables = {
+            name: replace(
+                table, columns=pl.DataFrame([c for c in table.columns if f"{name}.{c.name}" not in names])
+            )
+            for name, table in self.tables.items()
+            if name in reached
+        }
+        return replace(self, tables=tables, links=tuple(link for link in links if link.child in reached))
 
     def links_from(self, child: str) -> list[Link]:
         return [link for link in self.links if link.child == child]
@@ -94,3 +126,10 @@ class Cases:
     known_at: np.ndarray | None = None
     horizon: int | None = None
     history: int = 0
+
+
+class Events(NamedTuple):
+    """Case c has the rows steps[offsets[c] : offsets[c + 1]], oldest first. NaN is a gap."""
+
+    offsets: np.ndarray
+    steps: np.ndarray

@@ -8,11 +8,12 @@ class Derived:
     """One summary of linked rows, such as the mean amount of an account's payments in the last 7 days.
 
     Attributes:
-        route: the rows, in the user's terms, such as "payments".
-        statistic: such as "count", "mean" or "latest".
-        column: the user's column that is summarised, if any.
-        window: such as "7 days", if only recent rows count.
+        route: the rows, in the user's terms, such as "payments" or "payments > devices".
+        statistic: such as "count", "mean" or "latest"; "" for a column of the row itself.
+        column: what is summarised, if anything: "amount", or "channel = web" for a category.
+        window: such as "7 days" or "3 rows", if only the last rows count.
         since: under `--as-of`, the time of the latest row that was read in choosing to make it.
+        source: the user's "table.column" behind it, or the table of which it counts the rows.
     """
 
     route: str
@@ -20,3 +21,13 @@ class Derived:
     column: str | None = None
     window: str | None = None
     since: int | None = None
+    source: str = ""
+
+    @property
+    def phrase(self) -> str:
+        words = " ".join(filter(None, (self.statistic, self.column)))
+        return f"{words}, last {self.window}" if self.window else words
+
+    @property
+    def name(self) -> str:
+        return f"{self.route}: {self.phrase}"

@@ -1,12 +1,15 @@
 """Small parts of a large graph, to draw or to experiment on."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import polars as pl
 from scipy.sparse import csr_array
 
 from vicinal.graph import Graph
+from vicinal.graph.database import Events
 
 # For each walk: how many steps may find no new node, before it starts again elsewhere.
 _PATIENCES = (300,) * 10 + (100, 50, 25, 12) * 2
@@ -73,8 +76,9 @@ def subgraph(graph: Graph, nodes: np.ndarray) -> Graph:
     # Find each kept entry's position in the whole adjacency, to look up its direction and type.
     shifts = np.repeat(graph.adjacency.indptr[nodes] - rows.indptr[:-1], np.diff(rows.indptr))
     entries = csr_array((shifts + np.arange(rows.nnz), rows.indices, rows.indptr), rows.shape)[:, nodes].data
-    return replace(
-        graph,
+    return graph.with_entries(
+        rows[:, nodes],
+        entries,
         ids=graph.ids[nodes],
         labelling=graph.labelling.of(nodes),
         attributes=graph.attributes[nodes] if graph.attributes.width else graph.attributes,
@@ -82,7 +86,24 @@ def subgraph(graph: Graph, nodes: np.ndarray) -> Graph:
         set_aside=pl.DataFrame(),
         node_tables=(),
         edge_records=(),
-        adjacency=rows[:, nodes],
-        outgoing=None if graph.outgoing is None else graph.outgoing[entries],
-        edge_types=None if graph.edge_types is None else graph.edge_types[entries],
+        database=None,
+        cases=None,
+        events=graph.events and partial(_events_among, graph.events, nodes),
+        context=int((nodes >= graph.n_rows).sum()),
     )
+
+
+def own_rows(graph: Graph) -> Graph:
+    """Return the part of the graph that is predicted: all but its context."""
+    if not graph.context:
+        return graph
+    rows = subgraph(replace(graph, attributes=pl.DataFrame()), np.arange(graph.n_rows))
+    return replace(
+        rows, database=graph.database, cases=graph.cases, set_aside=graph.set_aside.head(graph.n_rows)
+    )
+
+
+def _events_among(
+    events: Callable[[int, np.ndarray], Events], nodes: np.ndarray, until: int, rows: np.ndarray
+) -> Events:
+    return events(until, nodes[rows])

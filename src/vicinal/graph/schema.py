@@ -35,6 +35,8 @@ class Schema:
         time: "TABLE.COL", or "TABLE=none". A link's column stands for its parent's time.
         as_of, known_at: the columns of each label's moment, and of when it became known.
         horizon: how long after its moment a label is known, such as "30d". A timedelta becomes such text.
+        summarised: by "table.column", the columns of linked rows that are summarised, with their categories.
+        window: the microseconds of which the windows of histories are multiples. Both are learnt, not set.
     """
 
     label: str | None = None
@@ -63,6 +65,8 @@ class Schema:
     as_of: str | None = None
     horizon: str | None = None
     known_at: str | None = None
+    summarised: dict[str, list[str]] | None = None
+    window: int | None = None
 
     def __post_init__(self) -> None:
         for name in ("ignore", "keep", "unlabelled", "key", "link", "time"):

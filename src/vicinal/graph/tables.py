@@ -1,6 +1,6 @@
 """What a graph is a view of: a table for each kind of node, and the edge records as they were read."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -31,3 +31,18 @@ class EdgeRecords:
     weights: np.ndarray | None = None
     types: pl.Series | None = None
     read_columns: Callable[[], pl.DataFrame] = pl.DataFrame
+
+
+def named_apart(columns: Iterable[pl.Series]) -> pl.DataFrame:
+    """Return a table of `columns`. Of two with one name, the earlier keeps it."""
+    named: dict[str, pl.Series] = {}
+    for column in columns:
+        named[free_name(column.name, named)] = column
+    return pl.DataFrame(named)
+
+
+def free_name(name: str, taken: Collection[str]) -> str:
+    """Return `name`, with underscores after it if the user's own columns have taken it."""
+    while name in taken:
+        name += "_"
+    return name

@@ -10,9 +10,12 @@ import polars.selectors as cs
 
 from vicinal.errors import InputError
 from vicinal.graph import Graph
+from vicinal.graph.database import Cases, Database
 from vicinal.graph.schema import Schema, as_list
 from vicinal.graph.tables import NodeTable
-from vicinal.io.assembly import assemble, padded
+from vicinal.io.assembly import assemble, checked, padded
+from vicinal.io.databases.reading import needs_database, read_database
+from vicinal.io.databases.viewing import graph_of
 from vicinal.io.formats import headers
 from vicinal.io.formats.base import Table
 from vicinal.io.formats.cells import lossless
@@ -61,12 +64,25 @@ def load_graph(
         graph = _adjusted(nodes, edges, schema, set_aside)
         graph = graph if labels is None else _relabelled(graph, open_labels(labels, schema.label), schema)
         return with_task(graph, schema.task) if schema.task and len(graph.known) else graph
-    return read_inputs(open_inputs(nodes, edges, labels, schema), schema, set_aside, find_leaks)
+    if not needs_database(nodes, edges, schema):
+        nodes, edges = open_inputs(nodes, edges, labels, schema), None
+        if not needs_database(nodes, None, schema):
+            return read_inputs(nodes, schema, set_aside, find_leaks)
+    schema = replace(schema, summarised=None, window=None)
+    return database_graph(*read_database(nodes, edges, labels, schema, set_aside), find_leaks)
+
+
+def database_graph(database: Database, cases: Cases, schema: Schema, find_leaks: bool) -> Graph:
+    graph = checked(graph_of(database, cases, schema), find_leaks=False)
+    if graph.moments is not None and graph.labelling.task != cases.labels.task:  # past labels mean otherwise
+        cases, schema = replace(cases, labels=graph.labelling), replace(schema, task=graph.schema.task)
+        graph = replace(graph_of(database, cases, schema), notes=graph.notes)
+    return checked(graph, find_leaks)
 
 
 def read_inputs(inputs: OpenTables, schema: Schema, set_aside: list[str], find_leaks: bool) -> Graph:
     nodes, edges = _nodes_and_edges(inputs, schema, set_aside)
-    keep = ignored_columns(schema.keep, inputs.tables, verb="keep")
+    keep = schema.keep if schema.summarised else ignored_columns(schema.keep, inputs.tables, verb="keep")
     schema = replace(schema, ignore=ignored_columns(schema.ignore, inputs.tables), keep=keep)
     beside = _nodes_beside(inputs, schema, nodes, edges)
     if schema.bipartite is None and not has_two_id_spaces(edges.ends):

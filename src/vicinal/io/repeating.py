@@ -3,21 +3,30 @@
 from dataclasses import replace
 from typing import Any
 
+from vicinal.errors import InputError
 from vicinal.graph import Graph
 from vicinal.graph.schema import Schema, as_list
+from vicinal.io.databases.reading import read_database
 from vicinal.io.inputs import has_column, open_inputs
-from vicinal.io.loading import load_graph, read_inputs
+from vicinal.io.loading import database_graph, load_graph, read_inputs
 from vicinal.io.schema_file import schema_from
 
 
 def read_alike(saved: Schema | None, nodes: Any, edges: Any, options: dict[str, Any]) -> Graph:
     """Read a graph with the `options` that have a value, and else with the choices made in training."""
+    at = options.get("at")
     options = {name: value for name, value in options.items() if name == "labels" or as_list(value)}
+    options.pop("at", None)
+    if at is not None and (isinstance(nodes, Graph) or not (saved and saved.as_of)):
+        raise InputError("--at is for tables, and a model that was trained with --as-of. Leave it out.")
     # Nothing is learnt here, so nothing can leak; and a telling column may well be empty on new nodes.
     if isinstance(nodes, Graph) or saved is None:
         return load_graph(nodes, edges, find_leaks=False, **options)
     labels = options.pop("labels", None)
     asked = schema_from(options.pop("schema", None), options)
+    if saved.key:  # it was trained on a database
+        database, cases, schema = read_database(nodes, edges, labels, asked, [], at, saved)
+        return database_graph(database, cases, replace(schema, keep=saved.keep), find_leaks=False)
     inputs = open_inputs(nodes, edges, labels, replace(asked, keep=saved.keep))
     if has_column(inputs.beside, saved.label) and not has_column(inputs.nodes, saved.label):
         inputs.labels = inputs.labels or inputs.beside
@@ -41,5 +50,7 @@ def read_alike(saved: Schema | None, nodes: Any, edges: Any, options: dict[str, 
         unlabelled=(*saved.unlabelled, *asked.unlabelled, *([] if saved.spellings else [""])),
         notation=saved.notation | asked.notation,
         spellings=saved.spellings | asked.spellings,
+        summarised=saved.summarised or {},
+        keep=(*asked.keep, *saved.keep) if saved.summarised else asked.keep,
     )
     return read_inputs(inputs, schema, [], find_leaks=False)

@@ -41,6 +41,7 @@ def schema_from(source: Schema | PathLike | None, options: dict[str, Any]) -> Sc
 
 def write_schema(schema: Schema, path: PathLike) -> None:
     choices = asdict(schema)
+    del choices["summarised"], choices["window"]  # learnt from the data, like a model's weights
     if schema.source:  # TOML has no null, and an absent key would leave the choice open
         choices |= {"weight": schema.weight or "", "edge_type": schema.edge_type or ""}
     for name in ("key", "link", "time"):

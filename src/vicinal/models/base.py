@@ -86,6 +86,7 @@ class Estimator(BaseEstimator):
     losses: ClassVar[tuple[Loss, ...]] = (SOFTMAX,)
     reads_attributes: ClassVar[bool] = True
     draws_stand_ins: ClassVar[bool] = False
+    keeps_to_the_past: ClassVar[bool] = False
 
     random_state: int | None
     objective_: Objective
@@ -128,12 +129,19 @@ class Estimator(BaseEstimator):
         return self.predict_nodes(graph, slice(None))
 
     def predict_nodes(self, graph: Graph, nodes: np.ndarray | slice) -> np.ndarray:
-        """Return these rows of `predict_proba`."""
+        """Return these rows of `predict_proba`. Rows of other tables get the base rates."""
         check_is_fitted(self)
         with runtime.one_blas_thread():
-            return self._finished(
-                self._predict_nodes(graph.with_labels(self.objective_.aligned(graph.labelling)), nodes)
+            graph = graph.with_labels(self.objective_.aligned(graph.labelling))
+            if not graph.context:
+                return self._finished(self._predict_nodes(graph, nodes))
+            nodes = np.arange(graph.n_nodes)[nodes]
+            outputs = np.tile(
+                self._finished(self.objective_.loss.link(self.tempering_.baseline[None])), (len(nodes), 1)
             )
+            if (is_row := nodes < graph.n_rows).any():
+                outputs[is_row] = self._finished(self._predict_nodes(graph, nodes[is_row]))
+            return outputs
 
     def predict(self, graph: Graph) -> np.ndarray:
         """Return each node's most probable class."""
@@ -204,6 +212,11 @@ class Estimator(BaseEstimator):
     def _start(self, graph: Graph, validation: np.ndarray | None) -> Task:
         check_fork()
         self.check(objective := objective_for(graph.labelling))
+        if graph.moments is not None and not self.keeps_to_the_past:
+            raise InputError(
+                "This graph was read with as_of, and an estimator's own fit would read later rows too. "
+                "Pass the estimator to vicinal.predict as the model."
+            )
         if objective.lacks_negatives and not self.draws_stand_ins and not (graph.labels == 0).any():
             raise InputError(
                 "The known labels are of one class only, and this estimator needs negatives too. To learn "

@@ -37,6 +37,7 @@ MODELS: dict[str, tuple[str, dict[str, Any]]] = {
     "trees": ("trees.boosted.Trees", {}),
     "extra-trees": ("trees.extra.ExtraTrees", {}),
     "wide": ("linear.wide.WideLinear", {}),
+    "paths": ("linear.paths.PathLinear", {}),
     "gp": ("linear.gaussian_process.GaussianProcess", {}),
     "residuals": ("linear.residuals.ResidualPropagation", {}),
     "walk": ("linear.proximity.RestartWalk", {}),

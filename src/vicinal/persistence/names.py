@@ -9,7 +9,7 @@ _MODEL = "objective_ tempering_ encoder_"
 _LINEAR = f"{_MODEL} C_ linear_"
 _ON_EDGES = f"{_MODEL} links_=edge_profile_"
 _NETWORK = f"{_ON_EDGES} show_labels_ weights_"
-_TREES = f"{_ON_EDGES} prior_ reduction_ seed_ words_ forest_"
+_TREES = f"{_ON_EDGES} prior_ reduction_ seed_ words_ forest_ paths_"
 _LSTM = f"{_ON_EDGES} prior_ balance_ passes_"
 _BLEND = f"{_MODEL} bags_ pool_ unlabelled_pool_ labelled_share_ members_ notes_ novelty_ blanks_get_prior_"
 
@@ -21,7 +21,7 @@ STORED = {
         "graph.schema:Schema",
         "label task id source target weight edge_type ignore keep unlabelled directed bipartite "
         "text_model label_id first_id totals layout notation spellings "
-        "table key link time as_of horizon known_at",
+        "table key link time as_of horizon known_at summarised window",
     ),
     "Classes": ("objectives.classes:Classes", f"{_OBJECTIVE} rule sets"),
     "Quantities": (
@@ -46,7 +46,7 @@ STORED = {
     "Scaling": ("features.coders.scaling:Scaling", "varying curves center spread fill gapped"),
     "Curve": ("features.coders.scaling:Curve", "position values scores"),
     "Reduction": ("features.reduction:Reduction", "components"),
-    "Links": ("features.edges:EdgeProfile", "degree_scale weight_scale directed types"),
+    "Links": ("features.edges:EdgeProfile", "degree_scale weight_scale directed types values"),
     "Embedding": ("features.node2vec:Embedding", "vectors digest"),
     "Tempering": ("models.training.selection:Tempering", "log_rates=baseline sharpness tilt"),
     "Linear": ("models.linear.regression:Linear", "weights intercepts"),
@@ -57,6 +57,11 @@ STORED = {
         "models.linear.wide:WideLinear",
         f"{_ON_EDGES} C_ linear_ prior_ seed_ centres_ spreads_ dense_scale_",
     ),
+    "Paths": ("features.paths:Paths", "labels attributes"),
+    "PathLinear": ("models.linear.paths:PathLinear", f"{_LINEAR} prior_ seed_ reduction_ paths_ scales_"),
+    "HistoryDCI": ("models.recurrent.history:HistoryDCI", f"{_MODEL} centres_ scales_ weights_"),
+    "Era": ("models.timed.eras:Era", "start objective prior columns models pool"),
+    "Backtested": ("models.timed.backtested:Backtested", f"{_MODEL} eras_ members_ notes_"),
     "CorrectAndSmooth": (
         "models.linear.correct_smooth:CorrectAndSmooth",
         f"{_MODEL} base_ correction_ smoothing_",

@@ -12,13 +12,12 @@ _BEYOND_CHANCE = 10  # a kind of node is not missed by chance where this many of
 def to_predict(graph: Graph) -> np.ndarray:
     """Return the unlabelled nodes, less those of a kind that is never labelled, such as users' products.
 
-    A kind is a node table, a side of a bipartite graph, or nodes that have no attributes and no link to
-    one another.
+    A kind is another table's rows, a side of a bipartite graph, or nodes that have no attributes and no
+    link to one another.
     """
     is_known, wanted = graph.labelling.is_known, ~graph.labelling.is_known
-    for table in graph.node_tables:
-        if len(graph.node_tables) > 1 and not is_known[table.nodes].any():
-            wanted[table.nodes] = False
+    if graph.context:
+        return np.flatnonzero(wanted[: graph.n_rows])
     for kind in (_far_side(graph), _bare_kind(graph)):
         if (wanted & ~kind).any() and kind.sum() * is_known.mean() >= _BEYOND_CHANCE:
             wanted &= ~kind

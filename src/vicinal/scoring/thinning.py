@@ -1,6 +1,6 @@
 """Cutting held-out nodes' edges, so that they can stand for nodes that have few neighbours."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -62,9 +62,5 @@ def thinned(graph: Graph, cut: Cut) -> Graph:
     if len(lost):
         kept[entries[lost]] = kept[positions[columns[lost], rows[lost]]] = False
     starts = np.r_[0, np.cumsum(kept)][links.indptr].astype(links.indptr.dtype)
-    return replace(
-        graph.hide(graph.known),
-        adjacency=csr_array((links.data[kept], links.indices[kept], starts), shape=links.shape),
-        outgoing=None if graph.outgoing is None else graph.outgoing[kept],
-        edge_types=None if graph.edge_types is None else graph.edge_types[kept],
-    )
+    adjacency = csr_array((links.data[kept], links.indices[kept], starts), shape=links.shape)
+    return graph.hide(graph.known).with_entries(adjacency, kept)

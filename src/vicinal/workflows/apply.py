@@ -43,6 +43,7 @@ def apply(
     positive: Any = None,
     cost: Any = None,
     prevalence: Any = None,
+    at: Any = None,
     jobs: int | None = None,
     **reading: Any,
 ) -> Result:
@@ -53,6 +54,7 @@ def apply(
         nodes, edges: as for `predict`. The label column may be absent.
         top, positive, cost: as for `predict`. The last two default to the model's.
         prevalence: the classes' true shares of this graph's nodes, as for `predict`.
+        at: for a model trained with `as_of`, score every row that exists at this date or time.
         jobs: the most cores to use; by default, all.
         reading: the options of `Graph.from_tables`. They default to those of the training graph.
     """
@@ -65,7 +67,9 @@ def apply(
             reading.get("task")
             or (model.objective if isinstance(model, Predictor) else model.objective_).task
         )
-        graph = read_alike(_schema_of(model) if isinstance(model, Predictor) else None, nodes, edges, reading)
+        graph = read_alike(
+            _schema_of(model) if isinstance(model, Predictor) else None, nodes, edges, reading | {"at": at}
+        )
         predictor = model if isinstance(model, Predictor) else _predictor_of(model, graph.classes.name)
         predictor = _aimed(predictor, positive, cost, top)
         unread = _unread_labels(graph, predictor)

@@ -19,8 +19,8 @@ from vicinal.features.encoder import encoder_for
 from vicinal.graph import Graph
 from vicinal.graph.schema import as_list
 from vicinal.io.formats.files import PathLike
-from vicinal.io.inference.leaks import leaking_columns, without_columns
 from vicinal.io.journal import Journal, Row
+from vicinal.io.leaks import leaking_columns, without_columns
 from vicinal.io.loading import load_graph
 from vicinal.models.base import Estimator
 from vicinal.models.ensemble.blend import calibrated, is_large

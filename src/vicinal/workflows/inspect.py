@@ -11,7 +11,7 @@ from vicinal.features.encoder import encoder_for
 from vicinal.graph import Graph
 from vicinal.graph.labels import UNKNOWN
 from vicinal.io.formats.files import PathLike
-from vicinal.io.inference.leaks import without_leaks
+from vicinal.io.leaks import without_leaks
 from vicinal.io.loading import load_graph
 from vicinal.io.schema_file import write_schema
 from vicinal.io.writing import check_output

@@ -3,16 +3,19 @@
 import time
 from typing import Any
 
+import numpy as np
 from sklearn.base import clone
 
 from vicinal import runtime
 from vicinal.errors import InputError
 from vicinal.features.coders.base import unused_notes
 from vicinal.graph import Graph
+from vicinal.graph.excerpts import own_rows
 from vicinal.io.loading import load_graph
 from vicinal.models.base import Estimator
 from vicinal.models.ensemble.blend import calibrated
 from vicinal.models.registry import MODELS, make_model
+from vicinal.models.timed.backtested import backtest_basis, backtested
 from vicinal.objectives.registry import objective_for
 from vicinal.persistence.predictor import Predictor
 from vicinal.runtime.cluster import connected
@@ -104,9 +107,12 @@ def predict(
 
     with runtime.using(jobs=jobs), connected(cluster):
         graph = load_graph(nodes, edges, label=label, **reading)
-        labels, objective = graph.labelling, objective_for(graph.labelling)
+        labels = own_rows(graph).labelling
+        objective = objective_for(labels)
         objective.aimed(positive, cost, top)  # a fault in these is found before the wait
         check_costed(objective, cost, prevalence)
+        if graph.moments is not None:
+            fitted = backtested(fitted)
         if objective.corrects_shift and prevalence is not None:
             fitted, prevalence = fitted.set_params(prevalence=prevalence), None
         fitted.fit(graph)
@@ -114,7 +120,7 @@ def predict(
 
     held_out = fitted.held_out_ or HeldOut.none(graph.labels, proba)
     objective = objective.with_decision(
-        graph, proba, held_out, balance=balance, coverage=coverage, prevalence=prevalence
+        *_basis(graph, proba, held_out), balance=balance, coverage=coverage, prevalence=prevalence
     ).aimed(positive, cost, top)
     obstacle = why_not(objective, labels, held_out)
     trial, notes = None if obstacle else run_trial(objective, labels, held_out), list(fitted.notes_)
@@ -127,10 +133,17 @@ def predict(
         record=track_record(objective, trial) if trial else None,
     )
     if encoder := getattr(fitted, "encoder_", None):
-        notes += unused_notes(encoder.columns)
+        notes += unused_notes(column for column in encoder.columns if column.name not in graph.derived)
     if estimate and obstacle:
         notes.append(f"There are too few labels to estimate how good the predictions are: {obstacle}.")
     return result_of(predictor, graph, proba, started, trial, notes, held_out, top)
+
+
+def _basis(graph: Graph, proba: np.ndarray, held_out: HeldOut) -> tuple[Graph, np.ndarray, HeldOut]:
+    """Return what the objective learns to answer from: the labelled table's rows, or the backtests."""
+    if graph.moments is None:
+        return own_rows(graph), proba[: graph.n_rows], held_out
+    return backtest_basis(graph, proba, held_out)
 
 
 def _choose(

@@ -9,11 +9,11 @@ import polars as pl
 from vicinal.errors import InputError
 from vicinal.explain.evidence import neighbour_labels_in_words
 from vicinal.explain.suggestions import worth_labelling
+from vicinal.graph.tables import named_apart
 from vicinal.scoring.held_out import HeldOut
 from vicinal.workflows.output import takes_output
 from vicinal.workflows.predict import predict
 from vicinal.workflows.results.result import Result
-from vicinal.workflows.results.table import named_apart
 
 CONTRADICTED, WORTH_LABELLING = "contradicted", "worth labelling"
 

@@ -10,6 +10,7 @@ import polars as pl
 from vicinal.errors import InputError
 from vicinal.graph.labels import UNKNOWN, Labels
 from vicinal.graph.schema import Schema, as_list
+from vicinal.graph.tables import free_name
 from vicinal.io.databases.sources import single_table
 from vicinal.io.formats.headers import matching_columns
 from vicinal.io.formats.opening import open_table, read_table
@@ -24,7 +25,6 @@ from vicinal.scoring.metrics import calibration_error
 from vicinal.text import counted
 from vicinal.workflows.results.queue import check_top
 from vicinal.workflows.results.result import Result
-from vicinal.workflows.results.table import free_name
 
 _Rows = tuple[
     np.ndarray, np.ndarray, np.ndarray

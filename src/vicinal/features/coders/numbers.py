@@ -1,5 +1,6 @@
 """Columns of numbers, flags and dates."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Self
 
@@ -22,11 +23,12 @@ def is_number(dtype: pl.DataType) -> bool:
     return dtype.is_numeric() or dtype in (pl.Boolean, pl.Duration, pl.Time)
 
 
-def fit_numbers(table: pl.DataFrame) -> list[Coder]:
-    """Return the coders of a table of numbers and flags."""
+def fit_numbers(table: pl.DataFrame, derived: Collection[str] = ()) -> list[Coder]:
+    """Return the coders of a table of numbers and flags. `derived` columns are never counts of words."""
     names = np.array(table.columns, object)
     sample = _floats(table[sample_rows(*table.shape)])
-    in_bag = bag_columns(sample)
+    in_bag = np.array([name not in derived for name in names])
+    in_bag[in_bag] = bag_columns(sample if in_bag.all() else sample[:, in_bag])
     plain, values = table[names[~in_bag].tolist()], sample[:, ~in_bag]
     extremes = _floats(pl.concat([plain.min(), plain.max()])) if plain.width else np.empty((2, 0))
     flags = ((values == 0) | (values == 1) | np.isnan(values)).all(axis=0)

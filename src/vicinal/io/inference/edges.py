@@ -77,6 +77,11 @@ def read_edges(table: Table, ids: pl.Series, schema: Schema) -> EdgeRows:
         weight = third if schema.weight is None and _are_weights(frame[third], edges) else weight
     elif third and third != table.columns[0] and frame[third].dtype == pl.String and schema.edge_type is None:
         edge_type = third
+    if weight and not schema.weight and (numbers_in(frame[weight]) < 0).any():
+        edges.notes.append(
+            f"The edges' column {weight!r} has negative values, so it is summarised, not a weight."
+        )
+        weight = None
     if weight and frame[weight].count():
         edges.weights = _weights(frame, weight, is_edge, table)
     frame = frame if is_edge.all() else frame.filter(is_edge)
@@ -91,16 +96,15 @@ def read_edges(table: Table, ids: pl.Series, schema: Schema) -> EdgeRows:
         "weight": None if edges.weights is None else weight,
         "edge_type": None if edges.types is None else edge_type,
     }
-    if kept := [name for name in others if name not in edges.columns.values()]:
-        edges.read_columns = partial(_other_columns, table.only(kept), kept, is_edge)
     says_nothing = edge_type and (edges.says_directed or frame[edge_type].n_unique() <= 1)
-    unused = [
-        name for name in kept if not (numbers_records(name, table) or (name == edge_type and says_nothing))
+    kept = [
+        name
+        for name in others
+        if name not in edges.columns.values()
+        and not (numbers_records(name, table) or (name == edge_type and says_nothing))
     ]
-    if unused:
-        edges.notes.append(
-            f"Edge columns left unused: {few(pl.Series(unused), 30)}. See --weight and --edge-type."
-        )
+    if kept:
+        edges.read_columns = partial(_other_columns, table.only(kept), kept, is_edge)
     return edges
 
 
@@ -150,8 +154,11 @@ def _are_weights(column: pl.Series, edges: EdgeRows) -> bool:
     if holds_times(numbers):
         edges.notes.append(f"The edges' third column was taken for times. If not, pass {weight}.")
         return False
-    if (numbers % 1 == 0).all() and (numbers <= 0).any() and numbers.n_unique() <= MAX_EDGE_TYPES:
-        as_weights = f" If they are weights, and 0 is no edge, pass {weight}." * (numbers >= 0).all()
+    if (numbers < 0).any():
+        edges.notes.append("The edges' third column has negative values, so it is summarised, not a weight.")
+        return False
+    if (numbers % 1 == 0).all() and (numbers == 0).any() and numbers.n_unique() <= MAX_EDGE_TYPES:
+        as_weights = f" If they are weights, and 0 is no edge, pass {weight}."
         raise InputError(
             f"{edges.name}: its unnamed third column holds {few(column.drop_nulls().unique().sort())}. "
             f"If those are types of edge, pass {edge_type}.{as_weights} To leave them out, pass {ignore}."

@@ -4,14 +4,10 @@ Such a column nearly settles a class on the labelled rows, and is distributed ot
 would lean on it, score well in every test, and have nothing to go on where it is needed.
 """
 
-from collections.abc import Sequence
-from dataclasses import replace
-
 import numpy as np
 import polars.selectors as cs
 from scipy.sparse import csr_array
 
-from vicinal.errors import InputError, flag
 from vicinal.graph import Graph
 from vicinal.graph.labels import Labels
 from vicinal.io.inference.binning import (
@@ -26,7 +22,6 @@ from vicinal.io.inference.binning import (
     flattened,
     telling_words,
 )
-from vicinal.text import listed
 
 _FEW_ROWS = 5
 _NEARLY_ALL = 0.9
@@ -35,58 +30,18 @@ _SAMPLE_CELLS, _WORD_ROWS, _CLASS_ROWS = 200_000, 300, 30
 _COPY, _DOUBTFUL, _LEAK = 1, 2, 3  # verdicts, from the mildest; an honest column has 0
 
 
-def without_leaks(graph: Graph, ask: bool = True) -> Graph:
-    """Leave out the plain leaks, ask about the doubtful ones or only note them, and note mere copies."""
-    copies, doubtful, leaking = _suspects(graph, graph.labelling)
-    if doubtful and ask:
-        raise InputError(_question(doubtful))
-    notes = [_question(doubtful)] if doubtful else []
-    notes += [
-        f"The column {name!r} matches the label on every labelled row. If it was made from the label, "
-        f"the estimate means nothing: pass {flag('ignore', name)}."
-        for name in copies
-    ]
-    graph = without_columns(graph, leaking)
-    return replace(graph, notes=(*graph.notes, *notes)) if notes else graph
+def suspects(graph: Graph, shown: Labels) -> list[list[str]]:
+    """Return the names of the copies, of the doubtful columns and of the plain leaks.
 
-
-def leaking_columns(graph: Graph, shown: Labels) -> list[str]:
-    """Return the plain leaks, as judged by the `shown` labels alone. Ask about the doubtful ones."""
-    _, doubtful, leaking = _suspects(graph, shown)
-    if doubtful:
-        raise InputError(_question(doubtful))
-    return leaking
-
-
-def without_columns(graph: Graph, leaking: Sequence[str]) -> Graph:
-    if not leaking:
-        return graph
-    notes = [
-        f"The column {name!r} was left out: it restates the label on labelled rows and is blank elsewhere. "
-        f"To learn from it, pass {flag('keep', name)}."
-        for name in leaking
-    ]
-    left_out = graph.left_out | dict.fromkeys(leaking, "it restates the label")
-    attributes = graph.attributes.drop(cs.by_name(leaking))
-    return replace(graph, attributes=attributes, left_out=left_out, notes=(*graph.notes, *notes))
-
-
-def _question(names: list[str]) -> str:
-    ignore, keep = (" ".join(flag(option, name) for name in names) for option in ("ignore", "keep"))
-    return (
-        f"The label may have leaked into {listed([repr(name) for name in names])}: "
-        f"{'each' if names[1:] else 'this'} column nearly settles it on the labelled rows, and is "
-        f"distributed otherwise on the rest. If it was filled in once the label was known, pass {ignore}. "
-        f"If it means the same on the rows to predict, pass {keep}."
-    )
-
-
-def _suspects(graph: Graph, shown: Labels) -> list[list[str]]:
-    """Return the names of the copies, of the doubtful columns and of the plain leaks."""
-    cells = graph.attributes.drop(cs.by_name(graph.schema.keep, require_all=False))
+    A derived attribute goes by the name of the column or table behind it.
+    """
+    sources = {name: _source(graph, name) for name in graph.attributes.columns}
+    kept = {None, *graph.schema.keep}
+    cells = graph.attributes.drop(cs.by_name([name for name in sources if {name, sources[name]} & kept]))
     if not cells.width or not len(shown.known):
         return [[], [], []]
-    described = graph.n_nodes - graph.counts.get("added_nodes", 0)  # the others have no attributes at all
+    described = min(graph.n_rows, graph.n_nodes - graph.counts.get("added_nodes", 0))  # the others are blank
+    described = graph.n_rows if sources.keys() == graph.derived.keys() else described
     known, rest = shown.known, np.flatnonzero(~graph.labelling.is_known[:described])
     count, judge = min(4000, max(200, _SAMPLE_CELLS // cells.width)), _judge
     if shown.task == "positive":  # the unlabelled rows stand in for a second class
@@ -107,7 +62,33 @@ def _suspects(graph: Graph, shown: Labels) -> list[list[str]]:
         for name, verdict in zip(words.columns, judge(bins, calls(bins, prior), shown.task), strict=True):
             if verdict >= _DOUBTFUL:  # where the rest have text, its other words may be of use
                 verdicts[name] = max(verdicts[name], verdict if is_blank[name] else _DOUBTFUL)
-    return [[name for name in verdicts if verdicts[name] == verdict] for verdict in (_COPY, _DOUBTFUL, _LEAK)]
+    worst: dict[str, int] = {}
+    for name, verdict in verdicts.items():
+        source = sources[name] or name
+        worst[source] = max(worst.get(source, 0), verdict)
+    # Every column of a table is blank where it has no row, so then the table itself is the cause.
+    worst = {
+        name: verdict
+        for name, verdict in worst.items()
+        if worst.get(_table_of(graph, name), 0) < max(verdict, 1)
+    }
+    return [[name for name in worst if worst[name] == verdict] for verdict in (_COPY, _DOUBTFUL, _LEAK)]
+
+
+def _source(graph: Graph, name: str) -> str | None:
+    """Return what the user would call an attribute; None for one made from dated rows, which cannot leak."""
+    if name not in graph.derived:
+        return name
+    source = graph.derived[name].source
+    if graph.moments is None or not graph.database:
+        return source
+    table = graph.database.tables.get(_table_of(graph, source) or source)
+    return source if table and table.times is None else None
+
+
+def _table_of(graph: Graph, source: str) -> str:
+    tables = graph.database.tables if graph.database else ()
+    return max((name for name in tables if source.startswith(f"{name}.")), key=len, default="")
 
 
 def _members(values: np.ndarray, task: str) -> csr_array:

@@ -63,6 +63,7 @@ _PROSPECTS = {
         "quick", _NARROW, needs_edges=False, needs_attributes=True, most_size=3e6, tasks=("class", "number")
     ),
     "sgc": _Prospect("quick", smooths=True, most_cells=np.inf),
+    "paths": _Prospect("quick", costly=False, tasks=()),
     "wide": _Prospect("quick", costly=False),
     "residuals": _Prospect("quick", smooths=True, costly=False, tasks=("number",)),
     "walk": _Prospect("quick", smooths=True, costly=False, tasks=("positive",)),
@@ -70,6 +71,11 @@ _PROSPECTS = {
     "cs": _Prospect("quick", smooths=True, costly=False, most_cells=np.inf),
     "lp": _Prospect("quick", {"prior_weight": None}, smooths=True, costly=False, most_cells=np.inf),
     "lr": _Prospect("quick", needs_edges=False, needs_attributes=True, costly=False, most_cells=np.inf),
+}
+# Most nodes of a database are of other tables. Paths pass over them, where a network must compute each.
+_FOR_TABLES: dict[str, dict[str, Any]] = {
+    "trees": {"words": 0, "random_splits": True, "learning_rate": 0.15},
+    **{name: {} for name in ("extra-trees", "sgc", "lp", "residuals", "walk", "connectivity")},
 }
 _FOR_FEW_LABELS = ("lp", "sgc")  # they need no validation, and learn from one label a class
 _FOR_FEW_POSITIVES = ("walk", "connectivity", "sgc")
@@ -114,6 +120,11 @@ class Auto(Blend):
             and prospect.is_for(self.objective_.task, thorough)
             and (has_attributes or not prospect.needs_attributes)
         ]
+        own = _FOR_TABLES if graph.database and graph.context else {}
+        if own and not thorough:
+            reads_edges = graph.edge_values is not None and self.effort != "quick"
+            suited = [name for name in suited if name in own or (name == "dci-wide" and reads_edges)]
+        suited += ["paths"] * bool(own)
         size = (graph.n_nodes + graph.adjacency.nnz) / (4 if thorough else 1)
         too_costly = [
             name
@@ -122,7 +133,11 @@ class Auto(Blend):
             or self.objective_.width > _PROSPECTS[name].most_classes
             or graph.n_nodes * self.objective_.width > _PROSPECTS[name].most_cells
         ]
-        members = {name: self._make(name) for name in suited if name not in too_costly}
+        members = {
+            name: self._make(name).set_params(**own.get(name, {}))
+            for name in suited
+            if name not in too_costly
+        }
         if "gp" in members and not (has_attributes or thorough):
             members.pop("sgc", None)  # on the adjacency alone, it learns what gp's positions hold, slowly
         notes = []

@@ -34,7 +34,7 @@ def seeded(model: Estimator, seed: int, objective: Objective) -> Estimator:
 def with_scoring_stand_ins(graph: Graph, rng: np.random.Generator) -> Graph:
     """Add the stand-ins that a blend holds out beside the positives, to weigh and score its members."""
     labels = graph.labels.copy()
-    labels[rng.permutation(np.flatnonzero(labels == UNKNOWN))[:_MOST_SCORED]] = 0
+    labels[rng.permutation(np.flatnonzero(labels[: graph.n_rows] == UNKNOWN))[:_MOST_SCORED]] = 0
     return graph.with_labels(labels)
 
 
@@ -64,12 +64,12 @@ class WithStandIns(Estimator):
     ) -> np.ndarray:
         self._start(graph.hide(held_out), held_out[:0])
         positives = int((graph.hide(held_out).labels == POSITIVE).sum())
-        self.share_ = min(max(_LEAST_POOL, _FOR_EACH_POSITIVE * positives) / graph.n_nodes, 2 / POOLS)
+        self.share_ = min(max(_LEAST_POOL, _FOR_EACH_POSITIVE * positives) / graph.n_rows, 2 / POOLS)
         shown = self._completed(graph).hide(held_out)
         self.fitted_ = self.model.among_stand_ins().fit(
             shown, validation=held_out[:0] if positives < _TO_VALIDATE else None
         )
-        others = np.flatnonzero(~shown.labelling.is_known)
+        others = np.flatnonzero(~shown.labelling.is_known[: graph.n_rows])
         sample = others[:: len(others) // _MOST_MEASURED + 1]
         odds = self._log_odds(shown, np.r_[held_out, sample])
         self.scale_ = float(odds[len(held_out) :].mean()), float(odds[len(held_out) :].std()) + 1e-6
@@ -92,9 +92,10 @@ class WithStandIns(Estimator):
 
     def _in_pool(self, graph: Graph) -> np.ndarray:
         """Steps of the golden ratio spread the nodes evenly round a circle, and each pool is an arc of it."""
-        return (
-            np.arange(graph.n_nodes) * _GOLDEN - (self.random_state or 0) % POOLS / POOLS
-        ) % 1 < self.share_
+        nodes = np.arange(graph.n_nodes)
+        return ((nodes * _GOLDEN - (self.random_state or 0) % POOLS / POOLS) % 1 < self.share_) & (
+            nodes < graph.n_rows
+        )
 
     def _completed(self, graph: Graph) -> Graph:
         labels = np.where(graph.labels == POSITIVE, POSITIVE, np.where(self._in_pool(graph), 0, UNKNOWN))

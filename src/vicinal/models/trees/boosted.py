@@ -7,7 +7,7 @@ import numpy as np
 
 from vicinal import runtime
 from vicinal.graph import Graph
-from vicinal.models.settings import check_counts, check_number, settings
+from vicinal.models.settings import check_choice, check_counts, check_number, settings
 from vicinal.models.training.search import Candidate, Search
 from vicinal.models.training.selection import checkpoints
 from vicinal.models.trees.forest import Forest
@@ -24,6 +24,7 @@ class Trees(OnTable, Search):
 
     Args:
         column_share: the share of the columns that each tree may choose from.
+        random_splits: try one random threshold in each column, which suits noisy labels.
         patience: stop after this many rounds without a better validation loss.
 
     See `OnTable` for the other settings.
@@ -33,6 +34,7 @@ class Trees(OnTable, Search):
     leaves: int = 6
     learning_rate: float = 0.07
     column_share: float = 0.3
+    random_splits: bool = False
     max_rounds: int = 1000
     patience: int = 30
 
@@ -41,6 +43,7 @@ class Trees(OnTable, Search):
     def _check_settings(self) -> None:
         super()._check_settings()
         check_counts(self, "max_rounds", "patience")
+        check_choice(self, "random_splits", (False, True))
         check_number(self, "leaves", 2, 256, whole=True)
         check_number(self, "learning_rate", 1e-6, 1)
         check_number(self, "column_share", 1e-3, 1)
@@ -79,6 +82,7 @@ class Trees(OnTable, Search):
             "feature_fraction": self.column_share,
             "min_data_in_leaf": int(np.clip(examples // 20, 1, 20)),
             "min_data_in_bin": 1,
+            "extra_trees": self.random_splits,
             "lambda_l2": 1.0,
             "max_bin": 63,
             "use_missing": False,

@@ -7,6 +7,7 @@ import numpy as np
 
 from vicinal.features.edges import edge_profile
 from vicinal.features.neighborhoods import attribute_summaries, label_summaries, structure
+from vicinal.features.paths import Paths, attributes_along
 from vicinal.features.reduction import reduced, reduction_for
 from vicinal.features.rows import row_chunks
 from vicinal.graph import Graph
@@ -32,6 +33,7 @@ class OnTable(Estimator):
     words: int = 0
     random_state: int | None = 0
     forest_: Forest = field(init=False)
+    paths_ = None
 
     def reads_labels(self) -> bool:
         return self.hops > 0
@@ -52,13 +54,24 @@ class OnTable(Estimator):
         excess = weights.T @ targets - np.outer(totals, self.prior_)
         telling = np.argsort(-(excess**2 / (np.outer(totals, sizes) + 0.5)).sum(axis=1), kind="stable")
         self.words_ = np.sort(telling[: self.words if len(telling) > self.components else 0])
+        if self.hops and graph.database and graph.context:
+            signal = self.objective_.signal(graph.labelling, self.prior_)
+            self.paths_ = Paths.choose(graph, signal, self.encoder_, self.reduction_)
         return self._table(graph)
 
     def _table(self, graph: Graph, wanted: np.ndarray | slice = slice(None)) -> RowsOf:
         features = self._features(graph)
         own = [features.dense, reduced(graph, self.encoder_, self.reduction_)]
         blocks = own if features.width else [np.zeros((graph.n_nodes, 1), np.float32)]
-        if self.hops:
+        if self.paths_:  # means over neighbours of several kinds would mean little
+            signal = self.objective_.signal(graph.labelling, self.prior_)
+            around = [
+                attributes_along(graph, self.encoder_, self.reduction_, path)
+                for path in self.paths_.attributes
+            ]
+            labels = self.paths_.label_columns(graph, signal, self.seed_, wanted)
+            blocks = [*own, *around, structure(graph, self.edge_profile_), labels]
+        elif self.hops:
             around = attribute_summaries(graph, self.encoder_, self.reduction_, self.edge_profile_, self.hops)
             signal = self.objective_.signal(graph.labelling, self.prior_)
             labels = label_summaries(graph, self.edge_profile_, signal, self.seed_, wanted)

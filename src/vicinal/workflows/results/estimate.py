@@ -11,8 +11,10 @@ from vicinal.objectives.columns import plain_names
 from vicinal.scoring.held_out import HeldOut, Trial
 from vicinal.scoring.intervals import carried_over, difference, interval, sensitivity
 from vicinal.scoring.metrics import Measure
+from vicinal.scoring.periods import Backtest
 from vicinal.scoring.shift import effective_size
 from vicinal.scoring.yields import TrackRecord
+from vicinal.workflows.results.backtest import by_period
 from vicinal.workflows.results.outlook import Forecast, forecast
 
 FEWEST_SCORED = 20  # with fewer labels, an interval would span most of its metric's range
@@ -82,6 +84,8 @@ def estimates(objective: Objective, labels: Labels, trial: Trial) -> dict[str, A
             objective.measures(trial.labels, trial.proba, trial.predicted) if held_out.is_weighted else whole,
         ),
     }
+    if isinstance(splitter, Backtest):
+        entries |= by_period(objective, trial, splitter, whole, hidden)
     if held_out.attributes_only is not None:
         proba = held_out.attributes_only[held_out.scorable]
         alone = objective.measures(

@@ -10,6 +10,7 @@ import polars as pl
 from vicinal.errors import InputError
 from vicinal.graph import Graph
 from vicinal.graph.groups import NO_GROUP, linked_groups, without_hubs
+from vicinal.graph.tables import free_name
 from vicinal.objectives.base import Objective
 from vicinal.objectives.columns import plain_names
 from vicinal.persistence.predictor import Predictor
@@ -17,7 +18,6 @@ from vicinal.scoring.decision import Cost
 from vicinal.scoring.intervals import Interval
 from vicinal.scoring.population import to_predict
 from vicinal.scoring.yields import TrackRecord, class_yield, number_yield, ranking_yield, scaled
-from vicinal.workflows.results.table import free_name
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,6 +12,7 @@ import numpy as np
 import polars as pl
 
 from vicinal.graph import Graph
+from vicinal.graph.excerpts import own_rows
 from vicinal.persistence.predictor import Predictor
 from vicinal.scoring.held_out import HeldOut, Trial
 from vicinal.text import printable
@@ -88,9 +89,10 @@ def result_of(
 
     `started` is when the run began, by `time.perf_counter`; `notes` are further warnings about it.
     """
+    rows, proba = own_rows(graph), proba[: graph.n_rows]
     predicted = predictor.objective.decide(proba)
-    predicted[graph.known] = graph.labels[graph.known]
-    table = predictions_table(predictor.objective, graph, proba, predicted)
+    predicted[rows.known] = rows.labels[rows.known]
+    table = predictions_table(predictor.objective, rows, proba, predicted)
     queue = queue_of(predictor, graph, proba, top)
     summary = summarize(predictor, graph, proba, predicted, trial, notes, held_out, queue)
     return Result(

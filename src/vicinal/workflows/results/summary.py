@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from vicinal.graph import Graph
+from vicinal.graph.database import Database
 from vicinal.objectives.base import Objective
 from vicinal.persistence.predictor import Predictor
 from vicinal.scoring.decision import Cost, cut_off
@@ -17,7 +18,7 @@ from vicinal.workflows.results.queue import Queue
 
 _NULL_UNLESS_SET = (
     *("estimate", "estimated_from", "calibration_error", "beats_guessing", "attributes_only", "graph_gain"),
-    *("classes", "rule", "coverage", "per_class", "queue", "cost", "drift"),
+    *("classes", "rule", "coverage", "per_class", "queue", "cost", "drift", "periods", "database"),
 )
 
 
@@ -26,17 +27,18 @@ def summarize(
     notes: Sequence[str], held_out: HeldOut | None, queue: Queue | None,
 ) -> dict[str, Any]:  # fmt: skip
     """Return every entry of the summary but `seconds`. docs/outputs.md describes them."""
-    objective, labels = predictor.objective, graph.labelling
+    objective, labels = predictor.objective, graph.labelling.of(np.arange(graph.n_rows))
     summary: dict[str, Any] = {
-        "nodes": graph.n_nodes,
+        "nodes": graph.n_rows,
         "edges": graph.n_edges,
         "known": len(labels.known),
-        "predicted": graph.n_nodes - len(labels.known),
+        "predicted": graph.n_rows - len(labels.known),
         "label": labels.names.name,
         "task": objective.task,
         "model": predictor.name,
         **dict.fromkeys(_NULL_UNLESS_SET),
         **(estimates(objective, labels, trial) if trial else {}),
+        **({"database": _database_entry(graph, graph.database)} if graph.database else {}),
         "shift": shift_entry(labels, held_out) if held_out else None,
         "members": [
             {"name": each.name, "weight": each.weight, **each.scores} for each in predictor.model.members_
@@ -49,12 +51,21 @@ def summarize(
             at_top = {key: entry[key.removesuffix("_at_top")] for key in TOP_METRICS}
             summary["estimate"] |= {key: span for key, span in at_top.items() if span}
     if objective.cost:
-        summary["cost"] = _cost_entry(
-            objective, objective.cost, proba[: graph.n_rows][~labels.is_known[: graph.n_rows]]
-        )
+        summary["cost"] = _cost_entry(objective, objective.cost, proba[~labels.is_known])
     objective.add_facts(summary, labels, proba, predicted, trial)
     summary["warnings"] += wording.doubts(summary)
     return summary | {"findings": wording.findings(summary, objective)}
+
+
+def _database_entry(graph: Graph, database: Database) -> dict[str, Any]:
+    is_timed = graph.moments is not None
+    return {
+        "table": graph.cases.table if graph.cases else None,
+        "tables": {name: table.height for name, table in database.tables.items()},
+        "links": {link.name: link.parent for link in database.links},
+        "as_of": graph.schema.as_of,
+        "always_known": [name for name, table in database.tables.items() if is_timed and table.times is None],
+    }
 
 
 def _cost_entry(objective: Objective, cost: Cost, proba: np.ndarray) -> dict[str, Any]:

@@ -22,6 +22,13 @@ def findings(summary: Summary, objective: Objective) -> list[str]:
         f"with {summary['model']}, from {counted(summary['known'], 'known label')} "
         f"and {counted(summary['edges'], 'edge')}."
     )
+    if database := summary["database"]:
+        rows = f"{counted(summary['nodes'], 'row')} of {database['table']!r}"
+        done = (
+            f"Predicted {summary['label']!r} for {summary['predicted']:,} of {rows} with {summary['model']}, "
+            f"from {counted(summary['known'], 'known label')} and {counted(len(database['tables']), 'table')}"
+            f"{', each as it stood at the moment' if database['as_of'] else ''}."
+        )
     return [
         done,
         *queue_findings(summary),
@@ -79,7 +86,13 @@ def class_table(summary: Summary) -> Rows:
 
 
 def _basis(summary: Summary) -> Iterator[str]:
-    if basis := summary["estimated_from"]:
+    if periods := summary["periods"]:
+        yield (
+            f"The estimate comes from backtests of {counted(len(periods), 'period')}, "
+            f"{periods[0]['first']} to {periods[-1]['last']}, each predicted from its past. "
+            "The intervals allow for their spread."
+        )
+    elif basis := summary["estimated_from"]:
         how = {
             "random folds": "in random folds",
             "twins together": "with each record and its repeats together",
@@ -132,7 +145,7 @@ def _unlike(shift: dict[str, Any], is_estimated: bool) -> Iterator[str]:
 
 
 def _gain(summary: Summary, objective: Objective) -> Iterator[str]:
-    if not summary["edges"]:
+    if not summary["edges"] and not summary["database"]:
         yield "With no edges, the predictions rest on the nodes' own attributes."
     if not summary["edges"] or summary["graph_gain"] is None:
         return

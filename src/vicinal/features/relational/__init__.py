@@ -1,0 +1,1 @@
+"""Attributes that are worked out from linked tables: summaries, and histories up to a moment."""

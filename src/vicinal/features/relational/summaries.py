@@ -1,0 +1,94 @@
+"""Summaries of the rows that are linked to a table's, up to three links away."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+import numpy as np
+
+from vicinal.features.relational.batches import Batch, down_name, in_turn, up_name
+from vicinal.features.relational.values import Values, gathered
+from vicinal.graph.database import Database, Link
+from vicinal.graph.derived import Derived
+from vicinal.kernels.histories import whole_summaries
+
+_STATISTICS = ("mean", "max", "min", "total", "spread of")  # as `whole_summaries` orders them
+_LINKS = 3
+
+
+@dataclass(frozen=True)
+class Summaries:
+    """No label is among the tables' columns, so a summary may pass through the row that it describes."""
+
+    database: Database
+    values: Values
+    _distinct: dict[tuple[str, str], np.ndarray] = field(default_factory=dict)
+
+    def of(self, table: str, links: int = _LINKS) -> Iterator[Batch]:
+        """Yield the nearest summaries first."""
+        for steps in range(1, links + 1):
+            yield from self._at(table, steps, None)
+
+    def _at(self, table: str, steps: int, came_down: Link | None) -> Iterator[Batch]:
+        """Yield what lies exactly `steps` links from the table's rows."""
+        if not steps:
+            for value in self.values.of(self.database.tables[table]):
+                meaning = Derived("", "share of" * value.is_flag, value.name, source=value.source)
+                yield Batch([meaning], lambda read=value.read: read()[None])  # type: ignore[misc]
+            return
+        ups = [link for link in self.database.links_from(table) if link is not came_down]
+        yield from in_turn(
+            [
+                *(self._down(link, steps) for link in self.database.links_to(table)),
+                *(self._up(link, steps) for link in ups),
+            ]
+        )
+
+    def _up(self, link: Link, steps: int) -> Iterator[Batch]:
+        name = up_name(self.database, link)
+        for batch in self._at(link.parent, steps - 1, None):
+            kept = 1 if steps > 1 and batch.meanings[0].column else len(batch.meanings)
+            yield Batch(
+                [_behind(name, meaning) for meaning in batch.meanings[:kept]],
+                lambda batch=batch, kept=kept: gathered(batch.compute()[:kept], link.rows),  # type: ignore[misc]
+            )
+
+    def _down(self, link: Link, steps: int) -> Iterator[Batch]:
+        name, height = down_name(self.database, link), self.database.tables[link.parent].height
+        if steps == 1:
+            yield Batch([Derived(name, "count", source=link.child)], partial(_counts, link.rows, height))
+            for other in self.database.links_from(link.child):
+                if other is not link:
+                    meaning = Derived(name, "distinct", up_name(self.database, other), source=other.name)
+                    yield Batch([meaning], partial(self._distinct_counts, link, other, height))
+        for batch in self._at(link.child, steps - 1, link):
+            inner = batch.meanings[0]
+            if inner.statistic == "share of":
+                meanings = [_behind(name, inner)]
+            else:
+                is_size = inner.statistic in ("count", "distinct")
+                statistics = _STATISTICS[: 5 if steps == 1 else 3 if is_size or not inner.statistic else 1]
+                outer = replace(_behind(name, inner), column=inner.phrase)
+                meanings = [replace(outer, statistic=statistic) for statistic in statistics]
+            yield Batch(meanings, partial(_summarised, batch, link.rows, height, len(meanings)))
+
+    def _distinct_counts(self, link: Link, other: Link, height: int) -> np.ndarray:
+        if (key := (link.name, other.name)) not in self._distinct:
+            size = self.database.tables[other.parent].height
+            pairs = (link.rows.astype(np.int64) * size + other.rows)[(link.rows >= 0) & (other.rows >= 0)]
+            self._distinct[key] = _counts(np.unique(pairs) // max(size, 1), height)
+        return self._distinct[key]
+
+
+def _behind(step: str, meaning: Derived) -> Derived:
+    return replace(meaning, route=f"{step} > {meaning.route}" if meaning.route else step)
+
+
+def _counts(owners: np.ndarray, height: int) -> np.ndarray:
+    return np.bincount(owners + 1, minlength=height + 1)[None, 1:].astype(np.float32)
+
+
+def _summarised(batch: Batch, owners: np.ndarray, height: int, kept: int) -> np.ndarray:
+    out = np.empty((len(_STATISTICS), height), np.float32)
+    whole_summaries(owners, np.array(batch.compute()[0]), out)
+    return out[:kept].copy()

@@ -1,0 +1,184 @@
+"""The `Graph` that views a database."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import polars as pl
+import polars.selectors as cs
+from scipy.sparse import csr_array
+
+from vicinal.features.relational.batches import columns_of
+from vicinal.features.relational.events import last_events
+from vicinal.features.relational.histories import Histories
+from vicinal.features.relational.routes import Routes
+from vicinal.features.relational.summaries import Summaries
+from vicinal.features.relational.values import LABEL, Values, days_before
+from vicinal.graph import Graph
+from vicinal.graph.database import DAY, Cases, Database, Link, Relation
+from vicinal.graph.schema import Schema
+from vicinal.graph.tables import EdgeRecords, NodeTable, named_apart
+from vicinal.io.databases.network import network_fields, ties_of, value_fields
+from vicinal.io.inference.ids import as_text, few
+from vicinal.io.inference.joining import shown_ids
+from vicinal.scoring.periods import last_known
+
+KIND = "table"  # the attribute that tells the rows of other tables apart
+_EDGES = "edges"
+_MOST_OUTPUTS = 12  # the classes or tags whose past is summarised
+_MOST_CONTEXT_COLUMNS = 60
+_PERIODS_A_SPAN = 50
+
+
+def graph_of(database: Database, cases: Cases, schema: Schema) -> Graph:
+    """A schema that says what is `summarised` is a saved model's, which needs only the columns in `keep`."""
+    fields = (_linked if cases.moments is None else _timed)(database, cases, schema)
+    notes = (*database.notes, *fields.pop("notes", ()))
+    return Graph(database=database, cases=cases, notes=notes, left_out=database.left_out, **fields)
+
+
+def with_edge_columns(graph: Graph, records: EdgeRecords) -> Graph:
+    """Add summaries of a plain edge table's own columns, each way, and their means along each edge."""
+    schema = graph.schema
+    if schema.summarised == {} or not (columns := records.read_columns()).width:
+        return graph
+    edges = Relation(_EDGES, columns.height, columns=columns)
+    ends = {str(schema.source): records.sources, str(schema.target): records.targets}
+    links = tuple(Link(_EDGES, (name,), "nodes", rows.astype(np.int32)) for name, rows in ends.items())
+    database = Database({_EDGES: edges, "nodes": Relation("nodes", graph.n_nodes)}, links)
+    summaries, fields, values = summaries_of(database, "nodes", schema, links=1)
+    unused = [name for name in columns.columns if f"{_EDGES}.{name}" not in values.categories]
+    notes = (
+        [f"Edge columns left unused: {few(pl.Series(unused), 30)}."]
+        if unused and not schema.summarised
+        else []
+    )
+    if not values.categories:
+        return replace(graph, notes=(*graph.notes, *notes))
+    own = [replace(value, source=value.source.removeprefix(f"{_EDGES}.")) for value in values.of(edges)]
+    derived = {
+        name: replace(each, source=each.source.removeprefix(f"{_EDGES}."))
+        for name, each in fields["derived"].items()
+    }
+    return replace(
+        graph,
+        **value_fields(
+            graph.adjacency, [ties_of(_EDGES, links[0].rows, links[1].rows, own, not graph.context)]
+        ),
+        attributes=named_apart([*graph.attributes, *summaries]),
+        derived=derived,
+        schema=fields["schema"],
+        notes=(*graph.notes, *notes),
+    )
+
+
+def summaries_of(
+    database: Database, table: str, schema: Schema, links: int = 3
+) -> tuple[list[pl.Series], dict[str, Any], Values]:
+    """Return the summaries of what is linked to a table's rows, their `Graph` fields, and the values."""
+    is_saved, height = schema.summarised is not None, database.tables[table].height
+    values = Values.learn(database) if schema.summarised is None else Values(schema.summarised)
+    batches = Summaries(database, values).of(table, links)
+    columns, derived = columns_of(batches, height, height, set(schema.keep) if is_saved else None)
+    return columns, {"derived": derived, "schema": replace(schema, summarised=values.categories)}, values
+
+
+def _linked(database: Database, cases: Cases, schema: Schema) -> dict[str, Any]:
+    """The nodes are the cases, and then the rows of each table that others point at."""
+    own = database.tables[cases.table]
+    others = [
+        table for table in database.tables.values() if table is not own and database.links_to(table.name)
+    ]
+    kinds, size = [], 0
+    for table in (own, *others):
+        ids = _ids(cases.keys if table is own else table.key, table.height)
+        kinds.append(NodeTable(table.name, ids, np.arange(size, size + table.height), table.columns))
+        size += table.height
+    columns, fields, values = summaries_of(database, cases.table, schema)
+    placed = [(column, 0) for column in (*own.columns, *cases.columns, *columns)]
+    context = [
+        (column.alias(f"{kind.kind}.{column.name}"), kind) for kind in kinds[1:] for column in kind.columns
+    ]
+    placed += [
+        (column, int(kind.nodes[0])) for column, kind in context[:_MOST_CONTEXT_COLUMNS] if len(column)
+    ]
+    if others:
+        names = pl.Series(KIND, [kind.kind for kind in kinds])
+        placed.append((names.gather(np.repeat(range(len(kinds)), [len(kind.ids) for kind in kinds])), 0))
+    return fields | {
+        **network_fields(database, kinds, values),
+        "ids": shown_ids(kinds),
+        "labelling": cases.labels.of(np.r_[: own.height, np.full(size - own.height, -1)]),
+        "attributes": named_apart([_placed(column, start, size) for column, start in placed]),
+        "set_aside": named_apart([_placed(column, 0, size) for column in cases.set_aside]),
+        "node_tables": tuple(kinds),
+        "context": size - own.height,
+    }
+
+
+def _timed(database: Database, cases: Cases, schema: Schema) -> dict[str, Any]:
+    """The nodes are the cases, with no edges: all that they know of other rows is in their attributes."""
+    if schema.summarised is None:
+        values = Values.learn(database, last_known(cases))
+        values.categories[LABEL] = _outputs(cases)
+        schema, wanted = replace(schema, summarised=values.categories, window=_window(database, cases)), None
+    else:
+        values, wanted = Values(schema.summarised, timed=True), set(schema.keep)
+    routes, size = Routes(database, cases, values, schema.window or DAY), len(cases.rows)
+    columns, derived = columns_of(Histories(routes).batches(), size, len(cases.labels.known), wanted)
+    rows, dates = pl.Series(routes.own_rows()).replace(-1, None), cs.date() | cs.datetime()
+    own = [
+        *(column.gather(rows) for column in database.tables[cases.table].columns.drop(dates)),
+        *cases.columns.drop(dates),
+        *(
+            pl.Series(f"days since {column.name}", days_before(cases.moments, column))
+            for column in cases.columns.select(dates)
+        ),
+    ]
+    return {
+        "ids": _ids(cases.keys[:, :-1], size),
+        "adjacency": csr_array((size, size), dtype=np.float32),
+        "labelling": cases.labels,
+        "attributes": named_apart([*own, *columns]),
+        "set_aside": cases.set_aside,
+        "derived": derived,
+        "events": partial(last_events, routes),
+        "context": cases.history,
+        "schema": schema,
+    }
+
+
+def _outputs(cases: Cases) -> list[str]:
+    labels = cases.labels
+    names = [*map(str, labels.names)]
+    if labels.task == "number" or (labels.task == "class" and len(names) == 2):
+        return names[1:]
+    known = labels.values[labels.known]
+    counts = known.sum(axis=0) if known.ndim > 1 else np.bincount(known, minlength=len(names))[: len(names)]
+    return [names[code] for code in np.sort(np.argsort(-counts, kind="stable")[:_MOST_OUTPUTS])]
+
+
+def _window(database: Database, cases: Cases) -> int:
+    """Return the horizon; or the usual wait for a label; or a share of the time that the labels span."""
+    assert cases.moments is not None
+    known = cases.labels.known
+    length = cases.horizon or 0
+    if not length and cases.known_at is not None and len(known):
+        length = int(np.median(cases.known_at[known] - cases.moments[known]))
+    if not length and len(known):
+        moments = np.unique(cases.moments[known])
+        length = int(np.ptp(moments) / min(max(len(moments) - 1, 1), _PERIODS_A_SPAN))
+    return length if cases.horizon or 0 < length < DAY else round(length / DAY) * DAY or 30 * DAY
+
+
+def _ids(keys: pl.DataFrame, height: int) -> pl.Series:
+    """Return one id a row: its key, the parts of its key joined, or its number."""
+    if keys.width < 2:
+        return keys.to_series() if keys.width else pl.int_range(1, height + 1, eager=True).alias("row")
+    parts = pl.DataFrame([as_text(column).fill_null("") for column in keys])
+    return parts.select(pl.concat_str(pl.all(), separator="+").alias("+".join(keys.columns))).to_series()
+
+
+def _placed(column: pl.Series, start: int, size: int) -> pl.Series:
+    return pl.concat([column.clear(start), column, column.clear(size - start - len(column))], rechunk=False)

@@ -1,0 +1,1 @@
+"""Fits that keep to the past, under `--as-of`."""

@@ -1,0 +1,179 @@
+"""One fit at one time. It is handed the labels known by then, and reads no other row."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+import polars.selectors as cs
+from sklearn.base import clone
+
+from vicinal.errors import InputError
+from vicinal.features.rows import row_chunks
+from vicinal.graph import Graph
+from vicinal.graph.database import NEVER
+from vicinal.graph.excerpts import subgraph
+from vicinal.graph.labels import Labels
+from vicinal.models.base import Estimator
+from vicinal.models.timed.members import RECENT, Budget
+from vicinal.models.timed.screening import most_telling
+from vicinal.models.training.search import Search
+from vicinal.objectives.base import Objective
+from vicinal.objectives.registry import objective_for
+from vicinal.scoring.losses import SOFTMAX, SQUARED
+from vicinal.scoring.periods import cases_of, known_times
+from vicinal.scoring.pooling import Pool, even_pool, evidence
+from vicinal.scoring.splitters import Splitter
+
+_FEWEST_LABELS, _FEWEST_TO_VALIDATE = 10, 100
+_MOST_SCREENED = 8000
+_VALIDATION_PARTS, _RECENT_PARTS = 7, 3
+
+
+@dataclass(frozen=True, eq=False)
+class Era:
+    """What predicts the moments from `start` on, until a later era starts.
+
+    Attributes:
+        objective: fitted to its own labels.
+        prior: the prediction if there were too few of those for `models`.
+        columns: the attributes that they read.
+    """
+
+    start: int
+    objective: Objective
+    prior: np.ndarray
+    columns: list[str]
+    models: list[Estimator]
+    pool: Pool
+
+    def each(self, graph: Graph, nodes: np.ndarray, among: np.ndarray | None = None) -> np.ndarray:
+        """Return (models, nodes, outputs) of predictions. Those not `among` the flagged give the prior."""
+        proba = np.tile(self.prior, (len(self.models), len(nodes), 1))
+        for rows in row_chunks(len(nodes), 10):
+            part = _excerpt(graph, self.columns, nodes[rows])
+            part = part.hide(part.known)
+            for at, model in enumerate(self.models):
+                if among is None or among[at]:
+                    proba[at, rows] = model.predict_proba(part)
+        return proba
+
+    def evidences(self, each: np.ndarray) -> np.ndarray:
+        return np.array([evidence(self.objective.loss, self.objective.encoded(proba)) for proba in each])
+
+    def pooled(self, each: np.ndarray) -> np.ndarray:
+        if not self.models:
+            return np.tile(self.prior, (each.shape[1], 1))
+        # Summed in one order, so that no row's last digit depends on how many are predicted with it.
+        terms = zip(self.pool.weights, self.evidences(each).astype(np.float64), strict=True)
+        scores = self.pool.slopes * sum(weight * term for weight, term in terms) + self.pool.offsets
+        return self.objective.decoded(self.objective.loss.link(scores))
+
+
+def taught_labels(graph: Graph) -> Labels:
+    """Return the labels, with the cases that count as negatives among positives alone."""
+    labels = graph.labelling
+    if labels.task != "positive":
+        return labels
+    is_due = known_times(cases_of(graph)) < NEVER
+    return replace(labels, values=np.where(is_due, labels.values.clip(0), labels.values))
+
+
+def fit_era(graph: Graph, start: int, members: dict[str, Estimator], budget: Budget, seed: int) -> Era:
+    """Fit the members on the labels known at `start`. They are pooled evenly."""
+    past = np.flatnonzero(known_times(cases_of(graph)) <= start)
+    whole, graph = objective_for(graph.labelling), graph.with_labels(taught_labels(graph))
+    pool, labels, rng = (
+        even_pool(len(members), whole.width),
+        graph.labelling.of(past),
+        np.random.default_rng(seed),
+    )
+    try:
+        objective = objective_for(labels) if len(past) >= _FEWEST_LABELS else None
+    except InputError:  # they are all alike
+        objective = None
+    if objective is None:
+        return Era(start, whole, _bare_prior(whole, labels), [], [], pool)
+
+    nodes, rates = _sampled(objective, graph, past, budget.labels, rng)
+    columns = _columns(objective, graph, nodes, start, budget.columns, rng)
+    parts = {False: nodes, True: np.sort(_by_moment(graph, nodes)[-max(len(nodes) // _RECENT_PARTS, 300) :])}
+    excerpts, models = dict[bool, Graph](), []
+    for name, member in members.items():
+        is_recent = name.endswith(RECENT) and len(np.unique(graph.labels[parts[True]], axis=0)) > 1
+        if is_recent not in excerpts:
+            excerpts[is_recent] = _excerpt(graph, columns, parts[is_recent])
+        model = clone(member).set_params(random_state=seed)
+        model.set_params(**{"until": start} if "until" in model.get_params() else {})
+        owners = cases_of(graph).rows[parts[is_recent]]
+        model.fit(excerpts[is_recent], validation=_validation(model, excerpts[is_recent], owners, rng))
+        if rates is not None:
+            model.tempering_ = replace(model.tempering_, tilt=-np.log(rates))
+        models.append(model)
+    prior = objective.decoded(objective.prior(labels)[None].astype(np.float64))[0]
+    return Era(start, objective, prior, columns, models, pool)
+
+
+def _bare_prior(objective: Objective, labels: Labels) -> np.ndarray:
+    """With no label at all, the classes are alike, and a number is unknown."""
+    if objective.loss is SQUARED:
+        return np.array([labels.values.mean() if len(labels.values) else np.nan])
+    return objective.loss.constant(objective.targets(labels.values), smoothing=0.5).astype(np.float64)
+
+
+def _sampled(
+    objective: Objective, graph: Graph, past: np.ndarray, most: int, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray | None]:
+    """Return at most `most` of the nodes, and the share of each class that is kept if some are thinned.
+
+    Rare classes are kept whole, as long as they fit. Of other labels, the latest are kept.
+    """
+    if len(past) <= most:
+        return past, None
+    if objective.loss is not SOFTMAX:
+        return np.sort(_by_moment(graph, past)[-most:]), None
+    counts = np.bincount(graph.labels[past], minlength=objective.width)
+    ordered = np.sort(counts)
+    ceiling = ((most - np.cumsum(ordered) + ordered) / np.arange(len(counts), 0, -1)).max()
+    kept = np.minimum(counts, int(ceiling))
+    nodes = Splitter(past, graph.labels[past]).take((counts - kept)[counts > 0], rng)[0]
+    return nodes, np.maximum(kept, 1) / np.maximum(counts, 1)
+
+
+def _columns(
+    objective: Objective, graph: Graph, nodes: np.ndarray, start: int, count: int, rng: np.random.Generator
+) -> list[str]:
+    """Return the rows' own attributes, and the most telling of those derived from what was known by then."""
+    own = [name for name in graph.attributes.columns if name not in graph.derived]
+    derived = [name for name, each in graph.derived.items() if each.since is None or each.since <= start]
+    if len(derived) > count:
+        sample = _sampled(objective, graph, nodes, _MOST_SCREENED, rng)[0]
+        targets = objective.targets(graph.labels[sample])[
+            :, int(objective.loss is SOFTMAX and objective.width == 2) :
+        ]
+        table = np.array([graph.attributes[name].to_numpy()[sample] for name in derived]).T
+        derived = [derived[at] for at in most_telling(table, targets, count)]
+    return [*own, *derived]
+
+
+def _validation(model: Estimator, past: Graph, owners: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Set whole ids aside, as an id's moments are much alike. The latest labels are too useful to spare."""
+    nodes = past.known
+    if not isinstance(model, Search) or len(nodes) < _FEWEST_TO_VALIDATE:
+        return nodes[:0]
+    # Numbered as they come, since an id's position in its table depends on later rows.
+    _, firsts, groups = np.unique(owners, return_index=True, return_inverse=True)
+    rows = Splitter.of_rows(objective_for(past.labelling).strata(past.labels))
+    if len(firsts) >= 3 * _VALIDATION_PARTS:
+        rows = rows.together(np.argsort(np.argsort(firsts))[groups], "ids")
+    part = rows.folds(_VALIDATION_PARTS, rng)[-1]
+    return part if len(np.unique(np.delete(past.labels, part, axis=0), axis=0)) > 1 else nodes[:0]
+
+
+def _by_moment(graph: Graph, nodes: np.ndarray) -> np.ndarray:
+    assert graph.moments is not None
+    return nodes[np.argsort(graph.moments[nodes], kind="stable")]
+
+
+def _excerpt(graph: Graph, columns: list[str], nodes: np.ndarray) -> Graph:
+    chosen = graph.attributes.select(cs.by_name(columns, require_all=False)) if columns else pl.DataFrame()
+    return subgraph(replace(graph, attributes=chosen), nodes)
