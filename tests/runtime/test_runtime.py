@@ -54,5 +54,13 @@ def test_blas_keeps_one_thread_until_the_last_holder_leaves():
     assert counts() == before
 
 
+def test_jobs_get_one_blas_thread_after_the_caller_has_held_the_limit():
+    def job(_, __):
+        with runtime.one_blas_thread():
+            return min(pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas")
+
+    assert [job(None, None), *runtime.run_jobs(job, None, [1, 2], "")] == [1, 1, 1]
+
+
 def test_swapped_letters_get_the_right_suggestion():
     assert suggest("gnc", ["sgc", "gcn", "rncc"]) == "Did you mean 'gcn'?"

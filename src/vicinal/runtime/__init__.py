@@ -7,7 +7,7 @@ estimators need no parameters for them.
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, CancelledError, ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from functools import cache
@@ -135,16 +135,16 @@ def finished_jobs(
     stop = threading.Event()
     inner = replace(settings, threads=threads() // workers, stops=(*settings.stops, stop))
     pool = ThreadPoolExecutor(workers, initializer=_settings.set, initargs=(inner,))
-    try:
+    # threadpoolctl lets one thread alone change OpenBLAS's limit, so this one holds it for the workers.
+    with one_blas_thread(), ExitStack() as ending:
+        ending.callback(pool.shutdown, cancel_futures=True)
+        ending.callback(stop.set)
         positions = {pool.submit(job, shared, item): position for position, item in enumerate(items)}
         while positions:
             # Polars' signal handler restarts a wait that has no timeout, and Ctrl-C would go unheard.
             done = wait(positions, timeout=0.2, return_when=FIRST_COMPLETED).done
             for future in sorted(done, key=positions.__getitem__):
                 yield positions.pop(future), future.result()
-    finally:
-        stop.set()
-        pool.shutdown(cancel_futures=True)
 
 
 def run_jobs(
@@ -164,12 +164,18 @@ def run_jobs(
     return [outcomes[position] for position in range(len(items))]
 
 
+def _blas_libraries() -> ThreadpoolController:
+    import scipy.linalg  # noqa: F401 (it loads a BLAS of its own)
+
+    return ThreadpoolController()
+
+
 class _BlasLimit:
     """The limit is the whole process's, so the first thread in sets it, and the last one out lifts it."""
 
     def __init__(self) -> None:
         self._lock, self._holders = threading.Lock(), 0
-        self._libraries = cache(ThreadpoolController)  # slow to find, and loaded by the first use
+        self._libraries = cache(_blas_libraries)  # slow to find
 
     @contextmanager
     def held(self) -> Iterator[None]:
