@@ -80,3 +80,32 @@ def with_task(task, nodes=600, seed=0, known=0.4, **options):
         hidden = np.union1d(hidden, np.flatnonzero(codes != 2))
     labels = Labels(truth, pl.Series("label", names, pl.String), task).hide(hidden)
     return graph.with_labels(labels), truth
+
+
+def rings_and_refunds(nodes=3000, seed=0):
+    """Return (node table, edge table, each node's cause): "refunds", "ring", or "" if it is no fraud.
+
+    A ring is ten accounts that deal with one another. Every account has about six links.
+    """
+    rng = np.random.default_rng(seed)
+    causes, order, share = np.full(nodes, "", object), rng.permutation(nodes), nodes // 300 * 10
+    rings, refunders = order[:share].reshape(-1, 10), order[share : 2 * share]
+    causes[rings], causes[refunders] = "ring", "refunds"
+    pairs = rng.integers(nodes, size=(3 * nodes, 2))
+    pairs = pairs[~np.isin(pairs, rings).any(axis=1) | (rng.random(len(pairs)) < 0.25)]
+    inside = np.vstack([rings[:, pair] for pair in np.transpose(np.triu_indices(10, 1))])
+    pairs = np.vstack([pairs, inside[rng.random(len(inside)) < 0.5]])
+    ids = pl.Series("account", [f"a{node}" for node in range(nodes)])
+    table = pl.DataFrame(
+        {
+            "account": ids,
+            "fraud": pl.Series(causes != "").scatter(np.flatnonzero(rng.random(nodes) < 0.6), None),
+            "refunds": np.round(
+                rng.exponential(0.3, nodes) + (causes == "refunds") * rng.uniform(3, 10, nodes), 1
+            ),
+            "age": rng.integers(18, 80, nodes),
+            "balance": np.round(rng.lognormal(7, 1, nodes), 2),
+            "country": rng.choice(["FR", "DE", "US", "BR"], nodes),
+        }
+    )
+    return table, pl.DataFrame({"source": ids[pairs[:, 0]], "target": ids[pairs[:, 1]]}), causes

@@ -1,6 +1,8 @@
 """Fill in the missing labels of a network."""
 
 import importlib
+import sys
+from types import ModuleType
 from typing import Any
 
 from vicinal.errors import InputError
@@ -11,6 +13,7 @@ _HOMES = {
     "Graph": "graph",
     "apply": "workflows.apply",
     "compare": "workflows.compare",
+    "explain": "workflows.explain",
     "inspect": "workflows.inspect",
     "load": "persistence.saving",
     "predict": "workflows.predict",
@@ -35,3 +38,13 @@ def __getattr__(name: str) -> Any:
 
 def __dir__() -> list[str]:
     return __all__
+
+
+class _Package(ModuleType):
+    def __setattr__(self, name: str, value: Any) -> None:
+        """Importing the subpackage `explain` would bind it here, and hide the function of that name."""
+        if name not in _HOMES or not isinstance(value, ModuleType):
+            super().__setattr__(name, value)
+
+
+sys.modules[__name__].__class__ = _Package

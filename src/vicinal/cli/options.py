@@ -43,6 +43,10 @@ Positive = Annotated[
     str | None,
     Option(metavar="CLASS", help="What is sought. By default, the rarer of two.", rich_help_panel=_QUEUE),
 ]
+Explain = Annotated[
+    bool,
+    Option("--explain", metavar="", help="Give up to three reasons for each row.", rich_help_panel=_QUEUE),
+]
 Cost = Annotated[
     str | None,
     Option(

@@ -41,6 +41,7 @@ def predict(
     top: options.Top = None,
     positive: options.Positive = None,
     cost: options.Cost = None,
+    explain: options.Explain = False,
     model: options.Model = "auto",
     settings: options.Settings = None,
     effort: options.Effort = "standard",
@@ -101,6 +102,7 @@ def predict(
             top=top,
             positive=positive,
             cost=cost,
+            explain=explain,
             balance=balance,
             coverage=coverage,
             prevalence=prevalence,
@@ -131,6 +133,7 @@ def apply(
     top: options.Top = None,
     positive: options.Positive = None,
     cost: options.Cost = None,
+    explain: options.Explain = False,
     prevalence: _Prevalence = None,
     at: Annotated[
         str | None, Option(metavar="DATE", help="Score every row that exists then, if trained with --as-of.")
@@ -159,6 +162,7 @@ def apply(
             top=top,
             positive=positive,
             cost=cost,
+            explain=explain,
             prevalence=prevalence,
             at=at,
             **reading,

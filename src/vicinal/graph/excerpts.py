@@ -9,6 +9,7 @@ import polars as pl
 from scipy.sparse import csr_array
 
 from vicinal.graph import Graph
+from vicinal.graph.adjacency import entries_of
 from vicinal.graph.database import Events
 
 # For each walk: how many steps may find no new node, before it starts again elsewhere.
@@ -107,3 +108,12 @@ def _events_among(
     events: Callable[[int, np.ndarray], Events], nodes: np.ndarray, until: int, rows: np.ndarray
 ) -> Events:
     return events(until, nodes[rows])
+
+
+def without_edges(graph: Graph, sources: np.ndarray, targets: np.ndarray) -> Graph:
+    """Return the graph without the edges between these pairs of neighbours."""
+    links = graph.adjacency
+    kept = np.ones(links.nnz, bool)
+    kept[entries_of(links, np.r_[sources, targets], np.r_[targets, sources])] = False
+    starts = np.r_[0, np.cumsum(kept)][links.indptr].astype(links.indptr.dtype)
+    return graph.with_entries(csr_array((links.data[kept], links.indices[kept], starts), links.shape), kept)

@@ -48,6 +48,12 @@ class FeatureStore:
                 self._make_room()
             return value
 
+    def borrow(self, other: "FeatureStore", changed: Any) -> None:
+        """Take the values of `other` that were derived without the argument `changed`."""
+        content = _content(changed)
+        with other._lock:
+            self._values.update((key, value) for key, value in other._values.items() if content not in key)  # type: ignore[operator]
+
     def _make_room(self) -> None:
         excess = sum(map(_bytes_held, self._values.values())) - self.most_bytes
         for key, value in list(self._values.items())[:-1]:

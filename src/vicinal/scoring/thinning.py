@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from vicinal.graph import Graph
+from vicinal.graph.excerpts import without_edges
 from vicinal.graph.store import Stored
 
 _MOST_STRETCH = 3  # labelled nodes of a degree may stand for up to this many times their own share
@@ -57,10 +57,4 @@ def thinned(graph: Graph, cut: Cut) -> Graph:
     lots = np.random.default_rng(0).random(graph.n_nodes)
     order = np.lexsort(((lots[rows] + lots[columns]) % 1, rows))
     lost = order[entries - links.indptr[rows] >= allowed[rows]]
-    positions = csr_array((np.arange(links.nnz), links.indices, links.indptr), shape=links.shape)
-    kept = np.ones(links.nnz, bool)
-    if len(lost):
-        kept[entries[lost]] = kept[positions[columns[lost], rows[lost]]] = False
-    starts = np.r_[0, np.cumsum(kept)][links.indptr].astype(links.indptr.dtype)
-    adjacency = csr_array((links.data[kept], links.indices[kept], starts), shape=links.shape)
-    return graph.hide(graph.known).with_entries(adjacency, kept)
+    return without_edges(graph.hide(graph.known), rows[lost], columns[lost])

@@ -27,6 +27,7 @@ from vicinal.scoring.decision import Cost, read_cost
 from vicinal.scoring.held_out import HeldOut, Shift
 from vicinal.scoring.population import to_predict
 from vicinal.scoring.prevalence import Prevalence, among_unlabelled, read_prevalence, stated_shares
+from vicinal.workflows.explain import with_reasons
 from vicinal.workflows.output import takes_output
 from vicinal.workflows.results.queue import check_costed, check_top
 from vicinal.workflows.results.result import Result, result_of
@@ -42,6 +43,7 @@ def apply(
     top: int | None = None,
     positive: Any = None,
     cost: Any = None,
+    explain: bool = False,
     prevalence: Any = None,
     at: Any = None,
     jobs: int | None = None,
@@ -53,6 +55,7 @@ def apply(
         model: a model file, the result of `predict` or its predictor, or a fitted estimator.
         nodes, edges: as for `predict`. The label column may be absent.
         top, positive, cost: as for `predict`. The last two default to the model's.
+        explain: add a column of `reasons`.
         prevalence: the classes' true shares of this graph's nodes, as for `predict`.
         at: for a model trained with `as_of`, score every row that exists at this date or time.
         jobs: the most cores to use; by default, all.
@@ -90,7 +93,7 @@ def apply(
             f"There is no column {predictor.label_name!r}, so every node was predicted. "
             f"If {unread!r} holds the known labels, pass --label {unread!r}."
         )
-    return result
+    return with_reasons(result, jobs) if explain else result
 
 
 def _aimed(predictor: Predictor, positive: Any, cost: Cost | None, top: int | None) -> Predictor:

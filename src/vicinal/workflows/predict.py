@@ -22,6 +22,7 @@ from vicinal.runtime.cluster import connected
 from vicinal.scoring.decision import read_cost
 from vicinal.scoring.held_out import HeldOut
 from vicinal.scoring.prevalence import read_prevalence
+from vicinal.workflows.explain import with_reasons
 from vicinal.workflows.output import takes_output
 from vicinal.workflows.results.estimate import run_trial, track_record, why_not
 from vicinal.workflows.results.queue import check_costed, check_top
@@ -40,6 +41,7 @@ def predict(
     top: int | None = None,
     positive: Any = None,
     cost: Any = None,
+    explain: bool = False,
     balance: bool = False,
     coverage: float | None = None,
     prevalence: Any = None,
@@ -63,6 +65,7 @@ def predict(
         top: keep this many unlabelled rows: those likeliest to be `positive`, or with the highest number.
         positive: the class or tag that is sought; by default, the rarer of two classes.
         cost: those of a false positive and a false negative, such as (1, 20). They set the cut-off.
+        explain: add a column of `reasons`, as `vicinal.explain` gives them.
         balance: decide as if the classes mattered equally.
         coverage: add sets of candidates that hold each class at this rate, such as 0.9.
         prevalence: the classes' true shares of the nodes, where the labels are out of proportion: a dict
@@ -136,7 +139,8 @@ def predict(
         notes += unused_notes(column for column in encoder.columns if column.name not in graph.derived)
     if estimate and obstacle:
         notes.append(f"There are too few labels to estimate how good the predictions are: {obstacle}.")
-    return result_of(predictor, graph, proba, started, trial, notes, held_out, top)
+    result = result_of(predictor, graph, proba, started, trial, notes, held_out, top)
+    return with_reasons(result, jobs) if explain else result
 
 
 def _basis(graph: Graph, proba: np.ndarray, held_out: HeldOut) -> tuple[Graph, np.ndarray, HeldOut]:

@@ -15,7 +15,7 @@ from vicinal.features.rows import sample_rows
 from vicinal.graph import Graph
 from vicinal.graph.store import Stored
 
-_STEM_LETTERS = 5
+STEM_LETTERS = 5
 # Scripts that put no space between words are read by characters, and by pairs of them.
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Emoji_Presentation}]"
 _WORD = rf"[\w--{_UNSPACED}]+|{_UNSPACED}"
@@ -151,8 +151,8 @@ def _terms(column: pl.Series, tags: bool) -> pl.DataFrame:
     row, term = pl.col("row"), pl.col("term")
     # The first letters of a long word stand for its stem in most languages.
     stems = [
-        part.filter(term.str.contains(f"^{letter}+$") & (term.str.len_chars() > _STEM_LETTERS)).with_columns(
-            term.str.head(_STEM_LETTERS)
+        part.filter(term.str.contains(f"^{letter}+$") & (term.str.len_chars() > STEM_LETTERS)).with_columns(
+            term.str.head(STEM_LETTERS)
         )
         for part, letter in zip(words, ("[a-z]", r"[\p{L}\p{M}]"), strict=False)
     ]

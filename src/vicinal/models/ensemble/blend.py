@@ -22,7 +22,7 @@ from vicinal.objectives.base import Objective
 from vicinal.scoring.footing import Footing
 from vicinal.scoring.held_out import HeldOut, Outlook, Shift
 from vicinal.scoring.losses import LOSSES
-from vicinal.scoring.pooling import even_pool
+from vicinal.scoring.pooling import Pool, even_pool
 from vicinal.scoring.population import unreached
 from vicinal.scoring.prevalence import Prevalence, read_prevalence, stated_shares
 from vicinal.scoring.splitters import Fold
@@ -216,11 +216,13 @@ class Blend(Estimator):
     def _predict_proba(self, graph: Graph) -> np.ndarray:
         return self._answer(graph, Bags(graph, self.objective_, self.bags_, graph.known[:0]))
 
-    def _answer(self, graph: Graph, bags: Bags) -> np.ndarray:
-        # A graph that brings few labels leans on the members that did well without any.
+    def pool_for(self, graph: Graph) -> Pool:
+        """A graph that brings few labels leans on the members that did well without any."""
         labelled = min(1.0, 2 * len(graph.known) / graph.n_nodes / self.labelled_share_)
-        full, bare, loss = self.pool_, self.unlabelled_pool_, self.objective_.loss
-        pool = full.mixed(bare, 1 - labelled)
+        return self.pool_.mixed(self.unlabelled_pool_, 1 - labelled)
+
+    def _answer(self, graph: Graph, bags: Bags) -> np.ndarray:
+        pool, loss = self.pool_for(graph), self.objective_.loss
         outputs, prior = loss.link(bags.scores(pool)), loss.link(self.tempering_.baseline[None])
         if self.novelty_:
             outputs = toward_prior(outputs, prior, self.novelty_.of(self._features(graph)))

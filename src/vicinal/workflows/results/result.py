@@ -34,6 +34,7 @@ class Result:
             With `top`, the rows of the queue alone.
         table: those columns for every node, even with `top`.
         queue: the rows most worth checking, with `top` or where something rare is sought.
+        reasons: with `explain`, the last column of `predictions`.
         summary: counts, the estimate and warnings, as plain JSON values.
         graph: the graph that was labelled, with its labels coded in the model's classes.
         proba: the model's (nodes, classes) probabilities, before given labels are made certain.
@@ -45,6 +46,7 @@ class Result:
     predictions: pl.DataFrame
     table: pl.DataFrame
     queue: Queue | None = None
+    reasons: pl.Series | None = None
     summary: dict[str, Any]
     graph: Graph
     proba: np.ndarray

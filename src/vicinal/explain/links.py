@@ -1,0 +1,151 @@
+"""What a row is linked to, as evidence. It is taken away by cutting those links."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, partial
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from vicinal.explain.clues import Clues, Question, only, ranked, strongest
+from vicinal.explain.columns import Columns
+from vicinal.explain.phrases import Names, contrast
+from vicinal.explain.words import Terms
+from vicinal.features.matrix import Features
+from vicinal.features.operators import mean_adjacency, with_values
+from vicinal.graph import Graph
+from vicinal.kernels.products import Matrix, product
+from vicinal.models.linear.design import Design
+from vicinal.objectives.base import Objective
+from vicinal.text import counted
+
+_MOST_CITED, _LEAST_SHARE = 3, 0.7  # of the strongest link's push, for another to be cited with it
+_LEAST_DEPARTURE = 0.25  # of a number from the mean, in standard deviations, for it to be high or low
+
+
+class KnownLabels:
+    """The labels of a row's neighbours, and of the rows with which it shares a neighbour."""
+
+    def __init__(self, graph: Graph, objective: Objective, peers: np.ndarray, names: Names) -> None:
+        self._graph, self._names, labels = graph, names, graph.labelling
+        self._links = with_values(graph.adjacency, np.ones(graph.adjacency.nnz))
+        counts = np.arange(graph.n_nodes) < graph.n_rows if objective.lacks_negatives else labels.is_known
+        targets = objective.departures(labels)
+        self._pulls = (targets - targets.sum(axis=0) / counts.sum()) * counts[:, None].astype(np.float32)
+        self._support = self._pulls * labels.is_known[:, None]
+        if not len(labels.names):
+            self._support *= np.abs(self._pulls) > _LEAST_DEPARTURE
+            self._usual = float(np.median(labels.values[labels.known]))
+        self._known = (self._links @ labels.is_known).astype(np.int64)
+        self._behind = product(self._links, self._pulls) / (self._links @ counts + 1)[:, None]
+        self._cubes = self._behind**3
+        self._means = self._summaries(peers).mean(axis=0)
+        self._sharers = cache(self._find_sharers)
+
+    def inputs(self, nodes: np.ndarray) -> list[Sequence[Matrix]]:
+        return [[self._summaries(nodes)]]
+
+    def clues(self, question: Question, weights: np.ndarray) -> Iterator[Clues]:
+        summaries = np.split(self._summaries(question.nodes) - self._means, 2, axis=1)
+        near, far = (
+            question.picked(product(*pair)) for pair in zip(summaries, np.split(weights, 2), strict=True)
+        )
+        support = question.weighed(self._graph.adjacency[question.nodes], self._support)
+        direct = strongest(support)
+        yield _through(direct, near, partial(self._say_near, question, direct))
+        behind = question.weighed(self._links[question.nodes], self._behind)
+        shared = strongest(only(behind, support.data <= 0), _LEAST_SHARE, _MOST_CITED)
+        yield _through(shared, far, partial(self._say_shared, question, shared))
+
+    def _summaries(self, nodes: np.ndarray) -> np.ndarray:
+        """A sum of cubes is ruled by its largest term, so one shared device shows among many merchants."""
+        links, means = self._links[nodes], mean_adjacency(self._graph)[nodes]
+        near = [product(means, self._pulls), np.arcsinh(product(links, self._pulls))]
+        return np.hstack([*near, product(means, self._behind), np.cbrt(product(links, self._cubes))])
+
+    def _find_sharers(self, node: int, output: int, sign: int) -> str:
+        links = self._graph.adjacency
+        span = slice(*links.indptr[node : node + 2])
+        pushes = links.data[span] * self._support[links.indices[span], output] * sign
+        order = np.argsort(-pushes, kind="stable")[: np.count_nonzero(pushes > 0)]
+        return self._rows(links.indices[span][order], (output, sign))
+
+    def _rows(self, nodes: np.ndarray, aim: tuple[int, int]) -> str:
+        return self._names.rows(nodes, self._names.labelled(*aim))
+
+    def _say_near(self, question: Question, ties: csr_array, row: int) -> str:
+        nodes, known = ranked(ties, row), self._known[question.nodes[row]]
+        said = f"linked to {self._rows(nodes, question.aim(row))}"
+        if not len(self._graph.classes):
+            mean = float(self._graph.labels[nodes].mean())
+            return "{}: {} on average, where {} is usual".format(said, *contrast(mean, self._usual))
+        return f"{said}, of {known:,} with a label" if known > len(nodes) else said
+
+    def _say_shared(self, question: Question, ties: csr_array, row: int) -> str:
+        first, *others = ranked(ties, row).tolist()
+        thing = f"{self._names.kind(first)} {self._names.id(first)}"
+        said = f"shares {thing} with {self._sharers(first, *question.aim(row))}"
+        return f"{said}, and has {counted(len(others), 'more such link')}" if others else said
+
+
+class Degree:
+    """How many links a row has. Many are taken away by cutting some at random."""
+
+    def __init__(self, graph: Graph, peers: np.ndarray) -> None:
+        self._graph, self._degrees = graph, graph.degrees
+        self._usual = int(np.median(self._degrees[peers]))
+
+    def inputs(self, nodes: np.ndarray) -> list[Sequence[Matrix]]:
+        excess = np.log((self._degrees[nodes] + 1) / (self._usual + 1), dtype=np.float32)
+        return [[np.column_stack([np.maximum(excess, 0), np.minimum(excess, 0)])]]
+
+    def clues(self, question: Question, weights: np.ndarray) -> Iterator[Clues]:
+        degrees, links = self._degrees[question.nodes], self._graph.adjacency[question.nodes]
+        lots = 1 + np.random.default_rng(0).random(self._graph.n_nodes)
+        spare = strongest(with_values(links, lots[links.indices]), most=degrees - self._usual)
+        yield _through(
+            spare,
+            question.picked(product(self.inputs(question.nodes)[0][0], weights))
+            * (degrees > 2 * self._usual),
+            lambda row: f"has {counted(int(degrees[row]), 'link')}, where {self._usual:,} is usual",
+        )
+
+
+class NeighboursColumns:
+    """The columns and words of a row's neighbours."""
+
+    def __init__(
+        self, graph: Graph, features: Features, columns: Columns | None, terms: Terms | None, names: Names
+    ) -> None:
+        self._graph, self._features = graph, features
+        self._columns, self._terms, self._names = columns, terms, names
+        self._centre = features.dense.mean(axis=0)
+
+    def inputs(self, nodes: np.ndarray) -> list[Sequence[Matrix]]:
+        means = mean_adjacency(self._graph)[nodes]
+        return [[product(means, self._features.dense)], [means, self._features.sparse]]
+
+    def clues(self, question: Question, weights: np.ndarray) -> Iterator[Clues]:
+        looks = Design([self._features.dense], [self._features.sparse]).times(weights)
+        pushes = question.weighed(mean_adjacency(self._graph)[question.nodes], looks - looks.mean(axis=0))
+        ties = strongest(pushes, _LEAST_SHARE, _MOST_CITED)
+        yield _through(ties, pushes.sum(axis=1), partial(self._say, question, ties, weights))
+
+    def _say(self, question: Question, ties: csr_array, weights: np.ndarray, row: int) -> str:
+        """Give as an example the most telling feature of the most telling neighbour."""
+        nodes, (output, sign), sparse = ranked(ties, row), question.aim(row), self._features.sparse
+        width, span = len(self._centre), slice(*sparse.indptr[nodes[0] : nodes[0] + 2])
+        held = np.r_[np.arange(width), width + sparse.indices[span]]
+        values = np.r_[self._features.dense[nodes[0]] - self._centre, sparse.data[span]]
+        said = (
+            f"linked to {self._names.rows(nodes)} whose columns suggest {self._names.outcome(output, sign)}"
+        )
+        if not len(held):
+            return said
+        best = held[(values * weights[held, output] * sign).argmax()]
+        source, feature = (self._columns, best) if best < width else (self._terms, best - width)
+        assert source is not None
+        return f"{said}: in {self._names.id(nodes[0])}, {source.phrase(nodes[0], [feature])}"
+
+
+def _through(ties: csr_array, guesses: np.ndarray, say: Callable[[int], str]) -> Clues:
+    return Clues(guesses * (np.diff(ties.indptr) > 0), say, ties=ties)

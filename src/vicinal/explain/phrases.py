@@ -1,0 +1,91 @@
+"""Rows, labels and values in the user's own terms."""
+
+import datetime as dt
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from vicinal.features.coders.base import FLAG_WORDS
+from vicinal.graph import Graph
+from vicinal.text import counted
+
+_MOST_IDS = 3
+_LONGEST = 60  # characters of a user's value
+
+
+def value_in_words(value: object) -> str:
+    if value is None or value != value:
+        return "blank"
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, float):
+        return f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value:.3g}"
+    if isinstance(value, str):
+        return f"'{_shortened(value)}'"
+    if isinstance(value, dt.datetime):
+        return f"{value:%Y-%m-%d %H:%M}".removesuffix(" 00:00")
+    return str(value)
+
+
+def contrast(value: object, usual: object) -> tuple[str, str]:
+    """Write two values, with digits enough to tell them apart."""
+    texts = value_in_words(value), value_in_words(usual)
+    return (str(value), str(usual)) if texts[0] == texts[1] else texts
+
+
+def share_in_words(share: float) -> str:
+    return "under 1%" if share < 0.01 else "over 99%" if share > 0.99 else f"{share:.0%}"
+
+
+def _shortened(text: str) -> str:
+    return text if len(text) <= _LONGEST else text[:_LONGEST] + "..."
+
+
+class Names:
+    """What a graph's nodes and labels are called."""
+
+    def __init__(self, graph: Graph) -> None:
+        self._graph, self.label = graph, graph.classes.name or "label"
+        self._kinds, self._places = np.full(graph.n_nodes, -1), np.zeros(graph.n_nodes, np.int64)
+        for kind, table in enumerate(graph.node_tables if len(graph.node_tables) > 1 else ()):
+            self._kinds[table.nodes], self._places[table.nodes] = kind, np.arange(len(table.nodes))
+
+    def id(self, node: int) -> str:
+        kind = self._kinds[node]
+        ids = self._graph.ids if kind < 0 else self._graph.node_tables[kind].ids
+        return _shortened(str(ids[int(node if kind < 0 else self._places[node])]))
+
+    def kind(self, node: int) -> str:
+        """Return "device" for a row of the table "devices"."""
+        if self._kinds[node] < 0:
+            return "neighbour"
+        name = self._graph.node_tables[self._kinds[node]].kind
+        if name.endswith("ies"):
+            return name[:-3] + "y"
+        return name[:-2] if name.endswith(("sses", "xes", "ches")) else re.sub("(?<![sui])s$", "", name)
+
+    def rows(self, nodes: Sequence[int] | np.ndarray, which: str = "") -> str:
+        """Return such words as "4 rows labelled fraud (a17, a40, a52, ...)"."""
+        ids = [*map(self.id, nodes[:_MOST_IDS]), *["..."] * (len(nodes) > _MOST_IDS)]
+        return f"{counted(len(nodes), 'row')}{which and ' '}{which} ({', '.join(ids)})"
+
+    def outcome(self, output: int, sign: int) -> str:
+        """Return such words as "fraud", "not fraud" or "a high price"."""
+        names = self._graph.classes
+        if not len(names):
+            return f"a {'high' if sign > 0 else 'low'} {self.label}"
+        name = str(names[min(output, len(names) - 1)])  # positives have one name
+        flag = FLAG_WORDS.get(name.lower(), name.removesuffix(".0"))
+        is_flag = len(names) <= 2 and flag in ("0", "1")
+        if self._graph.labels.ndim == 2 or not (is_flag or names.dtype.is_numeric()):
+            return _shortened(name)
+        if is_flag and self.label != "label":
+            return self.label if flag == "1" else f"not {self.label}"
+        return f"{self.label} {name.lower()}"
+
+    def labelled(self, output: int, sign: int) -> str:
+        outcome = self.outcome(output, sign)
+        if not len(self._graph.classes):
+            return f"with {outcome}"
+        return f"{'tagged' if self._graph.labels.ndim == 2 else 'labelled'} {outcome.removeprefix('label ')}"
