@@ -12,6 +12,7 @@ from vicinal.errors import flag
 from vicinal.text import counted, figure, listed
 
 _LONGEST_RUN = 8  # of columns read alike, before they share a row
+_ROLES = "table id label task source target weight edge_type as_of horizon known_at"
 _SHAPE = {
     "isolated": "isolated nodes",
     "components": "components",
@@ -45,6 +46,7 @@ def inspect(
     \b
     Example:
       vicinal inspect papers.csv cites.csv --label topic
+      vicinal inspect shop.db
     """
     with running("Reading"):
         from vicinal.workflows.inspect import inspect
@@ -56,8 +58,13 @@ def inspect(
     screen = terminal.console()
     terminal.say(screen, _headline(facts), style="bold")
     terminal.say(screen, *_roles(facts), "")
-    terminal.show_table(screen, _columns(facts["columns"]), left=(0, 1, 4))
-    terminal.show_table(screen, _shape(facts))
+    if database := facts["database"]:
+        terminal.show_table(screen, _tables(database), left=(0, 2, 3, 4))
+        terminal.show_table(screen, _links(database), left=(0, 1))
+        terminal.show_table(screen, [["left out", "why"], *database["left_out"].items()], left=(0, 1))
+    else:
+        terminal.show_table(screen, _columns(facts["columns"]), left=(0, 1, 4))
+        terminal.show_table(screen, _shape(facts))
     terminal.show_table(screen, _classes(facts))
     if values := facts["values"]:
         terminal.show_table(
@@ -77,15 +84,18 @@ def inspect(
 
 
 def _headline(facts: dict[str, Any]) -> str:
+    if database := facts["database"]:
+        counts = [counted(len(database[f"{noun}s"]), noun) for noun in ("table", "link")]
+        return listed([*counts, counted(facts["known"], "known label")]) + "."
     edge = "directed edge" if facts["directed"] else "edge"
-    counts = {"nodes": "node", "edges": edge, "known": "known label"}
-    return listed([counted(facts[key], noun) for key, noun in counts.items()]) + "."
+    nouns = {"nodes": "node", "edges": edge, "known": "known label"}
+    return listed([counted(facts[key], noun) for key, noun in nouns.items()]) + "."
 
 
 def _roles(facts: dict[str, Any]) -> list[str]:
     roles = [
         flag(role.replace("_", "-"), column)
-        for role in ("id", "label", "task", "source", "target", "weight", "edge_type")
+        for role in _ROLES.split()
         if (column := facts["reading"].get(role))
     ]
     lines = [f"Read with {' '.join(roles)}."] if roles else []
@@ -94,6 +104,23 @@ def _roles(facts: dict[str, Any]) -> list[str]:
             f"Rows of the {role}: {', '.join(f'{count:,} {kind}' for kind, count in rows.items() if count)}."
         )
     return lines + ([f"Edge types: {listed(facts['edge_types'])}."] if facts["edge_types"] else [])
+
+
+def _tables(database: dict[str, Any]) -> list[list[str]]:
+    rows = [["table", "rows", "key", "time", "columns to learn from"]]
+    for table in database["tables"]:
+        parts = "+".join(table["key"]), table["time"], ", ".join(table["columns"])
+        rows.append([table["name"], figure(table["rows"]), *(part or "-" for part in parts)])
+    return rows
+
+
+def _links(database: dict[str, Any]) -> list[list[str]]:
+    rows = [["link", "points at", "empty or dangling"]]
+    for link in database["links"]:
+        rows.append(
+            [f"{link['table']}.{'+'.join(link['columns'])}", link["parent"], figure(link["unlinked"])]
+        )
+    return rows
 
 
 def _columns(columns: list[dict[str, Any]]) -> list[list[str]]:

@@ -20,6 +20,7 @@ from vicinal.report.drawing import OTHER
 from vicinal.report.groups import Group, node_groups
 from vicinal.report.network import legible_links, network_picture
 from vicinal.report.page import render
+from vicinal.report.tables import tables_drawn
 from vicinal.scoring.diagnostics import accuracy_kept, confusion, reliability
 from vicinal.text import cell
 from vicinal.workflows.results import wording
@@ -56,6 +57,7 @@ def prediction_report(result: Result) -> str:
         finds_chart=finds_chart(result.queue) if result.queue else None,
         importance=_importance(result, codes),
         network=_network(result, codes, groups),
+        tables=tables_drawn(result.graph),
         doubtful=_doubtful(result, groups) if is_class else None,
         notable=None if is_class else _notable(result),
     )

@@ -9,6 +9,7 @@ from scipy.sparse.csgraph import connected_components
 from vicinal.features.coders.base import unused_notes
 from vicinal.features.encoder import encoder_for
 from vicinal.graph import Graph
+from vicinal.graph.database import NO_ROW
 from vicinal.graph.labels import UNKNOWN
 from vicinal.io.formats.files import PathLike
 from vicinal.io.leaks import without_leaks
@@ -58,6 +59,7 @@ def inspect(
         "edge_types": list(graph.edge_type_names),
         "reading": asdict(graph.schema),
         "rows": graph.rows,
+        "database": tables_and_links(graph),
         "columns": _columns(graph),
         "classes": [
             {
@@ -70,6 +72,33 @@ def inspect(
         "agreement": agreement,
         "warnings": [*graph.notes, *unused_notes(encoder_for(graph).columns)],
     }
+
+
+def tables_and_links(graph: Graph) -> dict[str, Any] | None:
+    """Describe the database that a graph views, if it views one."""
+    if graph.database is None or graph.cases is None:
+        return None
+    tables = [
+        {
+            "name": table.name,
+            "rows": table.height,
+            "key": table.key.columns,
+            "time": table.time_name,
+            "columns": table.columns.columns,
+        }
+        for table in graph.database.tables.values()
+    ]
+    links = [
+        {
+            "table": link.child,
+            "columns": list(link.columns),
+            "parent": link.parent,
+            "unlinked": int((link.rows == NO_ROW).sum()),
+        }
+        for link in graph.database.links
+    ]
+    labelled = graph.cases.table if graph.schema.table else None
+    return {"labelled": labelled, "tables": tables, "links": links, "left_out": graph.database.left_out}
 
 
 def _shape(graph: Graph) -> dict[str, Any]:

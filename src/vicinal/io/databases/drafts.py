@@ -60,9 +60,14 @@ class Draft:
         table.notation, table.remarks = self.table.notation, self.table.remarks
         return frame.with_columns(table.read(lenient=True))
 
+    def settle_types(self) -> None:
+        """Type the columns that were read as they are spelled, and turned out not to be ids."""
+        self.frame = self.frame.with_columns(self.typed(self.free))
+        self.exact -= {*self.free}
+
     def attributes(self) -> pl.DataFrame:
         """Return the columns to learn from, in types that every source can hold: a flag is 0 or 1."""
-        frame = self.typed(self.free)
+        frame = self.frame.select(cs.by_name(self.free))
         codes = [
             whole.cast(pl.String)
             for column in frame.select(cs.numeric())
@@ -123,6 +128,16 @@ def _columns_in(table: Table, typed: str) -> Columns:
     parts = [headers.matching_columns(table.columns, part) for part in typed.split("+")]
     several = tuple(found[0] for found in parts) if all(parts) else ()
     return several or tuple(headers.listed_columns(table.columns, typed))
+
+
+def parts_of(entries: Iterable[str], drafts: Drafts) -> list[str]:
+    """Split lists of names at their commas, but for an entry that is one column's name."""
+
+    def parts(entry: str) -> list[str]:
+        is_one = "," not in entry or any(len(own) == 1 for _, own in columns_named(drafts, entry))
+        return [entry] if is_one else [part.strip() for part in entry.split(",")]
+
+    return [part for entry in entries for part in parts(entry)]
 
 
 def required(drafts: Drafts, typed: str, option: str) -> list[tuple[Draft, Columns]]:

@@ -3,10 +3,13 @@
 import numpy as np
 import polars as pl
 
+from vicinal.errors import InputError
 from vicinal.graph.database import NO_ROW
 from vicinal.io.databases import names
 from vicinal.io.databases.drafts import Columns, Draft, Drafts
 from vicinal.io.formats import headers
+from vicinal.io.formats.base import Table
+from vicinal.io.formats.cells import lossless
 from vicinal.io.inference.ids import check_ids, is_blank, match_ids, positions_in
 from vicinal.io.inference.nodes import could_be_ids, ends_with_totals, merge_repeats
 from vicinal.text import counted
@@ -17,7 +20,9 @@ _LINE_WORDS = {"line", "item", "seq", "sequence", "position", "version", "lap"}
 
 def evident_key(draft: Draft, drafts: Drafts) -> Columns:
     """Return the column named as this table's ids; else a first column of ids that are no other table's."""
-    columns = [name for name in draft.free if can_be_ids(draft.frame[name])]
+    columns = [
+        name for name in draft.frame.columns if name not in draft.used and can_be_ids(draft.frame[name])
+    ]
     others = [name for name in drafts if name != draft.name]
 
     def is_foreign(column: str) -> bool:
@@ -87,7 +92,7 @@ def tidy_key(draft: Draft, notes: list[str]) -> None:
         check_ids(frame[name], draft.table.name)
     if draft.table.untyped and frame.height and ends_with_totals(frame, key[0], None, None):
         notes.append(f"{draft.name}: the last row, {frame[key[0]][-1]!r}, holds totals and was left out.")
-        frame = frame.head(-1)
+        frame = frame.head(-1).with_columns(lossless(frame[key[0]].head(-1)))
     blank, merged = blanks(frame[key]), list[str]()
     if blank.any():
         notes.append(f"{draft.name} has {counted(int(blank.sum()), 'row')} with no {'+'.join(key)!r}.")
@@ -102,6 +107,14 @@ def blanks(columns: pl.DataFrame) -> np.ndarray:
     """Flag the rows in which any of these columns is empty."""
     flags = (is_blank(one.cast(pl.String) if one.dtype == pl.Categorical else one) for one in columns)
     return np.logical_or.reduce([flag.to_numpy() for flag in flags])
+
+
+def check_filled(ids: pl.DataFrame, table: Table) -> None:
+    if len(empty := np.flatnonzero(blanks(ids))):
+        raise InputError(
+            f"{table.name}: row {empty[0] + table.first_row} has no id in {'+'.join(ids.columns)!r}. "
+            "Fill it in, or delete the row."
+        )
 
 
 def rows_named(wanted: pl.DataFrame, key: pl.DataFrame, name: str) -> np.ndarray:

@@ -163,4 +163,5 @@ def time_rank(column: str, table: str) -> int:
 
 
 def may_be_time(column: str) -> bool:
-    return bool((_TIME_WORDS | _CREATED) & {*words(column)})
+    own = {*words(column)}
+    return "date" in own or (bool((_TIME_WORDS | _CREATED) & own) and not says_id(column))

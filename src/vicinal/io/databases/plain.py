@@ -67,6 +67,8 @@ def plain_tables(inputs: OpenTables, schema: Schema) -> tuple[dict[str, Table], 
         taken = [name for name in table.columns if name in (schema.label, schema.as_of, *schema.ignore)]
         ends, _ = end_columns(table, schema, ids, taken)
     layout = schema.layout | {role: dict(table.layout) for role, table in tables.items() if table.layout}
+    if inputs.labels:
+        schema = replace(schema, table=EDGES if labels_edges(inputs, schema) else NODES)
     return tables, replace(schema, id=id, source=ends[0], target=ends[1], layout=layout)
 
 

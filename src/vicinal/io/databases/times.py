@@ -21,7 +21,7 @@ def date_columns(draft: Draft) -> list[str]:
         name
         for name in draft.free
         if clock.is_date(column := draft.frame[name])
-        or (names.may_be_time(name) and not names.says_id(name) and clock.holds_stamps(column))
+        or (names.may_be_time(name) and clock.holds_stamps(column))
     ]
 
 
@@ -155,7 +155,7 @@ def _ask_if_undated(draft: Draft, dated: list[Link], parents: list[Draft]) -> No
     )
 
 
-def late_dates(draft: Draft, cases: Cases, kept: set[str], are_snapshots: bool) -> list[str]:
+def late_dates(draft: Draft, cases: Cases, kept: set[str], are_versions: bool) -> list[str]:
     """Return the dates that can lie after their row's own time: even their being blank tells the future.
 
     Only rows from before the last label was known are judged, so that later rows change nothing.
@@ -171,7 +171,7 @@ def late_dates(draft: Draft, cases: Cases, kept: set[str], are_snapshots: bool) 
         dates = clock.latest(draft.frame[name])[judged]
         filled = dates != NEVER
         is_later = not filled.any() or _are_later(draft.frame[name].filter(judged), own[judged]).any()
-        if is_later or (names.comes_later(name, draft.name) and not are_snapshots):
+        if is_later or (names.comes_later(name, draft.name) and not are_versions):
             late.append(name)
     return late
 
