@@ -38,7 +38,10 @@ def advice(source, match, **options):
     """Return the options that a question offers, as (name, value) pairs that a shell would give."""
     with pytest.raises(InputError, match=match) as caught:
         read(source, **options)
-    return [(name, shlex.split(value)[0]) for name, value in re.findall(r"--([\w-]+) ('[^']*')", str(caught.value))]
+    return [
+        (name, shlex.split(value)[0])
+        for name, value in re.findall(r"--([\w-]+) ('[^']*')", str(caught.value))
+    ]
 
 
 def shop(customers=60, orders=300):

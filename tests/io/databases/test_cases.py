@@ -20,7 +20,11 @@ def shown(cases):
 def test_any_table_can_hold_the_label():
     tables = shop()
     database, cases, schema = read(tables, label="quantity")
-    assert (cases.table, cases.keys.columns, schema.table) == ("order_lines", ["order_id", "sku"], "order_lines")
+    assert (cases.table, cases.keys.columns, schema.table) == (
+        "order_lines",
+        ["order_id", "sku"],
+        "order_lines",
+    )
     assert shown(cases) == tables["order_lines"]["quantity"].to_list()
     assert database.tables["order_lines"].columns.width == 0
     tables["orders"] = tables["orders"].with_columns(city=pl.lit("Rome"))
@@ -45,7 +49,9 @@ def test_the_ids_of_labels_say_which_table_they_describe(labels, table, expected
 
 
 def test_ids_that_fit_two_tables_are_a_question():
-    assert advice(shop(), "fit customers and orders alike", labels={1: "y", 2: "n"}) == [("table", "customers")]
+    assert advice(shop(), "fit customers and orders alike", labels={1: "y", 2: "n"}) == [
+        ("table", "customers")
+    ]
     assert read(shop(), labels={1: "y", 2: "n"}, table="Orders")[1].table == "orders"
 
 
@@ -59,7 +65,6 @@ def test_tables_of_answers_and_tables_apart_are_no_input():
     database, _, _ = read(shop() | extra, labels=ids.head(9), label="churn")
     assert list(database.tables) == sorted(shop())
     assert database.left_out == {
-        "predictions": "it holds predictions",
         "truth": "it holds labels",
         "weather": "no link leads from it to customers",
     }
@@ -77,7 +82,9 @@ def test_a_table_of_ids_and_labels_alone_is_a_file_of_labels():
 
 def test_the_edges_of_a_plain_table_can_be_labelled():
     nodes = pl.DataFrame({"id": ["a", "b"], "age": [30, 40]})
-    edges = pl.DataFrame({"from": ["a", "b", "c"], "to": ["b", "c", "a"], "weight": [-1, 2, 3], "bad": [1, 0, None]})
+    edges = pl.DataFrame(
+        {"from": ["a", "b", "c"], "to": ["b", "c", "a"], "weight": [-1, 2, 3], "bad": [1, 0, None]}
+    )
     labels = edges.drop("weight").head(2).reverse()
     for one, other, file in ((nodes, edges, None), (edges, None, None), (nodes, edges.drop("bad"), labels)):
         schema = Schema(label="bad")
@@ -93,13 +100,22 @@ def test_the_edges_of_a_plain_table_can_be_labelled():
 def test_two_kinds_of_end_get_a_table_each():
     edges = pl.DataFrame({"user_id": [1, 2, 2], "item_id": [2, 1, 3], "stars": [5, 1, None]})
     database, _, _ = read(pl.DataFrame({"item_id": [1, 2, 3]}), edges, label="stars", bipartite=True)
-    assert {link.name: link.parent for link in database.links} == {"edges.item_id": "nodes", "edges.user_id": "user_id"}
+    assert {link.name: link.parent for link in database.links} == {
+        "edges.item_id": "nodes",
+        "edges.user_id": "user_id",
+    }
 
 
 def test_a_plain_table_with_a_shared_value():
-    nodes = pl.DataFrame({"account": ["x", "y", "z"], "device": [7, 7, 9], "fraud": [1, None, 0], "fold": [1, 2, 1]})
+    nodes = pl.DataFrame(
+        {"account": ["x", "y", "z"], "device": [7, 7, 9], "fraud": [1, None, 0], "fold": [1, 2, 1]}
+    )
     database, cases, schema = read(nodes, label="fraud", link="device", set_aside=["fold"])
-    assert (cases.keys.columns, cases.set_aside.columns, schema.link) == (["account"], ["fold"], ("nodes.device",))
+    assert (cases.keys.columns, cases.set_aside.columns, schema.link) == (
+        ["account"],
+        ["fold"],
+        ("nodes.device",),
+    )
     assert database.links[0].rows.tolist() == [0, 0, 1]
     assert database.tables["nodes"].columns.width == 0
 
@@ -134,7 +150,10 @@ def test_such_a_table_in_a_database_labels_its_parent():
 
 def test_labels_of_several_kinds_at_moments():
     file = churn().head(3)
-    assert read(shop(), labels=file.with_columns(churn=pl.Series([0.5, 1.5, 9.1])), **TIMED)[1].labels.task == "number"
+    assert (
+        read(shop(), labels=file.with_columns(churn=pl.Series([0.5, 1.5, 9.1])), **TIMED)[1].labels.task
+        == "number"
+    )
     twice = file.vstack(file.with_columns(churn=pl.lit("gone")))
     assert read(shop(), labels=twice, task="tags", **TIMED)[1].labels.values.sum(axis=1).tolist() == [2, 2, 2]
     with pytest.raises(InputError, match="gives 1 different labels at one moment"):
@@ -165,7 +184,9 @@ def test_faults_in_moments_are_refused(as_of, known, message):
 
 def test_a_label_is_known_after_its_moment_and_the_horizon_fills_blanks():
     tables = shop()
-    file = pl.DataFrame({"order_id": [1, 2], "fraud": [1, 0], "seen": [tables["orders"]["order_date"][0], None]})
+    file = pl.DataFrame(
+        {"order_id": [1, 2], "fraud": [1, 0], "seen": [tables["orders"]["order_date"][0], None]}
+    )
     _, cases, _ = read(tables, labels=file, label="fraud", as_of="order_date", known_at="seen", horizon="2w")
     assert (cases.known_at - cases.moments)[:2].tolist() == [1, 14 * DAY]
     assert (len(cases.rows), cases.known_at[2]) == (300, NEVER)

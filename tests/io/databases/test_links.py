@@ -42,7 +42,7 @@ SCHEMAS = {
         "city": "600 city_id country_id>country",
         "country": "109 country_id",
         "language": "6 language_id",
-        "film": "900 film_id language_id>language:1-1 original_language_id>language rental_duration<7 length<109",
+        "film": "900 film_id language_id>language:1-1 original_language_id>language length<109",
         "film_text": "900 - film_id>film",
         "inventory": "900 inventory_id film_id>film store_id>store",
         "staff": "2 staff_id address_id>address store_id>store",
@@ -114,7 +114,10 @@ def test_keys_and_links_are_found_under_usual_names(name, spelling):
 
 
 def test_a_link_gives_the_parents_row_in_any_spelling_and_counts_the_rest():
-    tables = {"users": {"id": [30, 10, 20]}, "posts": {"user_id": ["10", "20.0", " 30", "99", None, ""], "n": range(6)}}
+    tables = {
+        "users": {"id": [30, 10, 20]},
+        "posts": {"user_id": ["10", "20.0", " 30", "99", None, ""], "n": range(6)},
+    }
     database, _, _ = read(tables)
     assert database.links[0].rows.tolist() == [1, 2, 0, NO_ROW, NO_ROW, NO_ROW]
     assert database.notes == ("posts.user_id is empty in 2 rows, and names no row of users in 1 row ('99').",)

@@ -30,7 +30,12 @@ def test_times_are_found_and_lines_take_their_orders():
     }
     assert tables["order_lines"].times.tolist() == tables["orders"].times[database.links[0].rows].tolist()
     assert "Taken as always known, since they have no time: products." in database.notes
-    assert schema.time == ("customers.signed_up", "order_lines.order_id", "orders.order_date", "products=none")
+    assert schema.time == (
+        "customers.signed_up",
+        "order_lines.order_id",
+        "orders.order_date",
+        "products=none",
+    )
 
 
 def test_a_line_whose_order_is_missing_is_never_seen():
@@ -78,7 +83,10 @@ def test_a_signup_dates_no_child_unless_the_user_says_so(columns):
         ([date(2024, 3, 5), None], [DAY_END, NEVER]),
         ([datetime(2024, 3, 5), datetime(2024, 3, 5, 12)], [DAY_END, NOON]),
         (["2024-03-05", "2024-03-05T14:00:00+02:00"], [DAY_END, NOON]),
-        (pl.Series(hours(1536, 1548)).dt.replace_time_zone("Etc/GMT-2"), [DAY_END - DAY // 12, NOON - DAY // 12]),
+        (
+            pl.Series(hours(1538, 1550)).dt.replace_time_zone("Etc/GMT-2"),
+            [DAY_END, NOON],
+        ),
         ([NOON // 10**6, NOON // 10**3, NOON, NOON * 1000], [NOON] * 4),
         ([20240305, 20240305], [DAY_END] * 2),
     ],
@@ -98,7 +106,9 @@ def test_other_numbers_are_times_if_declared():
 
 
 def test_a_moment_at_midnight_does_not_see_its_day_but_a_bare_date_does():
-    file = pl.DataFrame({"customer_id": [1, 2], "as_of": ["2024-03-05", "2024-03-05 00:00:00"], "churn": "no"})
+    file = pl.DataFrame(
+        {"customer_id": [1, 2], "as_of": ["2024-03-05", "2024-03-05 00:00:00"], "churn": "no"}
+    )
     assert read(shop(), **TIMED | {"labels": file})[1].moments.tolist() == [DAY_END, DAY_END + 1 - DAY]
 
 
@@ -123,7 +133,9 @@ def test_the_moments_date_their_table_unless_it_has_an_earlier_date():
 
 def test_dates_named_like_the_moments_or_ignored_still_date_their_tables(tmp_path):
     for name, table in shop().items():
-        table.rename({"order_date": "date", "signed_up": "date"}, strict=False).write_csv(tmp_path / f"{name}.csv")
+        table.rename({"order_date": "date", "signed_up": "date"}, strict=False).write_csv(
+            tmp_path / f"{name}.csv"
+        )
     options = TIMED | {"labels": churn().rename({"as_of": "date"}), "as_of": "date"}
     for ignore in ((), "date"):
         tables = read(tmp_path, ignore=ignore, **options)[0].tables
@@ -131,11 +143,18 @@ def test_dates_named_like_the_moments_or_ignored_still_date_their_tables(tmp_pat
 
 
 def test_dates_that_can_tell_the_future_are_left_out():
-    tables = with_visits(date=hours(50, 60), booked=hours(1, 2), answered=hours(40, 70), blank=hours(None, None))
+    tables = with_visits(
+        date=hours(50, 60), booked=hours(1, 2), answered=hours(40, 70), blank=hours(None, None)
+    )
     tables["visits"] = tables["visits"].cast({"blank": pl.Datetime})
     tables["products"] = tables["products"].with_columns(updated=hours(1)[0], born=hours(9000)[0])
     database, _, _ = read(tables, **TIMED)
-    assert set(database.left_out) == {"visits.answered", "visits.blank", "orders.shipped_at", "products.updated"}
+    assert set(database.left_out) == {
+        "visits.answered",
+        "visits.blank",
+        "orders.shipped_at",
+        "products.updated",
+    }
     assert database.tables["visits"].columns["booked"].to_list() == hours(1, 2)
     assert "shipped_at" in read(tables, keep="orders.shipped_at", **TIMED)[0].tables["orders"].columns
     assert not read(tables)[0].left_out

@@ -22,8 +22,7 @@ def latest(column: pl.Series) -> np.ndarray:
     Programs store a bare date as midnight. So a midnight is its day's end too, and no row is seen early.
     """
     dates = as_dates(column)
-    local = dates.cast(pl.Datetime("us")) if dates.dtype == pl.Date else dates.dt.replace_time_zone(None)
-    ticks = local.dt.epoch("us")
+    ticks = dates.dt.epoch("us")
     is_count = column.dtype.is_numeric() and dates.dtype != pl.Date  # such as seconds from a study's start
     return _microseconds(dates, (ticks % DAY == 0) & ((ticks > _EPOCHS[0] * _SECOND) | (not is_count)))
 

@@ -221,7 +221,7 @@ def _by_values(child: Draft, column: str, values: pl.Series, targets: list[Targe
         return None
     if has_role:
         return _by_role(child, column, fits)
-    return _by_range(child, column, fits) if names.holds_codes(column) else None
+    return _by_range(child, column, fits) if names.says_id(column) else None
 
 
 def _is_only_a_role(column: str) -> bool:

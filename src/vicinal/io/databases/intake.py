@@ -1,5 +1,6 @@
 """Open the tables, and settle by their names alone which are inputs and which has the labels."""
 
+import re
 from dataclasses import replace
 from typing import Any
 
@@ -38,7 +39,17 @@ def opened(nodes: Any, edges: Any, labels: Any, schema: Schema, aside: list[str]
         tables, schema = plain.plain_tables(inputs, schema)
         source, file = Opened("The input", tables), inputs.labels
     else:
-        source = open_database(nodes, labels)
+        entries = (
+            schema.label,
+            schema.table,
+            schema.as_of,
+            *schema.keep,
+            *schema.key,
+            *schema.link,
+            *schema.time,
+        )
+        named = [part for entry in entries if entry for part in re.split("[=+]", entry)]
+        source = open_database(nodes, labels, named)
     drafts = {name: Draft(name, table) for name, table in sorted(source.tables.items())}
     schema = labelled.without_tables(schema, drafts, file)
     file = open_labels(labels, schema.label) if labels is not None and not file else file
@@ -87,13 +98,6 @@ def _find_labels(survey: Survey) -> None:
             schema = replace(schema, table=None)
         else:
             table = holder
-    for draft in [*drafts.values()]:
-        if (
-            draft is not table
-            and not survey.is_plain
-            and labelled.holds_predictions(draft.table, schema.label)
-        ):
-            survey.leave_out(draft.name, "it holds predictions")
     survey.table, survey.schema = table, replace(schema, table=table.name if table else schema.table)
 
 

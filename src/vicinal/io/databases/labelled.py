@@ -18,7 +18,6 @@ from vicinal.io.inputs import has_column
 from vicinal.text import listed
 
 _OF_LABELS = {"label", "target", "truth", "train", "training", "outcome", "case", "y"}
-_BESIDE_A_PREDICTION = {"confidence", "score", "rank", "low", "high", "suspicion", "reasons"}
 
 
 def without_tables(schema: Schema, drafts: Drafts, file: Table | None) -> Schema:
@@ -41,11 +40,8 @@ def without_tables(schema: Schema, drafts: Drafts, file: Table | None) -> Schema
 def holder_of(drafts: Drafts, schema: Schema, option: str) -> Draft:
     """Return the table that has the column of the labels, or of the moments."""
     typed = getattr(schema, option.replace("-", "_"))
-    having = {
-        name: draft for name, draft in drafts.items() if not holds_predictions(draft.table, schema.label)
-    }
     own = columns_named({name: drafts[name] for name in drafts if name == schema.table}, typed)
-    found = own or required(having, typed, f"--{option}")
+    found = own or required(drafts, typed, f"--{option}")
     if found[1:]:
         raise InputError(
             f"{listed([draft.name for draft, _ in found])} each have a column {typed!r}. Name the table to "
@@ -74,27 +70,19 @@ def only_lists_labels(draft: Draft, drafts: Drafts, schema: Schema) -> bool:
     return bool(is_named_so) or any(names.closeness(others[0], name) == 3 for name in drafts)
 
 
-def holds_predictions(table: Table, label: str | None) -> bool:
-    own = {name.rstrip("_") for name in table.columns}
-    is_scored = bool(own & _BESIDE_A_PREDICTION) or any(name.startswith("p_") for name in own)
-    return ("given" in own and (is_scored or has_column(table, label))) or (
-        {"rank", "group"} <= own and (has_column(table, label) or "confidence" in own)
-    )
-
-
 def copies_labels(draft: Draft, labelled: Draft, file: Table | None, schema: Schema) -> bool:
-    """Say whether another table has a column named as the label, and only ids beside it."""
-    others = _other_columns(draft.table, schema)
-    if draft is labelled or not has_column(draft.table, schema.label or "label"):
+    """Say whether another table has a column named as the label, and only the labelled ids beside it."""
+    label = headers.matching_columns(draft.table.columns, schema.label or "label")
+    if draft is labelled or not label or len(others := _other_columns(draft.table, schema)) != 1:
         return False
     ids = [*labelled.key, *(_other_columns(file, schema) if file else ())]
-    return bool(others) and all(
-        (name not in draft.key or names.closeness(name, draft.name) < 3)
-        and (headers.matching_columns(ids, name) or names.closeness(name, labelled.name) == 3)
-        and (names.stem(name) or len(draft.frame) <= len(labelled.frame) or schema.as_of)
-        and (names.stem(name) or _OF_LABELS & {*names.table_words(draft.name)} or file)
-        for name in others
-    )
+    if names.closeness(others[0], labelled.name) == 3:
+        return True
+    if names.closeness(others[0], draft.name) == 3 or not headers.matching_columns(ids, others[0]):
+        return False
+    # Beside a plain "id", text that never repeats names the table's own rows, as in a list of categories.
+    cells = draft.frame.get_column(label[0], default=pl.Series([0]))
+    return not (cells.dtype == pl.String and cells.is_unique().all())
 
 
 def naming_columns(draft: Draft, references: list[Reference]) -> Columns:

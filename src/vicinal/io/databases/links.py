@@ -1,7 +1,7 @@
 """The links between tables: those declared, those evident, and the rows that each joins."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 
 import polars as pl
@@ -77,8 +77,10 @@ def _parent_named(drafts: Drafts, typed: str) -> tuple[str, Columns]:
     return table_named(drafts, typed, "--link").name, ()
 
 
-def evident_links(drafts: Drafts, settled: list[Reference]) -> list[Reference]:
-    """Return the links of the columns that `settled` does not speak of. A composite key is set on the way."""
+def evident_links(drafts: Drafts, settled: list[Reference], keyed: Collection[str]) -> list[Reference]:
+    """Return the links of the columns that `settled` does not speak of. The keys of the tables
+    that are not `keyed` by the user or the source are corrected on the way.
+    """
     taken = {(one.child, name) for one in settled for name in one.columns}
     targets, found = targets_in(drafts), []
     for draft in drafts.values():
@@ -86,6 +88,10 @@ def evident_links(drafts: Drafts, settled: list[Reference]) -> list[Reference]:
             is_open = name in draft.key or name not in {*draft.used, *draft.left_out}
             if is_open and (draft.name, name) not in taken and (target := parent_of(draft, name, targets)):
                 found.append(Reference(draft.name, (name,), target.draft.name, (target.column,)))
+    for one in found:  # a first column of another table's ids may happen to have no repeats
+        child, is_parent = drafts[one.child], any(other.parent == one.child for other in (*settled, *found))
+        if child.key == one.columns and one.child not in keyed and not is_parent and names.stem(child.key[0]):
+            child.key = ()
     return found + _composite_links(drafts, [*settled, *found], taken)
 
 
@@ -170,6 +176,8 @@ def joined(reference: Reference, drafts: Drafts, notes: list[str]) -> Link:
     """Look up each row's parent."""
     child, parent = drafts[reference.child], drafts[str(reference.parent)]
     where, to = spelled(child.name, reference.columns), reference.to or parent.key
+    if len(to) != len(reference.columns) and (alike := _alike(parent, reference.columns)):
+        to = alike
     if len(to) != len(reference.columns):
         has = f"its key is {'+'.join(to)!r}" if to else "it has no evident key"
         example = spelled(parent.name, tuple(parent.frame.columns[: len(reference.columns)]))
@@ -183,6 +191,7 @@ def joined(reference: Reference, drafts: Drafts, notes: list[str]) -> Link:
             f"{where} cannot point at {spelled(parent.name, to)}, whose values repeat. To join the rows that "
             f"share a value, pass {flag('link', where)} {flag('link', spelled(parent.name, to))}."
         )
+    parent.key = parent.key or to
     rows = rows_named(wanted, key, child.name)
     if (missing := rows == NO_ROW).any():
         strangers = wanted.filter(missing & ~blanks(wanted)).to_series()

@@ -66,6 +66,7 @@ def _singular(word: str) -> str:
 def _unglued(word: str) -> tuple[str, ...]:
     """Split "customerid" and "orderdate", as databases that fold case write them, but not "paid"."""
     glued = re.fullmatch(r"(.{3,}?)(uuid|id|key|number|code|date|timestamp)", word)
+    glued = glued or re.fullmatch(r"(reports|reply|.{3,}ed)(to|by)", word)
     if not glued or re.search(
         r"(pa|val|liqu|hybr|andro|sol|rap|hum|flu|cov|gr)id$|(up|candi|man)date$", word
     ):
@@ -101,7 +102,11 @@ def may_be_id(column: str) -> bool:
 
 def is_amount(column: str) -> bool:
     own = words(column)
-    return len(own) > 1 and (own[0] in _AMOUNTS or own[-1] in _AMOUNTS - _CODE_WORDS)
+    return (
+        len(own) > 1
+        and own[-1] not in _ID_WORDS
+        and (own[0] in _AMOUNTS or own[-1] in _AMOUNTS - _CODE_WORDS)
+    )
 
 
 def holds_codes(column: str) -> bool:

@@ -27,9 +27,12 @@ def find_keys(survey: Survey) -> None:
         keys[listed.name] = (listed.table.find(schema.id, "--id"),)
     if survey.is_plain:
         keys.setdefault(plain.NODES, ())
+    survey.keyed = {*keys}
     survey.references = links.stated_links(drafts, schema.link)
     survey.times = stated(drafts, schema.time, "--time")
     _mark_exact(survey, keys)
+    if survey.is_plain and plain.EDGES in drafts:
+        drafts[plain.EDGES].used |= {str(schema.source), str(schema.target)}
     if survey.table:
         _mark_parts(survey, survey.table)
     for draft in drafts.values():
@@ -79,6 +82,7 @@ def _find_versions(survey: Survey, draft: Draft) -> None:
     else:
         return
     survey.versions, survey.times[draft.name] = draft, [(str(dated),)]
+    survey.keyed.add(draft.name)
 
 
 def find_links(survey: Survey) -> None:
@@ -87,7 +91,7 @@ def find_links(survey: Survey) -> None:
     if not survey.repeats and not survey.is_plain:
         survey.references += _declared_links(survey)
         _leave_out_copies(survey)
-        survey.references += links.evident_links(drafts, survey.references)
+        survey.references += links.evident_links(drafts, survey.references, survey.keyed)
     links.check_count(survey.references)
     chosen = list(survey.references)
     if survey.is_plain:

@@ -20,6 +20,7 @@ class Survey:
         repeats: `schema` is that of training, so nothing is inferred.
         is_plain: the input is a node table and an edge table.
         file: the labels, if they are in a table of their own. Its `file_ids` name the rows, if evident.
+        keyed: the tables whose key, or lack of one, is declared.
         table: the table to label, once it is known.
         versions: a table that lists each of its ids at many moments.
         link_entries, times: the choices made, for the schema.
@@ -34,6 +35,7 @@ class Survey:
     drafts: Drafts
     file: Table | None = None
     file_ids: Columns = ()
+    keyed: set[str] = field(default_factory=set)
     table: Draft | None = None
     versions: Draft | None = None
     references: list[Reference] = field(default_factory=list)

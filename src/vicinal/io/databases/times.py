@@ -28,12 +28,11 @@ def date_columns(draft: Draft) -> list[str]:
 def own_time(draft: Draft, ask: bool) -> str | None:
     """Return a table's only date, or the one named most like a row's own."""
     ignored = draft.typed(name for name in draft.frame.columns if name in draft.left_out and ask)
+    ranks: dict[str, int] = {}
     # A date that is not to be learnt from must still hide the future.
-    dates = date_columns(draft) or [column.name for column in ignored if clock.is_date(column)]
-    dates = [name for name in dates if not names.is_birth(name)]
-    ranks = {
-        name: names.time_rank(name, draft.name) for name in dates if not names.comes_later(name, draft.name)
-    }
+    for dates in (date_columns(draft), [column.name for column in ignored if clock.is_date(column)]):
+        own = [name for name in dates if not (names.is_birth(name) or names.comes_later(name, draft.name))]
+        ranks = ranks or {name: names.time_rank(name, draft.name) for name in own}
     best = [name for name, rank in ranks.items() if rank == max(ranks.values())]
     if len(best) > 1 and ask:
         raise InputError(
