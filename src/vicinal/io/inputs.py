@@ -61,7 +61,8 @@ def open_inputs(nodes: Any, edges: Any, labels: Any, schema: Schema) -> OpenTabl
         inputs.labels = inputs.labels or inputs.beside
     if not inputs.edges and (named := [role for role in _EDGE_ROLES if getattr(schema, role)]):
         raise InputError(f"--{named[0].replace('_', '-')} names a column of edges. Pass the edge table too.")
-    if inputs.nodes is None and (inputs.edges is None or (schema.label is not None and labels is None)):
+    lacks_labels = schema.label is not None and labels is None and not has_column(inputs.edges, schema.label)
+    if inputs.nodes is None and (inputs.edges is None or lacks_labels):
         raise InputError(
             f"{inputs.edges.name if inputs.edges else 'The input'} has only edges, so no column "
             f"{schema.label!r}. Pass a node table with the labels first, or a file of them as --labels."
@@ -80,7 +81,7 @@ def _plain_tables(
     if node_table is None or (schema.id and (not has_labels or has_column(node_table, schema.id))):
         return node_table, edge_table
     if not has_labels and has_column(node_table, schema.label):
-        return node_table, edge_table
+        return (None, node_table) if schema.source and edge_table is None else (node_table, edge_table)
     if edge_table is None:
         node_table = with_ends_from_names(node_table)
         is_edges = schema.source or is_edge_list(node_table) or (has_labels and _links_itself(node_table))

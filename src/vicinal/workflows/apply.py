@@ -131,7 +131,9 @@ def _schema_of(predictor: Predictor) -> Schema:
     columns = getattr(getattr(predictor.model, "encoder_", None), "columns", ())
     texts = {column.name: TEXT for column in columns if column.kind in ("category", "text")}
     learnt = tuple(column.name for column in columns)
-    return replace(predictor.schema, notation=predictor.schema.notation | texts, keep=learnt)
+    return replace(
+        predictor.schema, notation=predictor.schema.notation | texts, keep=(*predictor.schema.keep, *learnt)
+    )
 
 
 def _unread_labels(graph: Graph, predictor: Predictor) -> str | None:

@@ -48,7 +48,7 @@ def opened(nodes: Any, edges: Any, labels: Any, schema: Schema, aside: list[str]
             *schema.link,
             *schema.time,
         )
-        named = [part for entry in entries if entry for part in re.split("[=+]", entry)]
+        named = [part for entry in filter(None, entries) for part in (entry, *re.split("[=+,]", entry))]
         source = open_database(nodes, labels, named)
     drafts = {name: Draft(name, table) for name, table in sorted(source.tables.items())}
     schema = labelled.without_tables(schema, drafts, file)

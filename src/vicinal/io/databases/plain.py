@@ -28,21 +28,19 @@ _NO_IDS = pl.Series("id", [], pl.Int64)
 
 def opened_plain(nodes: Any, edges: Any, labels: Any, schema: Schema) -> OpenTables:
     """Open the tables, of which a lone one may be edges that hold the label."""
-    if isinstance(nodes, OpenTables):
-        inputs = nodes
-    else:
-        inputs = open_inputs(
-            nodes, edges, labels, replace(schema, label=None if labels is None else schema.label)
-        )
+    # With its ends named, an edge table may hold the label or, for a saved model, lack it.
+    own = replace(schema, label=None) if schema.source and labels is None else schema
+    inputs = nodes if isinstance(nodes, OpenTables) else open_inputs(nodes, edges, labels, own)
     lone = inputs.nodes
-    if lone and not inputs.edges and not schema.id and lone.has_header and is_edge_list(lone):
-        return replace(inputs, nodes=None, edges=lone)
-    return inputs
+    if not lone or inputs.edges or schema.id or not (lone.has_header and is_edge_list(lone)):
+        return inputs
+    is_an_end = headers.matching_columns(headers.usual_ends(lone.columns) or (), schema.label or "")
+    return inputs if is_an_end else replace(inputs, nodes=None, edges=lone)
 
 
 def labels_edges(inputs: OpenTables, schema: Schema) -> bool:
     """Say whether the labels are those of the edges."""
-    if not inputs.edges or not inputs.edges.has_header:
+    if not inputs.edges or (inputs.nodes and not inputs.edges.has_header):
         return False
     if inputs.labels:
         ends = (schema.source, schema.target) if schema.source else headers.usual_ends(inputs.edges.columns)
