@@ -1,5 +1,6 @@
 import pytest
 
+import vicinal
 from vicinal.io.databases.sources import is_database, open_database
 
 torch = pytest.importorskip("torch")
@@ -34,3 +35,5 @@ def test_types_become_tables_with_no_hidden_label_and_no_edge_twice():
     assert opened.keys == dict.fromkeys(["author", "paper", "venue"], ("id",))
     assert ("paper_in_venue", ("target",), "venue", ("id",)) in opened.links
     assert data.node_types == ["paper", "author"]
+    predictions = vicinal.predict(data, label="y", model="lp", estimate=False).predictions
+    assert predictions["id", "given"].rows() == [(0, True), (1, True), (2, False)]

@@ -1,4 +1,6 @@
 import sqlite3
+import subprocess
+import sys
 import traceback
 from contextlib import closing
 from datetime import UTC, date, datetime
@@ -138,6 +140,12 @@ def test_duckdb_structs_schemas_and_a_file_that_the_caller_has_open(new_database
     with duckdb.connect(source, read_only=True):
         assert read(source, "t").columns == ["s.a", "s.b.c", "m", "n"]
         assert read(source, "old_t").rows() == [(1,)]
+    with duckdb.connect(source) as own:
+        own.execute("CREATE TABLE gone (x INTEGER); CREATE VIEW broken AS FROM gone; DROP TABLE gone")
+        write_table(read(source, "old_t"), destination(source, "new"))
+        assert own.sql("FROM new").fetchall() == [(1,)]
+        other = [sys.executable, "-c", "import duckdb, sys; duckdb.connect(sys.argv[1])", source]
+        assert b"lock" in subprocess.run(other, capture_output=True, check=False).stderr
 
 
 @pytest.mark.parametrize("batch_rows", [1, 2, 100])
@@ -185,6 +193,9 @@ def test_rows_still_in_the_log_are_read_and_the_file_is_untouched(tmp_path):
         before = path.read_bytes()
         assert read(path, "t").rows() == read(f"sqlite:///{path}", "t").rows() == [(7,)]
         assert path.read_bytes() == before
+    before = path.read_bytes()
+    assert read(path, "t").rows() == [(7,)]
+    assert [file.read_bytes() for file in tmp_path.iterdir()] == [before]
 
 
 def test_a_reading_connection_cannot_write(new_database, dialect):

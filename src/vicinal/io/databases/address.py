@@ -2,7 +2,7 @@
 
 import os
 import re
-from contextlib import closing
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -14,6 +14,7 @@ EXTENSIONS = {
     **dict.fromkeys((".db", ".sqlite", ".sqlite3", ".db3"), "sqlite"),
     **dict.fromkeys((".duckdb", ".ddb"), "duckdb"),
 }
+_HEADER_BYTES = 20
 _SCHEMES = {
     **{name: name for name in ("postgresql", "mysql", "sqlite", "duckdb")},
     "postgres": "postgresql",
@@ -109,21 +110,25 @@ def _file(text: str) -> Address | None:
 
 
 def _dialect_of(path: Path) -> str | None:
-    named = EXTENSIONS.get(path.suffix.lower())
-    if not os.access(path, os.R_OK) or (named == "sqlite" and _may_be_sqlite(path)):
-        return named
-    with path.open("rb") as stream:
-        start = stream.read(16)
-    return "sqlite" if start == b"SQLite format 3\0" else "duckdb" if start[8:12] == b"DUCK" else named
+    start = header_of(path)
+    if start.startswith(b"SQLite format 3\0"):
+        return "sqlite"
+    return "duckdb" if start[8:12] == b"DUCK" else EXTENSIONS.get(path.suffix.lower())
 
 
-def _may_be_sqlite(path: Path) -> bool:
-    """Let SQLite look. If we opened and closed the file, the caller's connections would lose their locks."""
-    import sqlite3
+def header_of(path: Path) -> bytes:
+    """Return a file's first bytes, or none if it may not be read.
 
-    try:
-        with closing(sqlite3.connect(f"{path.resolve().as_uri()}?immutable=1", uri=True)) as connection:
-            connection.execute("PRAGMA schema_version")
-    except sqlite3.Error as error:
-        return error.sqlite_errorcode != sqlite3.SQLITE_NOTADB
-    return True
+    On POSIX, closing a file drops every lock that the process has on it. So where the caller has the database
+    open, read through the caller's own descriptor.
+    """
+    import psutil
+
+    real = os.path.realpath(path)
+    with suppress(OSError, psutil.Error):
+        for held in psutil.Process().open_files() if hasattr(os, "pread") else ():
+            if held.path == real:
+                return os.pread(held.fd, _HEADER_BYTES, 0)
+    with suppress(OSError), path.open("rb") as stream:
+        return stream.read(_HEADER_BYTES)
+    return b""

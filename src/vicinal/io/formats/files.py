@@ -6,6 +6,7 @@ import os
 import re
 import sys
 import zipfile
+from collections import Counter
 from pathlib import Path
 from typing import IO
 
@@ -59,16 +60,16 @@ def table_files(folder: Path) -> list[Path]:
 
 def _visible_files(folder: Path) -> list[Path]:
     """Leave out hidden files, those that Spark and Hive hide, and the lock files of Office."""
-    return [
-        path
-        for path in sorted(folder.rglob("*"))
-        if not any(part[0] in "._~" and "=" not in part for part in path.relative_to(folder).parts)
-        and path.is_file()
-    ]
+    files = []
+    for entry in sorted(folder.iterdir()) if os.access(folder, os.R_OK | os.X_OK) else ():
+        if entry.name[0] not in "._~" or "=" in entry.name:
+            is_folder = entry.is_dir() and not entry.is_symlink()  # a link could lead in a circle
+            files += _visible_files(entry) if is_folder else [entry] * entry.is_file()
+    return files
 
 
 def _is_parquet(path: Path) -> bool:
-    return format_of(path) == ".parquet" or as_bytes(path, 4) == b"PAR1"
+    return format_of(path) == ".parquet" or (os.access(path, os.R_OK) and as_bytes(path, 4) == b"PAR1")
 
 
 def _holds_table(path: Path) -> bool:
@@ -80,9 +81,9 @@ def _holds_table(path: Path) -> bool:
     start = first_bytes(path, 2**16).replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n")
     if extension == ".json":
         return bool(re.match(rb"\[\s*\{|\{.*\}\s*\n\{", start))
-    lines = [line for line in start.splitlines()[:50] if line.strip() and line[:1] not in b"#%"][:5]
-    counts = ({line.count(mark) for line in lines} for mark in b",;\t| ")
-    return len(lines) > 1 and any(len(seen) == 1 and 0 not in seen for seen in counts)
+    lines = [line for line in start.splitlines()[:50] if line.strip() and line[:1] not in b"#%"]
+    counts = (Counter(filter(None, (line.count(mark) for line in lines))) for mark in b",;\t| ")
+    return any(max(seen.values(), default=0) >= max(2, 0.7 * len(lines)) for seen in counts)
 
 
 def content(path: Path) -> Path | bytes:

@@ -19,14 +19,18 @@ class DuckDB(Connection):
     has_lists = True
 
     def __init__(self, address: Address, writing: bool) -> None:
-        # Attached to a database in memory, a file can be read while the caller has it open too.
-        self.driver = duckdb.connect(
-            config={"autoinstall_known_extensions": False, "threads": runtime.threads()}
-        )
-        path = address.location.replace("'", "''")
+        options: dict[str, Any] = {"autoinstall_known_extensions": False, "threads": runtime.threads()}
+        self.driver, path = duckdb.connect(config=options), address.location.replace("'", "''")
+        try:
+            self.rows(f"ATTACH '{path}' AS source (TYPE duckdb{'' if writing else ', READ_ONLY'})")
+            self.rows("USE source")
+        except duckdb.Error as error:
+            if "already attached" not in str(error):
+                raise
+            self.driver = duckdb.connect(address.location)  # the caller has it open: join that instance
         self.rows("SET enable_progress_bar = false")
-        self.rows(f"ATTACH '{path}' AS source (TYPE duckdb{'' if writing else ', READ_ONLY'})")
-        self.rows("USE source")
+        if not writing:
+            self.rows("BEGIN TRANSACTION READ ONLY")
 
     @staticmethod
     def errors() -> tuple[type[Exception], ...]:
@@ -35,13 +39,14 @@ class DuckDB(Connection):
     def listings(self) -> list[Listing]:
         found = self.rows(
             "SELECT table_schema, table_name, table_type = 'VIEW' FROM information_schema.tables "
-            "WHERE table_catalog = 'source'"
+            "WHERE table_catalog = current_database()"
         )
+        [(catalog,)] = self.rows("SELECT current_database()")
         names = [name for _, name, _ in found]
         listings = {}
         for schema, name, is_view in found:
             title = name if schema == "main" or names.count(name) == 1 else f"{schema}_{name}"
-            listing = Listing(title, f"source.{self.quoted(schema)}.{self.quoted(name)}", is_view)
+            listing = Listing(title, ".".join(map(self.quoted, [catalog, schema, name])), is_view)
             try:
                 shape = self.driver.sql(f"FROM {listing.sql}")
             except duckdb.Error:  # a view of a table or a file that is gone
@@ -54,7 +59,8 @@ class DuckDB(Connection):
         for schema, name, columns, parent, theirs in self.rows(
             "SELECT schema_name, table_name, constraint_column_names, referenced_table, "
             "referenced_column_names FROM duckdb_constraints() "
-            "WHERE database_name = 'source' AND constraint_type IN ('PRIMARY KEY', 'FOREIGN KEY')"
+            "WHERE database_name = current_database() "
+            "AND constraint_type IN ('PRIMARY KEY', 'FOREIGN KEY')"
         ):
             listing = listings[schema, name]
             if parent is None:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import polars as pl
 
-from vicinal.io.databases.address import Address
+from vicinal.io.databases.address import Address, header_of
 from vicinal.io.databases.sql.base import Connection, Listing
 from vicinal.io.databases.sql.rows import cells_of, frame_from
 
@@ -21,14 +21,12 @@ class SQLite(Connection):
 
     def __init__(self, address: Address, writing: bool) -> None:
         path = Path(address.location).resolve()
-        # To read a file in WAL mode, SQLite makes a log beside it. Where it cannot, nothing is being written.
-        is_frozen = not (os.access(path.parent, os.W_OK) or Path(f"{path}-wal").exists())
-        is_frozen = is_frozen and _is_in_wal_mode(path)
-        mode = "mode=rwc" if writing else "immutable=1" if is_frozen else "mode=ro"
+        mode = "mode=rwc" if writing else _reading_mode(path)
         self.name = str(address.database)
         self.driver = sqlite3.connect(
             f"{path.as_uri()}?{mode}", _PATIENCE_SECONDS, isolation_level=None, uri=True
         )
+        self.rows(f"PRAGMA query_only = {not writing}")
 
     @staticmethod
     def errors() -> tuple[type[Exception], ...]:
@@ -92,8 +90,8 @@ class SQLite(Connection):
         self.driver.executemany(f"INSERT INTO {self.quoted(table)} VALUES ({marks})", cells_of(frame))
 
 
-def _is_in_wal_mode(path: Path) -> bool:
-    if not os.access(path, os.R_OK):
-        return False
-    with path.open("rb") as stream:
-        return stream.read(19)[18:] == b"\2"
+def _reading_mode(path: Path) -> str:
+    """To read a file in WAL mode that nobody has open, SQLite makes a log, which "ro" would leave behind."""
+    if header_of(path)[18:19] != b"\2" or Path(f"{path}-wal").exists():
+        return "mode=ro"
+    return "mode=rw" if os.access(path.parent, os.W_OK) and os.access(path, os.W_OK) else "immutable=1"
