@@ -43,7 +43,7 @@ def test_direction_and_types_line_up_with_the_entries(tmp_path):
     assert read(tmp_path, edges).outgoing is None
 
 
-@pytest.mark.parametrize("weight", ["-1", "heavy", "", "nan", "inf"])
+@pytest.mark.parametrize("weight", ["heavy", "", "nan", "inf"])
 def test_a_bad_weight_names_its_row(tmp_path, weight):
     with pytest.raises(InputError, match=r"row 4 \(from 'b' to 'c'\).*weight"):
         read(tmp_path, f"source,target,weight\na,b,1\n\nb,c,{weight}\n")
@@ -54,10 +54,27 @@ def test_an_edge_with_one_end_names_its_row(tmp_path):
         read(tmp_path, "source,target\na,b\nb,\n")
 
 
-def test_unused_columns_are_named_and_ignored_ones_are_not(tmp_path):
-    graph = read(tmp_path, "when,source,target,weight,amount\n1,a,b,-1,9\n", ignore=["weight"])
-    assert links(graph) == {("a", "b"): 1}
-    assert graph.notes[0].startswith("Edge columns left unused: 'when', 'amount'.")
+def test_other_columns_are_summarised_each_way_and_ignored_ones_are_not(tmp_path):
+    graph = read(
+        tmp_path, "source,target,weight,amount,fee\na,b,1,9,1\na,c,1,3,1\nb,a,1,5,1\n", ignore=["fee"]
+    )
+    assert graph.attributes["edges by source: mean amount"].to_list()[:2] == [6, 5]
+    assert graph.attributes["edges by target: total amount"].to_list() == [5, 9, 3]
+    assert {each.source for each in graph.derived.values()} == {"edges", "amount", "source", "target"}
+    a_to_b = dict(zip(graph.edge_value_names, graph.edge_values[0], strict=True))
+    assert a_to_b == {"amount: amount": 9, "amount: amount, received": 5}
+
+
+@pytest.mark.parametrize("header", ["source,target,weight\n", "source,target,rating\n", ""])
+def test_signed_ratings_are_a_column_and_no_weight(tmp_path, header):
+    graph = read(tmp_path, f"{header}a,b,-1\nc,b,-5\nb,c,2\n")
+    (received,) = (
+        name
+        for name, each in graph.derived.items()
+        if each.statistic == "min" and name[:16] != "edges by source:" and "by column_1" not in name
+    )
+    assert graph.attributes[received].to_list()[1:] == [-5, 2]
+    assert links(graph) == {("a", "b"): 1, ("b", "c"): 1}
 
 
 @pytest.mark.parametrize("edges", [None, "source,target\n", "source,target,weight,type\n"])

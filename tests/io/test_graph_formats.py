@@ -228,7 +228,8 @@ def test_apocs_single_file(tmp_path, old, new):
     (tmp_path / "all.csv.gz").write_bytes(gzip.compress(text.replace(old, new).encode()))
     graph = Graph.from_tables(tmp_path / "all.csv.gz", label="_labels")
     assert (links(graph), labels(graph)) == ({(0, 1): 2}, [":Person", ":Shop"])
-    assert graph.attributes.to_dict(as_series=False) == {"id attribute": ["p1", "p2"], "since": [2001, None]}
+    own = graph.attributes.drop(*graph.derived)
+    assert own.to_dict(as_series=False) == {"id attribute": ["p1", "p2"], "since": [2001, None]}
 
 
 @pytest.mark.parametrize(

@@ -22,7 +22,9 @@ def test_a_released_file_gives_its_recorded_answers(folder, record):
         except OSError:
             pytest.skip("the text model cannot be downloaded")
     result = applied(folder / record["file"], record["input"], folder)
+    rows = result.graph.n_rows  # format 1 also predicted the other side of a bipartite graph
+    assert rows == len(record["proba"]) or "bipartite" in record["file"]
     np.testing.assert_allclose(
-        result.proba, record["proba"], rtol=1e-4 * (record["input"] == "numbers"), atol=1e-4
+        result.proba, record["proba"][:rows], rtol=1e-4 * (record["input"] == "numbers"), atol=1e-4
     )
-    assert labels_of(result) == record["labels"]
+    assert labels_of(result) == record["labels"][:rows]

@@ -50,8 +50,11 @@ def compare(
         ),
     ] = None,
     trials: Annotated[
-        int, Option(metavar="N", help="How often to repeat each fit.", rich_help_panel=_STUDY)
-    ] = 10,
+        int | None,
+        Option(
+            metavar="N", help="How often to repeat each fit: 10, or 1 with --as-of.", rich_help_panel=_STUDY
+        ),
+    ] = None,
     validation: Annotated[
         str | None,
         Option(

@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import polars.selectors as cs
 
+from vicinal.graph.schema import Schema
 from vicinal.errors import InputError, flag
 from vicinal.graph import Graph
 from vicinal.graph.labels import Labels
@@ -50,8 +52,9 @@ def without_columns(graph: Graph, leaking: Sequence[str]) -> Graph:
         cases = replace(graph.cases, columns=graph.cases.columns.drop(cs.by_name(leaking, require_all=False)))
         cases = replace(cases, labels=graph.labelling.of(np.arange(len(cases.rows))))
         named = [*leaking, *(f"{cases.table}.{name}" for name in leaking)]
-        schema = replace(graph.schema, ignore=(*graph.schema.ignore, *leaking), summarised=None)
-        viewed = graph_of(graph.database.without(named, cases.table), cases, schema)
+        database = graph.database.without(named, cases.table)
+        schema = _forgetting(graph.schema, [*leaking, *(graph.database.tables.keys() - database.tables)])
+        viewed = graph_of(database, cases, schema)
         return replace(viewed, left_out=left_out, notes=(*graph.notes, *notes))
     derived = {name: each for name, each in graph.derived.items() if each.source not in leaking}
     dropped = cs.by_name([*leaking, *graph.derived.keys() - derived], require_all=False)
@@ -65,6 +68,16 @@ def without_columns(graph: Graph, leaking: Sequence[str]) -> Graph:
         left_out=left_out,
         notes=(*graph.notes, *notes),
     )
+
+
+def _forgetting(schema: Schema, names: list[str]) -> Schema:
+    """Return the schema of a database that was read without these tables and columns."""
+    starts, ends = tuple(name + mark for name in names for mark in ".="), tuple(f"={name}" for name in names)
+    kept: dict[str, Any] = {
+        part: [entry for entry in getattr(schema, part) if not (entry.startswith(starts) or entry.endswith(ends))]
+        for part in ("key", "link", "time")
+    }
+    return replace(schema, ignore=(*schema.ignore, *sorted(set(names))), summarised=None, **kept)
 
 
 def _question(names: list[str]) -> str:

@@ -182,7 +182,7 @@ class Objective:
         return proba[:, 0].astype(np.float64)
 
     def label_column(self, labels: Labels, values: np.ndarray) -> pl.Series:
-        return pl.Series(labels.names.name, values)
+        return pl.Series(labels.names.name, values, nan_to_null=True)
 
     def further_columns(self, graph: Graph, proba: np.ndarray, predicted: np.ndarray) -> list[pl.Series]:
         """Return the columns of the predictions table that follow `given`."""

@@ -15,7 +15,7 @@ _BLEND = f"{_MODEL} bags_ pool_ unlabelled_pool_ labelled_share_ members_ notes_
 
 # stored name: ("module:Class" under vicinal, its attributes)
 STORED = {
-    "Predictor": ("persistence.predictor:Predictor", "model name label_name schema objective record"),
+    "Predictor": ("persistence.predictor:Predictor", "model name label_name schema objective earlier record"),
     "TrackRecord": ("scoring.yields:TrackRecord", "sums inflation doubt"),
     "Schema": (
         "graph.schema:Schema",

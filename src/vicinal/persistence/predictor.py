@@ -18,6 +18,7 @@ class Predictor:
         label_name: the user's name for the label column.
         schema: how the training graph was read.
         objective: the model's, once it has learnt how to answer.
+        earlier: under `--as-of`, those that answer for earlier moments, each with the time at which it ends.
         record: how its held-out predictions were borne out, if it has an estimate.
     """
 
@@ -26,4 +27,5 @@ class Predictor:
     label_name: str
     schema: Schema
     objective: Objective
+    earlier: tuple[tuple[int, Objective], ...] = ()
     record: TrackRecord | None = None

@@ -1,5 +1,7 @@
 """The prediction report's charts of how good the predictions are."""
 
+from typing import Any
+
 import numpy as np
 import polars as pl
 from markupsafe import Markup
@@ -7,6 +9,7 @@ from scipy.stats import beta
 
 from vicinal.report.drawing import ACCENT, GREY, as_percent, chart, svg
 from vicinal.scoring.held_out import Trial
+from vicinal.scoring.intervals import Interval
 from vicinal.workflows.results.queue import Queue
 
 _MOST_POINTS = 600
@@ -103,5 +106,18 @@ def precision_chart(trial: Trial) -> Markup:
         axes.set(xlabel="Recall", ylabel="Precision", xlim=(0, 1.02), ylim=(0, None))
         axes.xaxis.set_major_formatter(as_percent)
         axes.yaxis.set_major_formatter(as_percent)
+        axes.legend(loc="best", fontsize=9)
+        return svg(axes)
+
+
+def periods_chart(periods: list[dict[str, Any]], key: str, title: str, span: Interval) -> Markup:
+    """Draw each backtested period's score, over the interval that is stated for the next."""
+    scored = [period for period in periods if period[key] is not None]
+    places = np.arange(len(scored))
+    with chart() as axes:
+        axes.axhspan(span["low"], span["high"], color=ACCENT, alpha=0.1, linewidth=0, label="Stated interval")
+        axes.plot(places, [period[key] for period in scored], "o-", color=ACCENT, label="Backtest")
+        axes.set_xticks(places, [period["first"].replace("T", "\n") for period in scored], fontsize=9)
+        axes.set(xlabel="Period, by its first moment", ylabel=title, xlim=(-0.5, len(scored) - 0.5))
         axes.legend(loc="best", fontsize=9)
         return svg(axes)

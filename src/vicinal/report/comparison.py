@@ -26,6 +26,7 @@ def comparison_report(comparison: Comparison) -> str:
         "comparison.html",
         graph=comparison.graph,
         split=comparison.split,
+        is_backtest=comparison.graph.moments is not None,
         trials=means["trials"].max(),
         marks={model: _mark(number) for number, model in enumerate(overall["model"])},
         ranked=ranked.to_dicts(),

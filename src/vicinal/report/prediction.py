@@ -12,6 +12,7 @@ from vicinal.graph.labels import UNKNOWN
 from vicinal.report.charts import (
     finds_chart,
     keeping_chart,
+    periods_chart,
     precision_chart,
     reliability_chart,
     scatter_chart,
@@ -53,6 +54,7 @@ def prediction_report(result: Result) -> str:
         columns=encoder.columns if encoder else (),
         tested=_tested(result, groups) if is_class else None,
         fit_chart=_FIT_CHARTS[objective.cells](result.trial) if result.trial and not is_class else None,
+        periods_chart=_periods_chart(result),
         queue_findings=queue_findings(summary),
         finds_chart=finds_chart(result.queue) if result.queue else None,
         importance=_importance(result, codes),
@@ -61,6 +63,13 @@ def prediction_report(result: Result) -> str:
         doubtful=_doubtful(result, groups) if is_class else None,
         notable=None if is_class else _notable(result),
     )
+
+
+def _periods_chart(result: Result) -> str | None:
+    summary, objective = result.summary, result.predictor.objective
+    if not summary["periods"] or (key := objective.headline) not in summary["estimate"]:
+        return None
+    return periods_chart(summary["periods"], key, objective.metrics[key].title, summary["estimate"][key])
 
 
 def _notable(result: Result) -> list[list[str]]:

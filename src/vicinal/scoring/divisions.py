@@ -8,8 +8,10 @@ import polars as pl
 from vicinal.errors import InputError
 from vicinal.graph import Graph
 from vicinal.graph.labels import Labels
+from vicinal.scoring.periods import cases_of, known_times, periods_of
 from vicinal.scoring.splitters import Splitter
 
+_PERIODS, _FEWEST_SHOWN = 4, 10
 _PARTS = {"train": ["train", "training"], "val": ["val", "valid", "validation"], "test": ["test", "testing"]}
 
 
@@ -41,6 +43,23 @@ def per_class_division(splitter: Splitter, count: float, seed: int) -> Division:
     test, train = splitter.take(int(count), np.random.default_rng(seed))
     lone = splitter.nodes[np.bincount(splitter.strata)[splitter.strata] == 1]
     return Division(np.union1d(train, lone), train[:0], np.setdiff1d(test, lone))
+
+
+def period_divisions(graph: Graph) -> dict[float, Division]:
+    """Return the latest periods, each with the labels known at its start, by their share of the labels."""
+    assert graph.moments is not None
+    times, divisions = known_times(cases_of(graph)), {}
+    for start, test in periods_of(graph.moments, times, _PERIODS, None).items():
+        train = graph.known[times[graph.known] <= start]
+        if len(train) >= _FEWEST_SHOWN and len(np.unique(graph.labels[train], axis=0)) > (
+            graph.labelling.task != "positive"
+        ):
+            divisions[len(train) / len(graph.known)] = Division(train, train[:0], test)
+    if not divisions:
+        raise InputError(
+            "Too few labels were known before others' moments to backtest on. Add earlier labels."
+        )
+    return divisions
 
 
 def given_division(parts: pl.Series, labels: Labels) -> Division:

@@ -80,6 +80,12 @@ class HeldOut:
             nodes, labels[:0], proba[:0], np.ones(0), nodes.astype(bool), None, Splitter(nodes, nodes)
         )
 
+    def among(self, rows: np.ndarray) -> "HeldOut":
+        """Return some of the rows, with no record of how they were held out."""
+        parts = (self.nodes, self.labels, self.proba, self.weights, self.scorable)
+        nodes, labels, proba, weights, scorable = (part[rows] for part in parts)
+        return HeldOut(nodes, labels, proba, weights, scorable, None, Splitter(nodes, nodes))
+
     @property
     def is_weighted(self) -> bool:
         return bool((self.weights != self.weights[:1]).any())

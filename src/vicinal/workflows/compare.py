@@ -25,10 +25,18 @@ from vicinal.io.loading import load_graph
 from vicinal.models.base import Estimator
 from vicinal.models.ensemble.blend import calibrated, is_large
 from vicinal.models.registry import make_model
+from vicinal.models.timed.backtested import Backtested
+from vicinal.models.timed.eras import taught_labels
 from vicinal.objectives.base import Objective
 from vicinal.objectives.registry import metrics_of, objective_for, objective_named
 from vicinal.runtime.cluster import connected
-from vicinal.scoring.divisions import Division, given_division, per_class_division, random_division
+from vicinal.scoring.divisions import (
+    Division,
+    given_division,
+    per_class_division,
+    period_divisions,
+    random_division,
+)
 from vicinal.scoring.metrics import Metric
 from vicinal.scoring.top_metrics import TOP_METRICS
 from vicinal.workflows.results.queue import check_top
@@ -131,7 +139,7 @@ def compare(
     fractions: float | Iterable[float] | None = None,
     per_class: int | Iterable[int] | None = None,
     split: str | None = None,
-    trials: int = 10,
+    trials: int | None = None,
     validation: Sequence[float] | None = None,
     top: int | None = None,
     positive: Any = None,
@@ -152,7 +160,8 @@ def compare(
         fractions: the shares of the labelled nodes to reveal; by default 0.2, 0.5 and 0.8.
         per_class: instead, how many labels of each class to reveal.
         split: instead, a node column of train, val and test. The val labels only stop, select and blend.
-        trials: how often to repeat each fit, with a new seed and, without `split`, new nodes.
+        trials: how often to repeat each fit, with a new seed and, without `split`, new nodes. By default
+            10; under `as_of`, where each of the latest periods is predicted from its past, 1.
         validation: DCI's two validation sets, as shares of all labelled nodes; its paper has (0.12, 0.03).
         top, positive: also score this many of the hidden rows, those likeliest to be this class or tag.
         settings: each key goes to the models that have it, and "model.key" to that one alone.
@@ -163,6 +172,8 @@ def compare(
     names = list(dict.fromkeys(models.split(",") if isinstance(models, str) else models))
     if not names:
         raise InputError("Name the models to compare, such as --models dci,gcn,lp.")
+    is_timed = bool(reading.get("as_of")) or (isinstance(nodes, Graph) and nodes.moments is not None)
+    trials = (1 if is_timed else 10) if trials is None else trials
     if trials < 1 or seed < 0:
         raise InputError(f"trials must be at least 1 and seed at least 0, not {trials} and {seed}.")
     check_top(top)
@@ -185,19 +196,29 @@ def compare(
     with runtime.using(jobs=jobs):
         graph = load_graph(nodes, edges, label=label, set_aside=split, find_leaks=False, **reading)
         objective = objective_for(graph.labelling).aimed(positive, top=top)
+        periods = {} if graph.moments is None else period_divisions(graph)
+        if periods and (counts or any(option is not None for option in (fractions, split, validation))):
+            raise InputError(
+                "--as-of compares on the latest periods. Leave out --fractions, --per-class, --split and "
+                "--validation."
+            )
         for name, model in chosen.items():
+            if periods:
+                chosen[name] = model = Backtested(model=model, name=name, estimate=False, early=False)
             model.check(objective)
-            if objective.lacks_negatives:  # only a blend draws stand-ins for them
+            if objective.lacks_negatives and not periods:  # only a blend draws stand-ins for them
                 chosen[name] = calibrated(model, name, estimate=False)
         if counts and not len(objective.names):
             raise InputError(f"The task {objective.task!r} has no classes for --per-class. Use --fractions.")
         given = None if split is None else given_division(graph.set_aside[split], graph.labelling)
-        shares = [len(given.train) / len(graph.known)] if given else shares
+        shares = [len(given.train) / len(graph.known)] if given else [*periods] or shares
         splitter, fits = objective.splitter(graph.labelling), []
         for size, trial in product(counts or shares, range(trials)):
             nodes_seed, model_seed = np.random.default_rng([seed, trial]).integers(2**30, size=2).tolist()
-            division = given or (per_class_division if counts else random_division)(
-                splitter, size, nodes_seed
+            division = (
+                given
+                or periods.get(size)
+                or (per_class_division if counts else random_division)(splitter, size, nodes_seed)
             )
             share = len(division.train) / len(graph.known) if counts else size
             fits += [
@@ -287,7 +308,9 @@ def _digest(graph: Graph, given: Division | None, models: Iterable[Estimator]) -
     """Return a digest of all that the models and the splits depend on."""
     parts: list[Any] = [graph.labels, graph.adjacency, graph.outgoing, graph.edge_types]
     parts += vars(given).values() if given else ()
-    if any(model.reads_attributes for model in models):
+    if graph.moments is not None:
+        parts += [graph.moments, graph.attributes.hash_rows().to_numpy()]
+    elif any(model.reads_attributes for model in models):
         features = encoder_for(graph).transform(graph)
         parts += [features.dense, features.sparse]
     return joblib.hash([(part.indptr, part.indices, part.data) if issparse(part) else part for part in parts])
@@ -320,13 +343,18 @@ def _score(graph: Graph, fit: _Fit) -> Row:
     given, (validation, test) = fit.division.shown(graph), (fit.division.validation, fit.division.test)
     started = time.perf_counter()
     model = clone(fit.model).set_params(random_state=fit.seed)
-    proba = model.fit(given, validation=validation if len(validation) else None).predict_proba(
-        given.hide(validation)
-    )
-    seconds = time.perf_counter() - started
+    model.fit(given, validation=validation if len(validation) else None)
     values = graph.labels
-    if model.objective_.lacks_negatives:  # the hidden positives are ranked among the unlabelled nodes
-        test, values = np.union1d(test, np.flatnonzero(~graph.labelling.is_known)), values.clip(0)
-    scores = fit.objective.scores(values[test], proba[test])
-    scores |= fit.objective.top_scores(values[test], proba[test], fit.top)
+    if graph.moments is not None:
+        values = taught_labels(graph).values
+    elif model.objective_.lacks_negatives:  # the hidden positives are ranked among the unlabelled nodes
+        test, values = (
+            np.union1d(test, np.flatnonzero(~graph.labelling.is_known[: graph.n_rows])),
+            values.clip(0),
+        )
+    proba = model.predict_nodes(given.hide(validation), test)
+    seconds = time.perf_counter() - started
+    scores = fit.objective.scores(values[test], proba) | fit.objective.top_scores(
+        values[test], proba, fit.top
+    )
     return {"model": fit.name, "fraction": fit.fraction, "trial": fit.trial, "seconds": seconds, **scores}

@@ -3,7 +3,6 @@
 import time
 from typing import Any
 
-import numpy as np
 from sklearn.base import clone
 
 from vicinal import runtime
@@ -15,7 +14,8 @@ from vicinal.io.loading import load_graph
 from vicinal.models.base import Estimator
 from vicinal.models.ensemble.blend import calibrated
 from vicinal.models.registry import MODELS, make_model
-from vicinal.models.timed.backtested import backtest_basis, backtested
+from vicinal.models.timed.backtested import backtested
+from vicinal.objectives.base import Objective
 from vicinal.objectives.registry import objective_for
 from vicinal.persistence.predictor import Predictor
 from vicinal.runtime.cluster import connected
@@ -24,6 +24,7 @@ from vicinal.scoring.held_out import HeldOut
 from vicinal.scoring.prevalence import read_prevalence
 from vicinal.workflows.explain import with_reasons
 from vicinal.workflows.output import takes_output
+from vicinal.workflows.results.answers import taught
 from vicinal.workflows.results.estimate import run_trial, track_record, why_not
 from vicinal.workflows.results.queue import check_costed, check_top
 from vicinal.workflows.results.result import Result, result_of
@@ -122,9 +123,12 @@ def predict(
         proba = fitted.predict_proba(graph) if fitted.proba_ is None else fitted.proba_
 
     held_out = fitted.held_out_ or HeldOut.none(graph.labels, proba)
-    objective = objective.with_decision(
-        *_basis(graph, proba, held_out), balance=balance, coverage=coverage, prevalence=prevalence
-    ).aimed(positive, cost, top)
+
+    def teach(plain: Objective, *basis: Any) -> Objective:
+        answering = plain.with_decision(*basis, balance=balance, coverage=coverage, prevalence=prevalence)
+        return answering.aimed(positive, cost, top)
+
+    objective, earlier = taught(teach, objective, fitted, graph, proba, held_out)
     obstacle = why_not(objective, labels, held_out)
     trial, notes = None if obstacle else run_trial(objective, labels, held_out), list(fitted.notes_)
     predictor = Predictor(
@@ -133,6 +137,7 @@ def predict(
         label_name=labels.names.name,
         schema=graph.schema,
         objective=objective,
+        earlier=earlier,
         record=track_record(objective, trial) if trial else None,
     )
     if encoder := getattr(fitted, "encoder_", None):
@@ -141,13 +146,6 @@ def predict(
         notes.append(f"There are too few labels to estimate how good the predictions are: {obstacle}.")
     result = result_of(predictor, graph, proba, started, trial, notes, held_out, top)
     return with_reasons(result, jobs) if explain else result
-
-
-def _basis(graph: Graph, proba: np.ndarray, held_out: HeldOut) -> tuple[Graph, np.ndarray, HeldOut]:
-    """Return what the objective learns to answer from: the labelled table's rows, or the backtests."""
-    if graph.moments is None:
-        return own_rows(graph), proba[: graph.n_rows], held_out
-    return backtest_basis(graph, proba, held_out)
 
 
 def _choose(

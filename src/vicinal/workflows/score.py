@@ -12,6 +12,7 @@ from vicinal.graph.labels import UNKNOWN, Labels
 from vicinal.graph.schema import Schema, as_list
 from vicinal.graph.tables import free_name
 from vicinal.io.databases.sources import single_table
+from vicinal.io.formats.base import Table
 from vicinal.io.formats.headers import matching_columns
 from vicinal.io.formats.opening import open_table, read_table
 from vicinal.io.inference.ids import NOT_FOUND, few, match_ids
@@ -23,6 +24,7 @@ from vicinal.objectives.classes import Classes
 from vicinal.objectives.registry import objective_named
 from vicinal.scoring.metrics import calibration_error
 from vicinal.text import counted
+from vicinal.workflows.joint_keys import under_one_id
 from vicinal.workflows.results.queue import check_top
 from vicinal.workflows.results.result import Result
 
@@ -60,7 +62,9 @@ def score(
             top = top or queue.size
             positive = predictions.summary["queue"]["positive"] if positive is None else positive
         predictions = predictions.table
-    source = open_table(single_table(predictions))
+    source, truth = under_one_id(
+        open_table(single_table(predictions)), open_table(single_table(truth)), label
+    )
     whole = read_table(source, source.columns[:2])
     table = _predicted_rows(whole, source.name)
     task, ids, classes = task or _task_of(table), table.to_series(0), _probabilities(table).columns
@@ -247,8 +251,9 @@ def _not_predictions(name: str) -> InputError:
     )
 
 
-def _read_truth(truth: Any, schema: Schema, unlabelled: Any, ids: pl.Series, classes: list[str]) -> NodeRows:
-    table = open_table(single_table(truth))
+def _read_truth(
+    table: Table, schema: Schema, unlabelled: Any, ids: pl.Series, classes: list[str]
+) -> NodeRows:
     if len(table.columns) == 1:
         return read_label_file(settled(table, "labels", schema, ids), schema, ids)
     id = schema.id or (ids.name if matching_columns(table.columns, ids.name) else None)

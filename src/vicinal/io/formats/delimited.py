@@ -191,6 +191,8 @@ class DelimitedTable(Table):
         tidy, width = io.StringIO(), len(self.columns)
         writer = csv.writer(tidy, lineterminator="\n")
         line, self.comment_rows = self._skipped_lines, 0
+        # As in a file that needs no tidying, a cell keeps its spaces unless they hide a quote.
+        dialect["skipinitialspace"] = self._separator == " " or f'{self._separator} "' in text.getvalue()
         rows = dialects.split(
             islice(text, line, None), self._separator, self._weighted, strict=True, **dialect
         )

@@ -34,7 +34,7 @@ def split(
         lines = (_NETWORKX_DATA.sub(weight, line) for line in lines)
     if separator == " ":
         lines = (line.replace("\t", " ").partition(" # ")[0].strip() for line in lines)
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, **dialect)
+    reader = csv.reader(lines, delimiter=separator, **{"skipinitialspace": True} | dialect)
     return ((reader.line_num, row) for row in reader)
 
 

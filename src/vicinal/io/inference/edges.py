@@ -168,7 +168,13 @@ def _are_weights(column: pl.Series, edges: EdgeRows) -> bool:
 
 
 def _other_columns(table: Table, names: list[str], filled: pl.Series) -> pl.DataFrame:
-    return table.read([name for name in names if name in table.columns]).filter(filled)
+    """Read those that can be read. The graph does not need them, so no question about one stops it."""
+    try:
+        return table.read([name for name in names if name in table.columns]).filter(filled)
+    except InputError:
+        if len(names) == 1:
+            return pl.Series(names[0], [b""]).extend_constant(None, int(filled.sum()))[1:].to_frame()
+        return pl.DataFrame([_other_columns(table, [name], filled).to_series() for name in names])
 
 
 def _check_not_matrix(table: Table, ids: pl.Series) -> None:

@@ -5,13 +5,11 @@ from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
-import polars as pl
 
 from vicinal import runtime
 from vicinal.errors import InputError
 from vicinal.features.encoder import Encoder
 from vicinal.graph import Graph
-from vicinal.graph.excerpts import subgraph
 from vicinal.models.base import Estimator, Task
 from vicinal.models.ensemble.blend import Blend, CrossFitted, Member
 from vicinal.models.settings import settings
@@ -44,6 +42,9 @@ class Backtested(Estimator):
     An era's members are weighed and calibrated on the earlier periods' labels that were known by its start.
     See `Blend` for the settings and the other attributes.
 
+    Args:
+        early: whether to fit for the unlabelled rows from before the last label was known, and predict.
+
     Attributes:
         eras_: in order. The last starts when the last label became known.
     """
@@ -52,6 +53,7 @@ class Backtested(Estimator):
     name: str = "model"
     estimate: bool = True
     every_label: bool = False
+    early: bool = True
     prevalence: Prevalence | None = None
     random_state: int | None = 0
     eras_: list[Era] = field(init=False)
@@ -83,10 +85,11 @@ class Backtested(Estimator):
         assert graph.moments is not None
         members, budget = members_of(self.model, self.name, objective.loss), budget_of(self.model)
         times, labels = known_times(cases_of(graph)), taught_labels(graph)
-        count = budget.periods if self.estimate or self.every_label else 2
+        count = budget.periods if self.estimate or self.every_label else min(2, len(members))
         periods = periods_of(graph.moments, times, count, None if self.every_label else _MOST_TESTED)
         last = int(times[labels.known].max())
         wanted = graph.moments[: graph.n_rows][~graph.labelling.is_known[: graph.n_rows]]
+        wanted = wanted if self.early else wanted[:0]
         starts = sorted({*periods, last, *early_starts(wanted, times, [*periods, last])}, reverse=True)
         jobs = [(start, members, budget, seed, periods.get(start, graph.known[:0])) for start in starts]
         fits = runtime.run_jobs(_fit_and_test, graph, jobs, "Fitting", at_once=4)[::-1]
@@ -104,6 +107,10 @@ class Backtested(Estimator):
             self.tempering_ = self.tempering_.tilted_to(objective.loss, shares)
         self.held_out_ = self._held_out(graph, tested, pooled, labels.values) if tested else None
         self.notes_ = list(self._notes(graph, wanted, bool(tested)))
+        if self.early:
+            self._predict_hidden_rows(graph)
+
+    def _predict_hidden_rows(self, graph: Graph) -> None:
         # Labelled rows are not predicted again: those that were tested keep that prediction.
         self.proba_ = np.tile(np.nan_to_num(self.eras_[-1].prior), (graph.n_nodes, 1))
         if self.held_out_:
@@ -212,15 +219,3 @@ def backtested(blend: Blend) -> Backtested:
     model, name = (blend.model, blend.name) if isinstance(blend, CrossFitted) else (blend, "auto")
     options = {key: getattr(blend, key) for key in ("estimate", "every_label", "prevalence", "random_state")}
     return Backtested(model=model, name=name, **options)
-
-
-def backtest_basis(graph: Graph, proba: np.ndarray, held_out: HeldOut) -> tuple[Graph, np.ndarray, HeldOut]:
-    """Return the cases whose labels are known, among which the tested ones stand for those to be predicted.
-
-    A cut-off or a scale that is learnt from these depends on no later row.
-    """
-    labels = taught_labels(graph)
-    past = subgraph(replace(graph, attributes=pl.DataFrame()), labels.known)
-    tested = np.searchsorted(labels.known, held_out.nodes)
-    shown = past if labels.task == "positive" else past.hide(tested)
-    return shown, proba[labels.known], replace(held_out, nodes=tested)

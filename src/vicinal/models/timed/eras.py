@@ -69,6 +69,10 @@ class Era:
         return self.objective.decoded(self.objective.loss.link(scores))
 
 
+def known_by(graph: Graph, time: int) -> Graph:
+    return graph.hide(np.flatnonzero(known_times(cases_of(graph)) > time))
+
+
 def taught_labels(graph: Graph) -> Labels:
     """Return the labels, with the cases that count as negatives among positives alone."""
     labels = graph.labelling
@@ -80,8 +84,9 @@ def taught_labels(graph: Graph) -> Labels:
 
 def fit_era(graph: Graph, start: int, members: dict[str, Estimator], budget: Budget, seed: int) -> Era:
     """Fit the members on the labels known at `start`. They are pooled evenly."""
-    past = np.flatnonzero(known_times(cases_of(graph)) <= start)
-    whole, graph = objective_for(graph.labelling), graph.with_labels(taught_labels(graph))
+    whole, graph = objective_for(graph.labelling), known_by(graph, start)
+    graph = graph.with_labels(taught_labels(graph))
+    past = graph.known
     pool, labels, rng = (
         even_pool(len(members), whole.width),
         graph.labelling.of(past),

@@ -19,7 +19,7 @@ from vicinal.text import printable
 from vicinal.workflows.results import wording
 from vicinal.workflows.results.queue import Queue, queue_of
 from vicinal.workflows.results.summary import summarize
-from vicinal.workflows.results.table import predictions_table
+from vicinal.workflows.results.table import answered
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -92,9 +92,7 @@ def result_of(
     `started` is when the run began, by `time.perf_counter`; `notes` are further warnings about it.
     """
     rows, proba = own_rows(graph), proba[: graph.n_rows]
-    predicted = predictor.objective.decide(proba)
-    predicted[rows.known] = rows.labels[rows.known]
-    table = predictions_table(predictor.objective, rows, proba, predicted)
+    table, predicted = answered(predictor, rows, proba, graph.moments)
     queue = queue_of(predictor, graph, proba, top)
     summary = summarize(predictor, graph, proba, predicted, trial, notes, held_out, queue)
     return Result(
