@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import polars.selectors as cs
 
-from vicinal.graph.schema import Schema
 from vicinal.errors import InputError, flag
 from vicinal.graph import Graph
 from vicinal.graph.labels import Labels
+from vicinal.graph.schema import Schema
 from vicinal.io.databases.viewing import graph_of
 from vicinal.io.inference.leaks import suspects
 from vicinal.text import listed
@@ -74,7 +74,9 @@ def _forgetting(schema: Schema, names: list[str]) -> Schema:
     """Return the schema of a database that was read without these tables and columns."""
     starts, ends = tuple(name + mark for name in names for mark in ".="), tuple(f"={name}" for name in names)
     kept: dict[str, Any] = {
-        part: [entry for entry in getattr(schema, part) if not (entry.startswith(starts) or entry.endswith(ends))]
+        part: [
+            entry for entry in getattr(schema, part) if not (entry.startswith(starts) or entry.endswith(ends))
+        ]
         for part in ("key", "link", "time")
     }
     return replace(schema, ignore=(*schema.ignore, *sorted(set(names))), summarised=None, **kept)

@@ -3,7 +3,7 @@ import subprocess
 import sys
 import traceback
 from contextlib import closing
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, time
 from decimal import Decimal
 from pathlib import Path
 from uuid import UUID
@@ -123,10 +123,37 @@ def test_rare_types_are_read(new_database, dialect):
         86402,
         None,
         None,
-        datetime(1, 1, 1, 10, 30).time(),
+        time(10, 30),
         "123456789012345678901234567890",
     )
     assert read(source, "nothing").shape == (0, 6)
+
+
+def test_rare_types_of_mysql(new_database):
+    source = new_database("mysql")
+    run_sql(
+        source,
+        "CREATE TABLE t (a BIT(1), b BIGINT UNSIGNED, c ENUM('x,y', '~'), d VARCHAR(9) CHARACTER SET latin1, "
+        "e DOUBLE, f TIME, g DATETIME, h YEAR, i POINT, j TEXT)",
+        "CREATE TABLE nothing LIKE t",
+        "SET sql_mode = ''",
+        f"INSERT INTO t VALUES (1, {2**64 - 1}, '~', 'é,\\n', 1.2345678901234567e-300, "
+        "'10:30', 0, 2024, NULL, '')",
+    )
+    row = read(source, "t", verbatim=["b", "j"]).row(0)
+    assert row == (
+        True,
+        str(2**64 - 1),
+        "~",
+        "é,\n",
+        1.2345678901234567e-300,
+        time(10, 30),
+        None,
+        2024,
+        None,
+        "",
+    )
+    assert read(source, "nothing").shape == (0, 10)
 
 
 def test_duckdb_structs_schemas_and_a_file_that_the_caller_has_open(new_database):

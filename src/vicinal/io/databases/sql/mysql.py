@@ -14,9 +14,15 @@ import polars as pl
 from vicinal.errors import InputError, import_extra, suggest
 from vicinal.io.databases.address import Address
 from vicinal.io.databases.sql.base import Connection, Listing
-from vicinal.io.databases.sql.rows import cells_of, frame_from
+from vicinal.io.databases.sql.rows import as_declared, cells_of, frame_from
+from vicinal.io.databases.uniform import MAX_KEY_BYTES, numbers_in
 
 _OPTIONS = ("ssl_ca", "ssl_cert", "ssl_key", "unix_socket", "read_default_file", "user", "charset")
+_NULL = "~"
+# Declared types, by how their cells are sent. All others are text, sent in hexadecimal.
+_WHOLE, _REAL = r"(tiny|small|medium|big)?int|year|bit", r"float|double"
+_PLAIN = rf"{_WHOLE}|{_REAL}|decimal|date|time"
+_BYTES = r"(var)?binary|\w*blob|geom|multi|point|linestring|polygon|vector"
 _COLUMNS = """
 SELECT c.table_name, t.table_type LIKE '%VIEW', c.column_name, lower(c.column_type)
 FROM information_schema.columns c JOIN information_schema.tables t
@@ -44,14 +50,11 @@ class MySQL(Connection):
         if not re.match(r"mysql://([^/]*@)?(\[.*\]|[^/:@]*)(:\d{1,5})?/[^/?]", address.location):
             raise InputError(f"Write {self.name} as mysql://USER:PASSWORD@HOST:PORT/DATABASE.")
         options.setdefault("user", url.username and unquote(url.username))
-        # Dates and decimals stay text, which Polars converts far faster.
-        readers = {kind: read for kind, read in pymysql.converters.decoders.items() if read in (int, float)}
         self.driver = pymysql.connect(
             host=url.hostname,
             port=url.port or 0,
             database=unquote(url.path.strip("/")),
             password=(address.password or os.environ.get("MYSQL_PWD", "")).encode(),
-            conv=pymysql.converters.encoders | readers,
             cursorclass=pymysql.cursors.SSCursor,
             ssl_verify_cert="ssl_ca" in options or None,
             ssl_verify_identity="ssl_ca" in options or None,
@@ -75,7 +78,7 @@ class MySQL(Connection):
             # Read through an index, the rows would come in its order.
             sql = self.quoted(table) + ("" if is_view else " USE INDEX ()")
             listing = listings.setdefault(table, Listing(table, sql, bool(is_view)))
-            listing.selected[column] = self.quoted(column) + " + 0" * kind.startswith("bit")
+            listing.selected[column] = _selected(self.quoted(column), kind)
             listing.types[column] = kind
         for (table, _, parent), group in groupby(self.rows(_KEYS), lambda row: row[:3]):
             *_, columns, theirs = zip(*group, strict=True)
@@ -86,9 +89,20 @@ class MySQL(Connection):
         return list(listings.values())
 
     def read(self, listing: Listing) -> pl.DataFrame:
+        """The driver is slow for each cell. So the server joins a row's cells, and Polars splits them."""
+        cells = ", ".join(f"IFNULL({sql}, '{_NULL}')" for sql in listing.selected.values())
         with self.driver.cursor() as cursor:
-            cursor.execute(listing.query)
-            return frame_from(cursor, listing.types, self.name)
+            cursor.execute(f"SELECT CONVERT(CONCAT_WS(',', {cells}) USING ascii) FROM {listing.sql}")
+            lines = frame_from(cursor, {"line": ""}, self.name).to_series().cast(pl.String)
+        if lines.has_nulls():
+            raise InputError(
+                f"A row of {listing.name} is too long for {self.name}. Raise its max_allowed_packet."
+            )
+        fields = lines.str.split_exact(",", len(listing.types) - 1).struct.unnest()
+        return pl.DataFrame(
+            as_declared(_decoded(text.replace(_NULL, None), kind), kind).alias(name)
+            for text, (name, kind) in zip(fields, listing.types.items(), strict=True)
+        )
 
     @contextmanager
     def _new_table(self, name: str, definition: str, keep: bool = True) -> Iterator[str]:
@@ -112,3 +126,20 @@ class MySQL(Connection):
 
 def _pymysql() -> Any:
     return import_extra("pymysql", extra="mysql", needed_for="A MySQL URL")
+
+
+def _selected(sql: str, kind: str) -> str:
+    """Return SQL for a cell as text that holds no comma."""
+    if re.match(_PLAIN, kind):
+        return f"CAST({sql}{' + 0' * kind.startswith('bit')} AS CHAR)"
+    if re.match(_BYTES, kind):
+        return f"HEX(LEFT({sql}, {MAX_KEY_BYTES + 1}))"
+    return f"HEX(CAST({sql} AS CHAR CHARACTER SET utf8mb4))"
+
+
+def _decoded(text: pl.Series, kind: str) -> pl.Series:
+    if re.match(_PLAIN, kind):
+        is_whole, is_real = re.match(_WHOLE, kind), re.match(_REAL, kind)
+        return numbers_in(text) if is_whole else text.cast(pl.Float64) if is_real else text
+    raw = text.str.decode("hex")
+    return raw if re.match(_BYTES, kind) else raw.cast(pl.String)

@@ -27,7 +27,7 @@ def frame_from(cursor: Any, types: dict[str, str], name: str) -> pl.DataFrame:
         if len(pieces[0]) % _CHECK_BATCHES == 0:
             check_fits(2 * sum(piece.estimated_size() for held in pieces for piece in held), name)
     return pl.DataFrame(
-        [_as_declared(_joined(pieces.pop(0)), declared).alias(column) for column, declared in types.items()]
+        [as_declared(_joined(pieces.pop(0)), declared).alias(column) for column, declared in types.items()]
     )
 
 
@@ -66,7 +66,7 @@ def _joined(pieces: list[pl.Series]) -> pl.Series:
     return pl.concat(frames, how="vertical_relaxed", rechunk=True).to_series()
 
 
-def _as_declared(column: pl.Series, declared: str) -> pl.Series:
+def as_declared(column: pl.Series, declared: str) -> pl.Series:
     if re.match(r"bool|tinyint\(1\)|bit\(1\)", declared) and column.dtype.is_integer():
         return column.cast(pl.Boolean) if column.is_in([0, 1]).all() else column
     if re.match(r"date|timestamp", declared) and column.count():
