@@ -103,7 +103,8 @@ def _roles(facts: dict[str, Any]) -> list[str]:
         lines.append(
             f"Rows of the {role}: {', '.join(f'{count:,} {kind}' for kind, count in rows.items() if count)}."
         )
-    return lines + ([f"Edge types: {listed(facts['edge_types'])}."] if facts["edge_types"] else [])
+    has_types = facts["edge_types"] and not facts["database"]
+    return lines + ([f"Edge types: {listed(facts['edge_types'])}."] if has_types else [])
 
 
 def _tables(database: dict[str, Any]) -> list[list[str]]:

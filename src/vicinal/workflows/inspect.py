@@ -70,7 +70,12 @@ def inspect(
             for name, count, share in zip(graph.classes, known.tolist(), by_class, strict=True)
         ],
         "agreement": agreement,
-        "warnings": [*graph.notes, *unused_notes(encoder_for(graph).columns)],
+        "warnings": [
+            *graph.notes,
+            *unused_notes(
+                column for column in encoder_for(graph).columns if column.name not in graph.derived
+            ),
+        ],
     }
 
 

@@ -99,6 +99,9 @@ def test_each_way_to_write_a_time(cells, expected):
 def test_other_numbers_are_times_if_declared():
     tables = with_visits(year=[2023, 2024], step=[0, 86_400])
     assert advice(tables, "If 'year' says", **TIMED)[0] == ("time", "visits.year")
+    assert advice(tables, "If 'step' says", ignore="year", **TIMED)[0] == ("time", "visits.step")
+    months = read(with_visits(month=["2024-02"]), time="month", **TIMED)[0]
+    assert months.tables["visits"].times[0] == instant("2024-03-01") - 1
     assert read(tables, time="year", **TIMED)[0].tables["visits"].times[0] == instant("2024-01-01") - 1
     assert read(tables, time="step", **TIMED)[0].tables["visits"].times.tolist() == [0, DAY]
     with pytest.raises(InputError, match="--time needs dates"):

@@ -66,11 +66,13 @@ def _are_days(numbers: pl.Series) -> bool:
 
 
 def as_dates(column: pl.Series) -> pl.Series:
-    """Numbers are years, days such as 20240131, or seconds since 1970: large ones, a finer unit."""
+    """Text is months. Numbers are years, days such as 20240131, or seconds since 1970, or finer if large."""
     if is_date(column):
         return column
     if not column.count():
         return column.cast(pl.Int64).cast(pl.Date)
+    if column.dtype == pl.String:
+        return _month_ends(column)
     numbers = column.cast(pl.Float64).fill_nan(None)
     if numbers.is_between(1800, 2200).all() and (numbers % 1 == 0).all():
         numbers = numbers * 10_000 + 1231
@@ -81,10 +83,15 @@ def as_dates(column: pl.Series) -> pl.Series:
     return (numbers * _SECOND / 1e3**finer).round().cast(pl.Int64, strict=False).cast(pl.Datetime("us"))
 
 
+def _month_ends(text: pl.Series) -> pl.Series:
+    return (text.str.strip_chars() + "-01").str.to_date("%Y-%m-%d", strict=False).dt.month_end()
+
+
 def check_dates(column: pl.Series, where: str, option: str) -> None:
-    if column.count() and not (is_date(column) or column.dtype.is_numeric()):
+    odd = column.filter(_month_ends(column).is_null()) if column.dtype == pl.String else column
+    if odd.count() and not (is_date(column) or column.dtype.is_numeric()):
         raise InputError(
-            f"{where} has {column.drop_nulls()[0]!r}, and {option} needs dates, such as 2024-01-31 or "
+            f"{where} has {odd.drop_nulls()[0]!r}, and {option} needs dates, such as 2024-01-31 or "
             "2024-01-31 09:30, or seconds since 1970."
         )
 

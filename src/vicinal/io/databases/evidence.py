@@ -13,14 +13,13 @@ from vicinal.io.databases.drafts import NONE, Draft, Drafts, spelled
 from vicinal.io.databases.keys import can_be_ids, is_unique
 from vicinal.io.formats import headers
 from vicinal.io.formats.cells import GAPS, lossless
-from vicinal.io.inference.ids import as_text, few
+from vicinal.io.inference.ids import few, plain
 from vicinal.io.inference.weighing import are_among, best_fits
 from vicinal.text import listed
 
 _SAMPLE_ROWS = 20_000
 _CONTAINED = 0.9  # of a column's distinct values, where its name is little help
 _FEW = 10  # so few small integers fit any table
-_FILLERS = [0, -1]
 _MOST_OTHER_KEYS = 5
 
 
@@ -40,6 +39,22 @@ class Fit:
     is_telling: bool = False
 
 
+class Ids:
+    """A column's ids that are not blank, as sorted `codes`: whole numbers themselves, or hashes of text."""
+
+    def __init__(self, column: pl.Series) -> None:
+        if column.dtype.is_numeric():
+            cells = column.cast(pl.Int64, strict=False).drop_nulls()
+        else:
+            text = column.cast(pl.String).str.strip_chars()
+            cells = text.filter(~text.is_in(GAPS))
+            if cells.head(100).str.contains(r"^-?\d").all():
+                cells = lossless(plain(cells))
+        self.is_text = not cells.dtype.is_integer()
+        self.cells = cells.cast(pl.String) if self.is_text else cells
+        self.codes = np.sort((self.cells.hash() if self.is_text else cells).to_numpy())
+
+
 @dataclass(eq=False)
 class Target:
     """A column that others may point at."""
@@ -56,35 +71,34 @@ class Target:
         return self.draft.name if self.is_key else spelled(self.draft.name, (self.column,))
 
     @cached_property
-    def ids(self) -> pl.Series:
-        ids = _comparable(self.draft.frame[self.column])
-        return ids.sort() if ids.dtype.is_integer() else ids
+    def ids(self) -> Ids:
+        return Ids(self.draft.frame[self.column])
 
-    def fit(self, values: pl.Series, loosely: bool) -> Fit:
+    def fit(self, values: Ids, loosely: bool) -> Fit:
         """`values` are distinct. `loosely` accepts any spelling, which takes longer."""
-        if self.ids.dtype.is_integer() and values.dtype.is_integer() and len(self.ids):
-            return self._fit_of_numbers(values.to_numpy())
-        if not len(values) or not (loosely or values.dtype == self.ids.dtype):
-            return Fit(0, len(values))
-        count = (
-            self.ids.filter(self.ids.is_in(values.implode())).len() if values.dtype == self.ids.dtype else 0
-        )
-        if loosely and count < len(values) / 2:
-            count = int(are_among(values, self.ids).sum())
-        return Fit(count / len(values), len(values), is_telling=count > 2)
+        size, count = len(values.codes), 0
+        if not size or not len(ids := self.ids.codes):
+            return Fit(0, size)
+        if values.is_text == self.ids.is_text:
+            places = np.searchsorted(ids, values.codes).clip(max=len(ids) - 1)
+            found = ids[places] == values.codes
+            if not values.is_text:
+                return _fit_of_numbers(values.codes, ids, places[found], found)
+            count = int(found.sum())
+        if loosely and count < size / 2:
+            count = int(are_among(values.cells, self.ids.cells).sum())
+        return Fit(count / size, size, is_telling=count > 2)
 
-    def _fit_of_numbers(self, values: np.ndarray) -> Fit:
-        ids = self.ids.to_numpy()
-        places = np.searchsorted(ids, values).clip(max=len(ids) - 1)
-        found = ids[places] == values
-        count = int((found | ~np.isin(values, _FILLERS)).sum())
-        if not found.any():
-            return Fit(0, count)
-        first, last = int(places[found].min()), int(places[found].max())
-        density = (last - first + 1) / (int(ids[last]) - int(ids[first]) + 1)
-        is_far = found.sum() > _FEW and ids[0] >= 10 * len(ids) + 10_000  # a range of its own
-        is_telling = is_far or (density < 0.5 and (found.sum() - 2) * math.log10(density) < -6)
-        return Fit(found.sum() / count, count, (last + 1) / len(ids), bool(is_telling))
+
+def _fit_of_numbers(values: np.ndarray, ids: np.ndarray, places: np.ndarray, found: np.ndarray) -> Fit:
+    count = int((found | ((values != 0) & (values != -1))).sum())  # those two often stand for "none"
+    if not len(places):
+        return Fit(0, count)
+    first, last = int(places[0]), int(places[-1])
+    density = (last - first + 1) / (int(ids[last]) - int(ids[first]) + 1)
+    is_far = len(places) > _FEW and ids[0] >= 10 * len(ids) + 10_000  # a range of its own
+    is_telling = is_far or (density < 0.5 and (len(places) - 2) * math.log10(density) < -6)
+    return Fit(len(places) / count, count, (last + 1) / len(ids), bool(is_telling))
 
 
 def targets_in(drafts: Drafts) -> list[Target]:
@@ -117,18 +131,9 @@ def parent_of(child: Draft, column: str, targets: list[Target]) -> Target | None
     return _by_name(child, column, values, targets) or _by_values(child, column, values, targets)
 
 
-def sample_of_ids(column: pl.Series) -> pl.Series:
+def sample_of_ids(column: pl.Series) -> Ids:
     filled = column.drop_nulls()
-    return _comparable(filled.gather_every(len(filled) // _SAMPLE_ROWS + 1).unique(maintain_order=True))
-
-
-def _comparable(column: pl.Series) -> pl.Series:
-    """Return the ids that are not blank, as Int64 if they are all whole numbers, and else as text."""
-    if column.dtype.is_numeric() and (whole := column.cast(pl.Int64, strict=False)).count():
-        return whole.drop_nulls()
-    text = as_text(column).str.strip_chars()
-    text = lossless(text.filter(~text.is_in(GAPS)).str.replace(r"^(\d+)\.0$", "${1}"))
-    return text if text.dtype.is_integer() else text.cast(pl.String)
+    return Ids(filled.gather_every(len(filled) // _SAMPLE_ROWS + 1).unique(maintain_order=True))
 
 
 def _outranks(parent: Draft, child: Draft) -> bool:
@@ -141,7 +146,7 @@ def closeness(child: Draft, column: str, target: Target) -> int:
     """Say how plainly a column's name points at a target, from 4 down to 0."""
     close, own = names.closeness(column, target.draft.name), names.stem(column)
     theirs = names.stem(target.column)
-    is_same = headers.bare(column) == headers.bare(target.column)
+    is_same = "".join(names.words(column)) == "".join(names.words(target.column))
     if not target.is_key and target.draft is child:
         return 0
     if not target.is_key:
@@ -159,14 +164,14 @@ def closeness(child: Draft, column: str, target: Target) -> int:
     return max(close, int(bool(ends_alike and names.may_be_id(column))))
 
 
-def _by_name(child: Draft, column: str, values: pl.Series, targets: list[Target]) -> Target | None:
+def _by_name(child: Draft, column: str, values: Ids, targets: list[Target]) -> Target | None:
     close = {target: level for target in targets if (level := closeness(child, column, target))}
     fits = {target: target.fit(values, loosely=True) for target in close}
 
     def is_plain(target: Target) -> bool:
         fit = fits[target]
         if names.says_id(column) or close[target] == 4:
-            is_empty = not fit.count or not len(target.ids)
+            is_empty = not fit.count or not len(target.ids.codes)
             return is_empty or fit.share >= (0.1 if close[target] > 2 else 0.5)
         is_likely = fit.is_telling or fit.reach >= 0.5 or (close[target] > 1 and fit.count > _FEW)
         return fit.share >= (0.5 if fit.is_telling or names.may_be_id(column) else _CONTAINED) and is_likely
@@ -174,8 +179,8 @@ def _by_name(child: Draft, column: str, values: pl.Series, targets: list[Target]
     def rank(target: Target) -> tuple[int, int]:  # "order_item_id" names order_items rather than items
         return close[target], len(names.table_words(target.draft.name)) * (close[target] == 2)
 
-    if plain := [target for target in close if is_plain(target)]:
-        best = [target for target in plain if rank(target) == max(map(rank, plain))]
+    if likely := [target for target in close if is_plain(target)]:
+        best = [target for target in likely if rank(target) == max(map(rank, likely))]
         best = [
             target for target in best if fits[target].share >= max(fits[one].share for one in best) - 0.02
         ]
@@ -186,8 +191,8 @@ def _by_name(child: Draft, column: str, values: pl.Series, targets: list[Target]
     if named and not any(_is_plain_from_values(target.fit(values, False)) for target in targets):
         where = spelled(child.name, (column,))
         raise InputError(
-            f"{where} is named after {named[0].name}, but they share almost no id: it has {few(values)}, and "
-            f"{named[0].column!r} has {few(named[0].ids)}. Spell the ids alike. If it is no link, pass "
+            f"{where} is named after {named[0].name}, but they share almost no id: it has {few(values.cells)}, and "
+            f"{named[0].column!r} has {few(named[0].ids.cells)}. Spell the ids alike. If it is no link, pass "
             f"{flag('link', f'{where}={NONE}')}."
         )
     return None
@@ -197,25 +202,27 @@ def _is_plain_from_values(fit: Fit) -> bool:
     return fit.is_telling and fit.share >= _CONTAINED
 
 
-def _by_values(child: Draft, column: str, values: pl.Series, targets: list[Target]) -> Target | None:
+def _by_values(child: Draft, column: str, values: Ids, targets: list[Target]) -> Target | None:
     own = {*names.words(column)}
     has_role = bool(own & (names.SELF_ROLES | names.PERSON_ROLES | names.ENDS | {"via"}))
-    is_id, is_text = names.may_be_id(column), values.dtype == pl.String
-    if not len(values) or not (is_text or is_id or has_role or len(values) > _FEW):
+    is_id, is_text = names.may_be_id(column), values.is_text
+    if not len(values.codes) or not (is_text or is_id or has_role or len(values.codes) > _FEW):
         return None
     fits = {target: target.fit(values, loosely=False) for target in targets}
     fits = {target: fit for target, fit in fits.items() if fit.share >= _CONTAINED}
-    is_unique_here = child.frame.height > 1 and len(values) == min(child.frame[column].count(), _SAMPLE_ROWS)
+    is_unique_here = child.frame.height > 1 and len(values.codes) == min(
+        child.frame[column].count(), _SAMPLE_ROWS
+    )
 
     def is_distinctive(target: Target) -> bool:
         if not target.is_key:
             return (is_id or has_role or fits[target].count > 2 * _FEW) and not is_unique_here
-        is_long = is_text or int(target.ids[-1]) > 1e5
+        is_long = is_text or int(target.ids.codes[-1]) > 1e5
         return (is_id or has_role or is_long) and (child.key != (column,) or _outranks(target.draft, child))
 
     if telling := [target for target in fits if fits[target].is_telling and is_distinctive(target)]:
         telling = [target for target in telling if target.is_key] or telling
-        return _one_of(best_fits({target: 1 / len(target.ids) for target in telling}), child, column)
+        return _one_of(best_fits({target: 1 / len(target.ids.codes) for target in telling}), child, column)
     fits = {target: fit for target, fit in fits.items() if target.is_key}
     if child.key == (column,) or not (is_id or _is_only_a_role(column)):
         return None

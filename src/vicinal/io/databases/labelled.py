@@ -125,7 +125,7 @@ def described(
     best_share = max(fit.share for fit in fits.values())
     if best_share < 0.1:
         raise InputError(
-            f"{file.name} has {few(values)} in {column!r}, which are no table's ids. Spell the ids alike, or "
+            f"{file.name} has {few(values.cells)} in {column!r}, which are no table's ids. Spell the ids alike, or "
             "name the right column with --label-id."
         )
     likely = [target for target in targets if fits[target].share >= 0.98 * best_share]

@@ -10,6 +10,7 @@ def _set(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
+_REMEMBERED = 8192  # each column is held against each table
 _ID_WORDS = _set("id key uuid guid fk pk sk")
 _CODE_WORDS = _set("no nr num nbr number code cd ref")
 _AMOUNTS = _set("n num count cnt total sum avg mean max min per ha is")
@@ -50,7 +51,7 @@ _CREATED = _set("created creation create inserted insert")
 _BEGUN = _SIGNUPS | _set("start started begin placed purchase purchased posted sent issued occurred event")
 
 
-@lru_cache(4096)
+@lru_cache(_REMEMBERED)
 def words(name: str) -> tuple[str, ...]:
     """Return ("owner", "user", "id") for "OwnerUserId" and "owner_users_id"."""
     found = re.findall(r"[A-Z]+s?(?![a-z])|[^\W\d_][^\W\d_A-Z]*|\d+", name)
@@ -74,16 +75,19 @@ def _unglued(word: str) -> tuple[str, ...]:
     return _singular(glued[1]), glued[2]
 
 
+@lru_cache(_REMEMBERED)
 def squashed(parts: tuple[str, ...]) -> str:
     """Join words so that "movies" meets "movie", "categories" "category", and "warehouses" "warehouse"."""
     return "".join(re.sub(r"(ie|y)$", "i", word).removesuffix("e") for word in parts)
 
 
+@lru_cache(_REMEMBERED)
 def table_words(table: str) -> tuple[str, ...]:
     own = words(table.rpartition(".")[2])
     return tuple(word for word in own if word not in _TABLE_DRESSING) or own
 
 
+@lru_cache(_REMEMBERED)
 def stem(column: str) -> tuple[str, ...]:
     """Return what a column of ids is about: ("customer",) for "customer_no" and "id_customer"."""
     own = words(column)
@@ -96,10 +100,12 @@ def says_id(column: str) -> bool:
     return bool(_ID_WORDS & {*own[:1], *own[-2:]}) and not is_amount(column)
 
 
+@lru_cache(_REMEMBERED)
 def may_be_id(column: str) -> bool:
     return stem(column) != words(column) and not is_amount(column)
 
 
+@lru_cache(_REMEMBERED)
 def is_amount(column: str) -> bool:
     own = words(column)
     return (
@@ -170,3 +176,13 @@ def time_rank(column: str, table: str) -> int:
 def may_be_time(column: str) -> bool:
     own = {*words(column)}
     return "date" in own or (bool((_TIME_WORDS | _CREATED) & own) and not says_id(column))
+
+
+def may_count_time(column: str, table: str, is_child: bool) -> bool:
+    """Say whether a column that holds no dates is named as a row's time. A year may just describe a thing."""
+    own = {*words(column)} - _TIME_WORDS
+    if own and own <= _set("year season month week quarter"):
+        return is_child
+    return own in ({"step"}, {"timestep"}, {"period"}) or (
+        may_be_time(column) and time_rank(column, table) > 1
+    )

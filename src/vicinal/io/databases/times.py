@@ -133,10 +133,10 @@ def _take_times(draft: Draft, through: list[Link], drafts: Drafts) -> None:
 
 def _ask_if_undated(draft: Draft, dated: list[Link], parents: list[Draft]) -> None:
     """Its rows may have come at any time after their parent, and seeing them early would be a leak."""
-    if years := [name for name in draft.free if names.words(name) in (("year",), ("season",)) and parents]:
+    if counters := [name for name in draft.free if names.may_count_time(name, draft.name, bool(parents))]:
         raise InputError(
-            f"{draft.name} has no date. If {years[0]!r} says when its rows came to exist, pass "
-            f"{flag('time', spelled(draft.name, (years[0],)))}. {_if_timeless(draft)}"
+            f"{draft.name} has no date. If {counters[0]!r} says when its rows came to exist, pass "
+            f"{flag('time', spelled(draft.name, (counters[0],)))}. {_if_timeless(draft)}"
         )
     if dated:
         options = " ".join(flag("time", link.name) for link in dated)
