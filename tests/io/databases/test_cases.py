@@ -222,3 +222,22 @@ def test_a_schema_file_gives_the_same_reading(tmp_path):
     again, _, twin = read_database(shop(), None, churn(), schema_from(tmp_path / "schema.toml", {}), [])
     assert_same_database(again, database)
     assert twin == schema
+
+
+def test_a_label_that_is_a_link_leads_nowhere_and_a_column_to_split_by_still_does():
+    database, _, schema = read(shop(), label="order_lines.sku", link="order_lines.sku=products")
+    assert ("products" in database.tables, "order_lines.sku=products" in schema.link) == (False, False)
+    database, cases, _ = read(shop(), label="total", set_aside=["customer_id", "shipped_at"])
+    assert (len(database.links), cases.set_aside.width, database.tables["orders"].columns.width) == (3, 2, 0)
+    with pytest.raises(InputError, match="cannot also be a key"):
+        read(shop(), label="customers.customer_id")
+
+
+def test_labels_at_moments_are_not_taken_for_tags_or_for_another_tables():
+    assert advice(
+        shop(),
+        "several rows for an id",
+        labels=churn().with_columns(churn=pl.col("as_of").cast(str)),
+        label="churn",
+    ) == [("as-of", "as_of")]
+    assert advice(shop(), "No table is named after", ignore="customers", **TIMED, labels=churn())

@@ -20,6 +20,7 @@ from vicinal.text import listed
 _SAMPLE_ROWS = 20_000
 _CONTAINED = 0.9  # of a column's distinct values, where its name is little help
 _FEW = 10  # so few small integers fit any table
+_LONG = 100_000  # smaller numbers need a name like an id's
 _MOST_OTHER_KEYS = 5
 
 
@@ -166,13 +167,14 @@ def closeness(child: Draft, column: str, target: Target) -> int:
 
 def _by_name(child: Draft, column: str, values: Ids, targets: list[Target]) -> Target | None:
     close = {target: level for target in targets if (level := closeness(child, column, target))}
-    fits = {target: target.fit(values, loosely=True) for target in close}
+    fits = {target: target.fit(values, loosely=target.is_key) for target in close}
 
     def is_plain(target: Target) -> bool:
         fit = fits[target]
+        if not fit.count or not len(target.ids.codes):
+            return names.says_id(column) or close[target] > 2
         if names.says_id(column) or close[target] == 4:
-            is_empty = not fit.count or not len(target.ids.codes)
-            return is_empty or fit.share >= (0.1 if close[target] > 2 else 0.5)
+            return fit.share >= (0.1 if close[target] > 2 else 0.5)
         is_likely = fit.is_telling or fit.reach >= 0.5 or (close[target] > 1 and fit.count > _FEW)
         return fit.share >= (0.5 if fit.is_telling or names.may_be_id(column) else _CONTAINED) and is_likely
 
@@ -191,9 +193,9 @@ def _by_name(child: Draft, column: str, values: Ids, targets: list[Target]) -> T
     if named and not any(_is_plain_from_values(target.fit(values, False)) for target in targets):
         where = spelled(child.name, (column,))
         raise InputError(
-            f"{where} is named after {named[0].name}, but they share almost no id: it has {few(values.cells)}, and "
-            f"{named[0].column!r} has {few(named[0].ids.cells)}. Spell the ids alike. If it is no link, pass "
-            f"{flag('link', f'{where}={NONE}')}."
+            f"{where} is named after {named[0].name}, but they share almost no id: it has "
+            f"{few(values.cells)}, and {named[0].column!r} has {few(named[0].ids.cells)}. Spell the ids "
+            f"alike. If it is no link, pass {flag('link', f'{where}={NONE}')}."
         )
     return None
 
@@ -206,9 +208,10 @@ def _by_values(child: Draft, column: str, values: Ids, targets: list[Target]) ->
     own = {*names.words(column)}
     has_role = bool(own & (names.SELF_ROLES | names.PERSON_ROLES | names.ENDS | {"via"}))
     is_id, is_text = names.may_be_id(column), values.is_text
-    if not len(values.codes) or not (is_text or is_id or has_role or len(values.codes) > _FEW):
+    is_long = len(values.codes) > _FEW and values.codes[-1] > _LONG
+    if not len(values.codes) or not (is_text or is_id or has_role or is_long):
         return None
-    fits = {target: target.fit(values, loosely=False) for target in targets}
+    fits = {target: target.fit(values, False) for target in targets if target.ids.is_text == is_text}
     fits = {target: fit for target, fit in fits.items() if fit.share >= _CONTAINED}
     is_unique_here = child.frame.height > 1 and len(values.codes) == min(
         child.frame[column].count(), _SAMPLE_ROWS
@@ -217,8 +220,7 @@ def _by_values(child: Draft, column: str, values: Ids, targets: list[Target]) ->
     def is_distinctive(target: Target) -> bool:
         if not target.is_key:
             return (is_id or has_role or fits[target].count > 2 * _FEW) and not is_unique_here
-        is_long = is_text or int(target.ids.codes[-1]) > 1e5
-        return (is_id or has_role or is_long) and (child.key != (column,) or _outranks(target.draft, child))
+        return child.key != (column,) or _outranks(target.draft, child)
 
     if telling := [target for target in fits if fits[target].is_telling and is_distinctive(target)]:
         telling = [target for target in telling if target.is_key] or telling

@@ -117,7 +117,7 @@ def described(
     if named := [pair for pair, rank in close.items() if rank == max(close.values()) > 1]:
         named = [pair for pair in named if pair[1] == named[0][1]]
         return _only([target.draft for target, _ in named], file), (named[0][1],)
-    if len(targets) == 1 or not columns:
+    if schema.table or len(drafts) == 1 or not columns:
         return _only([target.draft for target in targets], file), ()
     column = headers.usual_column(columns, headers.IDS) or columns[0]
     values = sample_of_ids(sample_of(file, [column]).to_series())
@@ -125,12 +125,18 @@ def described(
     best_share = max(fit.share for fit in fits.values())
     if best_share < 0.1:
         raise InputError(
-            f"{file.name} has {few(values.cells)} in {column!r}, which are no table's ids. Spell the ids alike, or "
-            "name the right column with --label-id."
+            f"{file.name} has {few(values.cells)} in {column!r}, which are no table's ids. "
+            "Spell the ids alike, or name the right column with --label-id."
         )
     likely = [target for target in targets if fits[target].share >= 0.98 * best_share]
     if file.has_header and file.name != "The table of labels":
         likely = [one for one in likely if headers.matching_columns([one.column], column)] or likely
+    is_of_another = names.says_id(column) and names.stem(column)
+    if is_of_another and not any(fits[target].is_telling for target in likely):
+        raise InputError(
+            f"No table is named after {column!r}, the ids in {file.name}. Name the table that they describe, "
+            f"as in {flag('table', likely[0].draft.name)}."
+        )
     spanned = [target for target in likely if fits[target].reach > 0.95 and fits[target].count > 50]
     return _only([target.draft for target in (spanned if len(spanned) == 1 else likely)], file), ()
 

@@ -16,6 +16,7 @@ from vicinal.io.databases.drafts import (
     Drafts,
     columns_named,
     made_of,
+    parts_of,
     required,
     spelled,
     table_named,
@@ -59,7 +60,7 @@ class Reference:
 def stated_links(drafts: Drafts, entries: Iterable[str]) -> list[Reference]:
     """Read the entries of `--link`. Of two for one column, the later holds."""
     found = {}
-    for entry in entries:
+    for entry in (part for one in entries for part in ([one] if "=" in one else parts_of([one], drafts))):
         own, _, other = (entry, "", "") if columns_named(drafts, entry) else entry.rpartition("=")
         parent, to = _parent_named(drafts, other.strip()) if own and other else (None, ())
         for draft, columns in required(drafts, own or entry, "--link"):

@@ -1,5 +1,6 @@
 """The rows that the user lists and their labels, in the labelled table or in a file."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -54,7 +55,7 @@ class Listing:
         return draft.typed([draft.table.find(typed, option)]).to_series().gather(rows)
 
 
-def mark_parts(draft: Draft, schema: Schema, set_aside: list[str]) -> None:
+def mark_parts(draft: Draft, schema: Schema, set_aside: Sequence[str] = ()) -> None:
     """Keep the label, the moments and the columns to split by out of a table's attributes."""
     columns = draft.table.columns
     for typed in filter(None, [schema.label, schema.as_of, schema.known_at, *set_aside]):
@@ -115,6 +116,8 @@ def from_file(
     rows = np.arange(key.height)
     if len(ids) == 1 and not parts:
         given = read_label_file(file, hint, key.to_series())
+        if given.labels.task == "tags" and not schema.task:
+            _ask_if_dated(file, given)
         notes += given.notes
         labels = given.labels.of(rows_for(key.to_series(), given, notes))
         schema = replace(_with_choices(schema, given), label_id=given.choices.get("label_id"))
@@ -147,6 +150,17 @@ def from_file(
     return Listing(table, ids, rows, labels.of(place), schema, beside, np.append(lines, NO_ROW)[place])
 
 
+def _ask_if_dated(file: Table, given: NodeRows) -> None:
+    """Several rows for an id are its tags, unless each has a date."""
+    others = [name for name in file.columns if name not in (given.ids.name, given.labels.names.name)]
+    dates = [column.name for column in file.head(100).read(others) if clock.is_date(column)] if others else []
+    if dates and given.rows["data"] > len(given.ids):
+        raise InputError(
+            f"{file.name} has several rows for an id. If they are its labels at different moments, pass "
+            f"{flag('as-of', dates[0])}. If they are its tags, pass --task tags."
+        )
+
+
 def _named(file: Table, typed: str) -> list[str]:
     return headers.matching_columns(file.columns, typed)[:1]
 
@@ -163,6 +177,8 @@ def _only_label(file: Table, taken: list[str]) -> str | None:
 
 def _rows_of(beside: Draft, own: Columns, key: pl.DataFrame, table: str, notes: list[str]) -> np.ndarray:
     wanted, name = beside.frame[list(own)], beside.table.name
+    if not wanted.height:
+        raise InputError(f"{name} has no rows. It needs one for each label, and for each row to predict.")
     check_filled(wanted, beside.table)
     found = rows_named(wanted, key, name)
     if (missing := found == NO_ROW).any():

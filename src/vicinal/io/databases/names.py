@@ -123,6 +123,7 @@ def holds_codes(column: str) -> bool:
     return may_be_id(column) and bool(is_code or (says_id(column) and own != ("key",)))
 
 
+@lru_cache(_REMEMBERED)
 def closeness(column: str, table: str) -> int:
     """Say how plainly a column names a table: 3 in full, 2 in a role, 1 in short, 0 not at all."""
     own, other = stem(column), table_words(table)

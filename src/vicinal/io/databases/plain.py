@@ -58,7 +58,7 @@ def plain_tables(inputs: OpenTables, schema: Schema) -> tuple[dict[str, Table], 
         if id := _id_column(table, schema, has_edges=bool(inputs.edges)):
             ids = sample_of(table, [id]).to_series().drop_nulls().unique()
         elif inputs.edges:
-            raise InputError(f"{table.name} has no evident column of ids. Name it with --id.")
+            raise InputError(f"{table.name} has no evident column of ids. Name it with --id, or add one.")
     ends: list[Any] = [None, None]
     if inputs.edges:
         table = tables[EDGES] = settled(inputs.edges, EDGES, schema, ids)

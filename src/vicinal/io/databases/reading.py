@@ -13,7 +13,7 @@ from vicinal.io.databases import clock, intake, plain, structure, times
 from vicinal.io.databases.cases import at_moment, bring_forward, cases_of, existing, latest_lines
 from vicinal.io.databases.drafts import Columns, Draft, columns_named, parts_of, spelled
 from vicinal.io.databases.labelled import naming_columns
-from vicinal.io.databases.listings import Listing, from_file, moments_in, whole_table
+from vicinal.io.databases.listings import Listing, from_file, mark_parts, moments_in, whole_table
 from vicinal.io.databases.sources import is_database
 from vicinal.io.databases.survey import IGNORED, Survey
 from vicinal.io.formats import headers
@@ -64,6 +64,7 @@ def read_database(
     survey.schema = listing.schema if listing else survey.schema
     cases = cases_of(listing, survey.set_aside) if listing else None
     _find_times(survey, table, cases)
+    mark_parts(survey.versions or table, Schema(), survey.set_aside)
     if cases and listing and survey.versions and listing.beside is survey.versions:
         cases = _with_columns(cases, survey.versions, pl.Series(listing.lines))
     cases = existing(table, cases, survey.notes) if cases else None
@@ -94,6 +95,8 @@ def _listing(survey: Survey, table: Draft, ids: Columns, needed: bool) -> Listin
         is_bare_list = not has_column(file, schema.as_of) and len(ids) == 1
         if schema.label and not (survey.repeats or is_bare_list or has_column(file, schema.label)):
             file.find(schema.label, "--label")
+        if schema.as_of and not has_column(holder.table, schema.as_of):
+            file.find(schema.as_of, "--as-of")
         own = survey.file_ids or tuple(file.find(name, "the rows' ids") for name in ids if ids[1:])
         listing = from_file(file, own, table, ids, schema, survey.set_aside, survey.notes)
         for name in headers.matching_columns(holder.table.columns, str(listing.schema.label)):

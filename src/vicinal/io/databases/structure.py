@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from vicinal.errors import InputError
 from vicinal.io.databases import labelled, links, names, plain, times
 from vicinal.io.databases.drafts import Columns, Draft, made_of, spelled, stated, unused_name
 from vicinal.io.databases.keys import check_filled, evident_key, leading_key, tidy_key
@@ -66,8 +67,7 @@ def _mark_parts(survey: Survey, table: Draft) -> None:
     """Where the moments are in a file of labels, a column of their name in the table is a date like any."""
     schema, file = survey.schema, survey.file
     is_apart = has_column(file, schema.as_of) or (survey.repeats and schema.label_id and not file)
-    aside = [typed for typed in survey.set_aside if not has_column(file, typed)]
-    mark_parts(table, replace(schema, as_of=None) if is_apart else schema, aside)
+    mark_parts(table, replace(schema, as_of=None) if is_apart else schema)
 
 
 def _find_versions(survey: Survey, draft: Draft) -> None:
@@ -103,12 +103,35 @@ def find_links(survey: Survey) -> None:
         _mark_parts(survey, survey.table)
         _leave_out_copies(survey)
     survey.table = survey.table or drafts.get(str(survey.schema.table))
+    answers = _links_of_label(survey)
+    survey.references = [one for one in survey.references if one not in answers]
     survey.references = links.with_shared_values(drafts, survey.references)
     if survey.table:
         for name in sorted(drafts.keys() - links.connected(survey.table.name, survey.references)):
             survey.leave_out(name, f"no link leads from it to {survey.table.name}")
-    kept = [one for one in chosen if one.child in drafts and (not one.parent or one.parent in drafts)]
+    kept = [
+        one
+        for one in chosen
+        if one not in answers and one.child in drafts and (not one.parent or one.parent in drafts)
+    ]
     survey.link_entries = sorted(one.spelled(drafts) for one in kept)
+
+
+def _links_of_label(survey: Survey) -> list[Reference]:
+    """Return the links that the label is part of. They would lead straight to the answer."""
+    table, schema = survey.table, survey.schema
+    if (
+        not table
+        or not schema.label
+        or not (found := headers.matching_columns(table.table.columns, schema.label))
+    ):
+        return []
+    is_own_key = names.closeness(found[0], table.name) == 3 and names.says_id(found[0])
+    if not survey.file and (is_own_key or found[0] in (*table.key, schema.as_of, schema.known_at)):
+        raise InputError(
+            f"{spelled(table.name, (found[0],))} is the label, and cannot also be a key or a moment."
+        )
+    return [one for one in survey.references if one.child == table.name and found[0] in one.columns]
 
 
 def _declared_links(survey: Survey) -> list[Reference]:

@@ -39,7 +39,7 @@ def canonical(text: pl.Series) -> pl.Series:
 
 def check_ids(ids: pl.Series, name: str) -> None:
     """Refuse a column whose type cannot tell nodes apart."""
-    if ids.dtype.is_nested() or ids.dtype in (pl.Object, pl.Binary):
+    if ids.dtype.is_nested() or ids.dtype in (pl.Object, pl.Binary, pl.Duration):
         raise InputError(f"{name}: {ids.name!r} holds {ids.dtype} values. Ids must be numbers or text.")
     if ids.dtype.is_float() and (ids.drop_nans().abs() > (2**53 if ids.dtype == pl.Float64 else 2**24)).any():
         raise InputError(
