@@ -34,6 +34,7 @@ def means(name):
         folder(name) / "edges.parquet",
         label="label",
         models=models,
+        settings={"lift": False},  # the paper's label propagation is the plain vote
         trials=trials,
         validation=(0.12, 0.03),
     )

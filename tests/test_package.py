@@ -35,21 +35,10 @@ def test_the_main_job_runs_from_a_wheel_outside_the_checkout(tmp_path):
     assert "<svg" in (tmp_path / "report.html").read_text(encoding="utf-8")
 
 
-def test_no_model_needs_pytorch_on_a_cpu():
-    code = """
-import sys, vicinal
-from vicinal.workflows.example import example_tables
-nodes, edges, _ = example_tables(300).values()
-vicinal.predict(nodes, edges, label="label")
-print("torch" in sys.modules)
-"""
-    assert run("-c", code).strip() == "False"
-
-
 def test_a_bare_import_gives_the_runtime_and_changes_no_global_setting():
     code = """
 import csv, warnings, vicinal
-import sklearn.tree, lightgbm, polars
+import sklearn.tree, polars
 before = list(warnings.filters), csv.field_size_limit()
 with vicinal.runtime.using(jobs=1):
     vicinal.ExtraTrees, vicinal.predict
@@ -57,3 +46,15 @@ added = [new for new in warnings.filters if new not in before[0] and "sklearn" i
 print(added, csv.field_size_limit() == before[1])
 """
     assert run("-c", code).strip() == "[] True"
+
+
+def test_predicting_and_applying_import_no_slow_library(tmp_path):
+    code = f"""
+import sys, vicinal
+from vicinal.workflows.example import example_tables
+nodes, edges, _ = example_tables(300).values()
+vicinal.save(vicinal.predict(nodes, edges, label="label"), {str(tmp_path / "m.vicinal")!r})
+vicinal.apply({str(tmp_path / "m.vicinal")!r}, nodes, edges)
+print(sorted(sys.modules.keys() & {{"sklearn", "scipy.stats", "pandas", "torch"}}))
+"""
+    assert run("-c", code).strip() == "[]"

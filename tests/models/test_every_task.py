@@ -68,7 +68,7 @@ def test_a_held_out_prediction_ignores_its_own_label(name, task):
     np.testing.assert_array_equal(after[7], before[7])
 
 
-@pytest.mark.parametrize(("name", "task"), [("plem", "number"), ("trees", "tags"), ("walk", "number")])
+@pytest.mark.parametrize(("name", "task"), [("plem", "number"), ("kernel", "tags"), ("walk", "number")])
 def test_a_model_that_cannot_serve_a_task_names_those_that_can(name, task):
     with pytest.raises(vicinal.InputError, match=rf"cannot serve the task '{task}'.*auto, dci,.*gcn, sgc"):
         vicinal.predict(with_task(task, nodes=100)[0], model=name)

@@ -94,7 +94,7 @@ def test_gradients_and_adam_steps_match_autograd(graph, kind, layers, device):
         optimizer.step()
         session.learn()
     expected = dense_logits(model, graph, weights).softmax(1).detach()
-    np.testing.assert_allclose(session.predict(np.arange(graph.n_nodes)), expected, atol=1e-4)
+    np.testing.assert_allclose(session.predict(*model._flow(graph, slice(None))), expected, atol=1e-4)
 
 
 @pytest.mark.parametrize("device", DEVICES)

@@ -15,7 +15,11 @@ def test_it_matches_the_closed_form(prior_weight):
     extra = prior_weight * links[links > 0].mean()
     system = np.diag(links.sum(axis=1) + extra) - links
     expected = np.linalg.solve(system[6:, 6:], links[6:, :6] @ np.eye(3)[graph.labels[:6]] + extra * prior)
-    proba = LabelPropagation(prior_weight=prior_weight, tolerance=1e-7).fit(graph).predict_proba(graph)
+    proba = (
+        LabelPropagation(prior_weight=prior_weight, tolerance=1e-7, lift=False)
+        .fit(graph)
+        .predict_proba(graph)
+    )
     np.testing.assert_allclose(proba[6:], expected, atol=1e-5)
 
 
@@ -41,3 +45,9 @@ def test_a_searched_prior_weight_rules_out_no_class():
     proba = LabelPropagation(prior_weight=None).fit(graph).predict_proba(graph)
     assert proba[graph.labels < 0].min() > 0
     assert hidden_accuracy(proba, graph, truth) > 0.85
+
+
+def test_the_largest_class_does_not_take_the_nodes_far_from_any_label():
+    graph, truth = planted(3000, classes=3, known=0.1, agreement=0.6, degree=16, prior=[0.7, 0.2, 0.1])
+    plain, lifted = (LabelPropagation(lift=lift).fit(graph).predict_proba(graph) for lift in (False, True))
+    assert hidden_accuracy(plain, graph, truth) < 0.8 < 0.87 < hidden_accuracy(lifted, graph, truth)

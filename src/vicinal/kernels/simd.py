@@ -19,6 +19,8 @@ EDGE = -LANES  # the width of a load or store that stops at the end of its row
 # A function that only other kernels call: no Python wrapper to compile, and LLVM inlines it.
 helper = njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True, error_model="numpy")
 kernel = njit(cache=True, nogil=True, no_cfunc_wrapper=True, error_model="numpy")
+# LLVM may reorder this one's sums, to vectorise them. The order is fixed once it is compiled.
+summing_kernel = njit(cache=True, nogil=True, no_cfunc_wrapper=True, error_model="numpy", fastmath=True)
 
 _INT32 = ir.IntType(32)
 

@@ -6,16 +6,15 @@ from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, clone
-from sklearn.utils.validation import check_is_fitted
 
 from vicinal import runtime
 from vicinal.errors import InputError
 from vicinal.features.encoder import Encoder, encoder_for
 from vicinal.features.matrix import Features
+from vicinal.features.reduction import Reduction, compacted, compaction_for
 from vicinal.graph import Graph
 from vicinal.models.registry import models_for
-from vicinal.models.settings import check_number
+from vicinal.models.settings import Configurable, check_number, clone
 from vicinal.models.training.selection import Selector, Tempering
 from vicinal.objectives.base import Objective
 from vicinal.objectives.registry import objective_for
@@ -70,7 +69,7 @@ class Task:
         return Selector(targets, patience, partial(self.neutral.least_loss, self.objective.loss))
 
 
-class Estimator(BaseEstimator):
+class Estimator(Configurable):
     """A model that learns from a partly labelled graph, and predicts for any graph.
 
     A subclass stores its keyword-only settings, and writes `_fit` and `_predict_proba`. What it learns
@@ -80,11 +79,13 @@ class Estimator(BaseEstimator):
     Attributes:
         losses: it serves the objectives that have one of these.
         encoder_: None unless it `reads_attributes`.
+        compaction_: stands in for sparse features that are crowded, in a model that `compacts` them.
         held_out_, members_: what a blend learns about its own quality.
     """
 
     losses: ClassVar[tuple[Loss, ...]] = (SOFTMAX,)
     reads_attributes: ClassVar[bool] = True
+    compacts: ClassVar[bool] = False
     draws_stand_ins: ClassVar[bool] = False
     keeps_to_the_past: ClassVar[bool] = False
 
@@ -92,6 +93,7 @@ class Estimator(BaseEstimator):
     objective_: Objective
     tempering_: Tempering
     encoder_: Encoder | None = None
+    compaction_: Reduction | None = None
     held_out_: HeldOut | None = None
     members_: Sequence[Any] = ()
 
@@ -130,7 +132,10 @@ class Estimator(BaseEstimator):
 
     def predict_nodes(self, graph: Graph, nodes: np.ndarray | slice) -> np.ndarray:
         """Return these rows of `predict_proba`. Rows of other tables get the base rates."""
-        check_is_fitted(self)
+        if not hasattr(self, "objective_"):
+            from sklearn.exceptions import NotFittedError
+
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
         with runtime.one_blas_thread():
             graph = graph.with_labels(self.objective_.aligned(graph.labelling))
             if not graph.context:
@@ -207,6 +212,8 @@ class Estimator(BaseEstimator):
 
     def _features(self, graph: Graph) -> Features:
         assert self.encoder_ is not None
+        if self.compaction_:
+            return compacted(graph, self.encoder_, self.compaction_)
         return self.encoder_.transform(graph)
 
     def _start(self, graph: Graph, validation: np.ndarray | None) -> Task:
@@ -226,6 +233,8 @@ class Estimator(BaseEstimator):
         task = Task.of(graph, chosen, np.random.default_rng(self.random_state))
         self.objective_, self.tempering_ = task.objective, task.neutral
         self.encoder_ = encoder_for(graph) if self.reads_attributes else None
+        if self.encoder_ and self.compacts:
+            self.compaction_ = compaction_for(graph, self.encoder_)
         return task
 
 

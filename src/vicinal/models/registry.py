@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from vicinal.scoring.losses import Loss
 
 _TOP_TEN = {"balance": "none", "max_neighbors": 10}
+_ALL_VIEWS = {"position": 0.45, "role": 0.3, "attributes": 0.5, "region": 0.7}
 _DEEP = {
     "layers": 8, "tied": True, "dropout": 0.15, "show_labels": 0.7, "averaging": 20, "max_epochs": 600,
     "patience": 80,
@@ -39,6 +40,8 @@ MODELS: dict[str, tuple[str, dict[str, Any]]] = {
     "wide": ("linear.wide.WideLinear", {}),
     "paths": ("linear.paths.PathLinear", {}),
     "gp": ("linear.gaussian_process.GaussianProcess", {}),
+    "kernel": ("linear.kernel.KernelRidge", {}),
+    "prototypes": ("linear.prototypes.Prototypes", {}),
     "residuals": ("linear.residuals.ResidualPropagation", {}),
     "walk": ("linear.proximity.RestartWalk", {}),
     "connectivity": ("linear.proximity.Connectivity", {}),
@@ -48,6 +51,7 @@ MODELS: dict[str, tuple[str, dict[str, Any]]] = {
     "lr+n2v": ("linear.logistic.Logistic", {"node2vec": True}),
     "plem": ("linear.plem.PLEM", {}),
     "plem+n2v": ("linear.plem.PLEM", {"node2vec": True}),
+    "kernel-all": ("linear.kernel.KernelRidge", _ALL_VIEWS),
     "sage-deep": ("layered.sage.ResidualSAGE", _DEEP),
     "dci-wide": ("recurrent.dci.DCI", _WIDE),
     "dci-s": ("recurrent.dci.DCI", {"balance": "swap"}),

@@ -5,10 +5,10 @@ of meaning needs a new format. An estimator's settings are public, and are store
 """
 
 _OBJECTIVE = "task names sought leads_with_queue cost"
-_MODEL = "objective_ tempering_ encoder_"
+_MODEL = "objective_ tempering_ encoder_ compaction_"
 _LINEAR = f"{_MODEL} C_ linear_"
 _ON_EDGES = f"{_MODEL} links_=edge_profile_"
-_NETWORK = f"{_ON_EDGES} show_labels_ weights_"
+_NETWORK = f"{_ON_EDGES} show_labels_ adds_degree_ weights_"
 _TREES = f"{_ON_EDGES} prior_ reduction_ seed_ words_ forest_ paths_"
 _LSTM = f"{_ON_EDGES} prior_ balance_ passes_"
 _BLEND = f"{_MODEL} bags_ pool_ unlabelled_pool_ labelled_share_ members_ notes_ novelty_ blanks_get_prior_"
@@ -68,12 +68,14 @@ STORED = {
     ),
     "LabelPropagation": (
         "models.linear.propagation:LabelPropagation",
-        f"{_MODEL} prior_ prior_weight_",
+        f"{_MODEL} prior_ prior_weight_ lifts_",
     ),
     "GaussianProcess": (
         "models.linear.gaussian_process:GaussianProcess",
         f"{_ON_EDGES} prior_ weights_ mixing_",
     ),
+    "KernelRidge": ("models.linear.kernel:KernelRidge", f"{_ON_EDGES} penalty_"),
+    "Prototypes": ("models.linear.prototypes:Prototypes", f"{_ON_EDGES} weights_"),
     "ResidualPropagation": ("models.linear.residuals:ResidualPropagation", f"{_MODEL} base_ strength_"),
     "RestartWalk": ("models.linear.proximity:RestartWalk", f"{_MODEL} restart_"),
     "Connectivity": ("models.linear.proximity:Connectivity", _MODEL),

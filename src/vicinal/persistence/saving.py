@@ -9,6 +9,7 @@ from vicinal.errors import InputError
 from vicinal.io.formats.files import PathLike
 from vicinal.models.base import Estimator
 from vicinal.models.registry import CLASSES
+from vicinal.models.settings import defaults_of
 from vicinal.objectives.registry import OBJECTIVES
 from vicinal.persistence.container import damaged, read_model_file, write_model_file
 from vicinal.persistence.names import STORED
@@ -55,7 +56,7 @@ def _attributes(name: str, kind: Any, present: Any) -> dict[str, str]:
     fitted = sorted(filter(_FITTED.fullmatch, present))
     own = STORED[name][1].split() if name in STORED else fitted
     if issubclass(kind, Estimator):
-        own = [*kind._get_param_names(), *(own if fitted else ())]
+        own = [*defaults_of(kind), *(own if fitted else ())]
     elif name not in STORED:
         own = [field.name for field in dataclasses.fields(kind)]
     return {entry.partition("=")[0]: entry.rpartition("=")[2] for entry in own}

@@ -11,7 +11,6 @@ import joblib
 import numpy as np
 import polars as pl
 from scipy.sparse import issparse
-from sklearn.base import clone
 
 from vicinal import runtime
 from vicinal.errors import InputError, suggest
@@ -25,6 +24,7 @@ from vicinal.io.loading import load_graph
 from vicinal.models.base import Estimator
 from vicinal.models.ensemble.blend import calibrated, is_large
 from vicinal.models.registry import make_model
+from vicinal.models.settings import clone
 from vicinal.models.timed.backtested import Backtested
 from vicinal.models.timed.eras import taught_labels
 from vicinal.objectives.base import Objective

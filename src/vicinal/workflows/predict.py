@@ -3,8 +3,6 @@
 import time
 from typing import Any
 
-from sklearn.base import clone
-
 from vicinal import runtime
 from vicinal.errors import InputError
 from vicinal.features.coders.base import unused_notes
@@ -14,6 +12,7 @@ from vicinal.io.loading import load_graph
 from vicinal.models.base import Estimator
 from vicinal.models.ensemble.blend import calibrated
 from vicinal.models.registry import MODELS, make_model
+from vicinal.models.settings import clone
 from vicinal.models.timed.backtested import backtested
 from vicinal.objectives.base import Objective
 from vicinal.objectives.registry import objective_for
@@ -97,7 +96,7 @@ def predict(
     check_top(top)
     cost = read_cost(cost)
     name, chosen = _choose(model, settings, effort=effort, random_state=seed, device=device)
-    fitted = calibrated(
+    fitted: Any = calibrated(
         chosen,
         name,
         estimate=estimate,

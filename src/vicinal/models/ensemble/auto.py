@@ -25,6 +25,7 @@ class _Prospect:
         costly: it is dropped if it earns nothing on the first fold.
         most_size: the most nodes plus entries of the adjacency, at standard effort.
         most_cells: the most nodes times classes.
+        most_labels: the most known labels to a class, on average.
         tasks: where it earns its time, if not everywhere. At thorough effort, a model for classes serves all.
     """
 
@@ -35,9 +36,13 @@ class _Prospect:
     smooths: bool = False
     costly: bool = True
     most_size: float = np.inf
-    most_classes: float = np.inf
+    most_labels: float = np.inf
     most_cells: float = 5e7
     tasks: tuple[str, ...] | None = None
+
+    def affords(self, graph: Graph, outputs: int, thorough: bool = False) -> bool:
+        size = (graph.n_nodes + graph.adjacency.nnz) / (4 if thorough else 1)
+        return size <= self.most_size and graph.n_nodes * outputs <= self.most_cells
 
     def is_for(self, task: str, thorough: bool) -> bool:
         return self.tasks is None or task in self.tasks or (thorough and "class" in self.tasks)
@@ -51,19 +56,22 @@ _PROSPECTS = {
     "sage": _Prospect("thorough", most_size=1.5e6),
     "gp": _Prospect("quick", needs_edges=False, most_size=3e6, tasks=("number", "tags", "positive")),
     "dci-wide": _Prospect("quick", most_cells=np.inf, tasks=("class", "number")),
-    "trees": _Prospect("quick", needs_edges=False, most_classes=30),
-    "appnp": _Prospect(
+    "trees": _Prospect("quick", needs_edges=False, tasks=("class", "number", "positive")),
+    "appnp": _Prospect("thorough", _NARROW, needs_attributes=True, smooths=True, most_size=3e6),
+    "gcn": _Prospect(
         "standard", _NARROW, needs_attributes=True, smooths=True, most_size=3e6, tasks=("class",)
     ),
-    "gcn": _Prospect("standard", _NARROW, smooths=True, most_size=3e6, tasks=("class",)),
-    "extra-trees": _Prospect(
-        "quick", needs_edges=False, most_size=3e6, most_classes=100, tasks=("class", "tags", "positive")
+    "kernel-all": _Prospect("quick", needs_attributes=True, costly=False, most_size=3e6, tasks=("class",)),
+    "kernel": _Prospect("quick", smooths=True, costly=False, most_size=3e6, tasks=("class",)),
+    "prototypes": _Prospect(
+        "quick", needs_edges=False, costly=False, most_size=1e7, most_labels=30, tasks=("class",)
     ),
+    "extra-trees": _Prospect("quick", needs_edges=False, most_size=3e6, tasks=("class", "tags", "positive")),
     "mlp": _Prospect(
         "quick", _NARROW, needs_edges=False, needs_attributes=True, most_size=3e6, tasks=("class", "number")
     ),
-    "sgc": _Prospect("quick", smooths=True, most_cells=np.inf),
     "paths": _Prospect("quick", costly=False, tasks=()),
+    "sgc": _Prospect("quick", {"identity": False}, smooths=True, most_cells=np.inf),
     "wide": _Prospect("quick", costly=False),
     "residuals": _Prospect("quick", smooths=True, costly=False, tasks=("number",)),
     "walk": _Prospect("quick", smooths=True, costly=False, tasks=("positive",)),
@@ -75,9 +83,11 @@ _PROSPECTS = {
 # Most nodes of a database are of other tables. Paths pass over them, where a network must compute each.
 _FOR_TABLES: dict[str, dict[str, Any]] = {
     "trees": {"words": 0, "random_splits": True, "learning_rate": 0.15},
-    **{name: {} for name in ("extra-trees", "sgc", "lp", "residuals", "walk", "connectivity")},
+    "sgc": {"identity": True},
+    **{name: {} for name in ("extra-trees", "lp", "residuals", "walk", "connectivity")},
 }
 _FOR_FEW_LABELS = ("lp", "sgc")  # they need no validation, and learn from one label a class
+_FEW_TO_A_CLASS = 8
 _FOR_FEW_POSITIVES = ("walk", "connectivity", "sgc")
 _QUICKER: dict[str, dict[str, Any]] = {
     "trees": {"learning_rate": 0.2},
@@ -106,8 +116,20 @@ class Auto(Blend):
         check_choice(self, "effort", EFFORTS)
         check_device(self.device)
 
+    def _can_hold_out(self, graph: Graph) -> bool:
+        """Nor can it where a fit that lacks one label is far worse. `prototypes` then uses them all."""
+        is_scarce = self._suits_prototypes(graph) and self.objective_.why_unscorable(graph.labelling)
+        return super()._can_hold_out(graph) and not (is_scarce and not self.every_label)
+
+    def _suits_prototypes(self, graph: Graph) -> bool:
+        width = self.objective_.width
+        is_few = self.objective_.task == "class" and len(graph.known) <= _FEW_TO_A_CLASS * width
+        return is_few and _PROSPECTS["prototypes"].affords(graph, width)
+
     def _plan(self, graph: Graph, *, validated: bool) -> Plan:
         if not validated and not self._can_hold_out(graph):
+            if self._suits_prototypes(graph):
+                return Plan({name: self._make(name) for name in ("prototypes", "sgc")}, spare="sgc")
             names = _FOR_FEW_POSITIVES if self.objective_.lacks_negatives else _FOR_FEW_LABELS
             return Plan({name: self._make(name) for name in names})
         has_attributes, thorough = bool(self._features(graph).width), self.effort == "thorough"
@@ -119,27 +141,24 @@ class Auto(Blend):
             and self.objective_.loss in load_class(MODELS[name][0]).losses
             and prospect.is_for(self.objective_.task, thorough)
             and (has_attributes or not prospect.needs_attributes)
+            and len(graph.known) <= prospect.most_labels * self.objective_.width
         ]
         own = _FOR_TABLES if graph.database and graph.context else {}
         if own and not thorough:
             reads_edges = graph.edge_values is not None and self.effort != "quick"
             suited = [name for name in suited if name in own or (name == "dci-wide" and reads_edges)]
         suited += ["paths"] * bool(own)
-        size = (graph.n_nodes + graph.adjacency.nnz) / (4 if thorough else 1)
         too_costly = [
-            name
-            for name in suited
-            if size > _PROSPECTS[name].most_size
-            or self.objective_.width > _PROSPECTS[name].most_classes
-            or graph.n_nodes * self.objective_.width > _PROSPECTS[name].most_cells
+            name for name in suited if not _PROSPECTS[name].affords(graph, self.objective_.width, thorough)
         ]
         members = {
             name: self._make(name).set_params(**own.get(name, {}))
             for name in suited
             if name not in too_costly
         }
-        if "gp" in members and not (has_attributes or thorough):
-            members.pop("sgc", None)  # on the adjacency alone, it learns what gp's positions hold, slowly
+        # On the adjacency alone, sgc slowly learns what positions hold. With attributes, gcn covers it.
+        if not thorough and ("gcn" in members or (members.keys() & {"gp", "kernel"} and not has_attributes)):
+            members.pop("sgc", None)
         notes = []
         if too_costly and (is_large(graph) or too_costly != [_DEEP]):
             notes.append(
@@ -186,7 +205,7 @@ def _needs_more_than_smoothing(run: CrossFit) -> bool:
     for name in run.fits:
         prospect, (labels, outputs) = _PROSPECTS[name], run.calibrated(name)
         loss = run.objective.loss.mean(outputs, run.objective.targets(labels))
-        if prospect.smooths or prospect.needs_attributes:
+        if prospect.smooths or (prospect.needs_attributes and not prospect.needs_edges):
             plain.append(loss)
         elif prospect.needs_edges:
             relational.append(loss)

@@ -4,7 +4,6 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
 
 from vicinal.features.encoder import encoder_for
 from vicinal.graph import Graph
@@ -15,7 +14,7 @@ from vicinal.models.ensemble.novelty import toward_prior
 from vicinal.models.ensemble.stand_ins import POOLS, seeded, with_scoring_stand_ins
 from vicinal.models.ensemble.transfer import Sides
 from vicinal.models.linear.logistic import Logistic
-from vicinal.models.settings import check_choice, settings
+from vicinal.models.settings import check_choice, clone, settings
 from vicinal.models.trees.boosted import Trees
 from vicinal.models.trees.extra import ExtraTrees
 from vicinal.objectives.base import Objective
@@ -41,6 +40,7 @@ class Plan:
     Attributes:
         members: the candidates by name, the slowest first.
         runs: how many of the folds to run at most.
+        spare: if no label can be held out, the member that serves only a graph without labels.
     """
 
     members: dict[str, Estimator]
@@ -48,6 +48,7 @@ class Plan:
     runs: int = 5
     at_once: int | None = None
     notes: list[str] = field(default_factory=list)
+    spare: str | None = None
 
 
 @dataclass(frozen=True)
@@ -126,7 +127,7 @@ class Blend(Estimator):
             run = CrossFit(graph, folds, self.objective_, seed, not is_validated, plan.at_once)
             self._fit_folds(run, plan, footing)
         else:
-            self._fit_once(graph, plan.members, seed)
+            self._fit_once(graph, plan, seed)
         if prevalence is not None and self.tempering_.tilt is None:
             loss = self.objective_.loss
             shares = stated_shares(prevalence, self.classes_, self.tempering_.base_rates(loss))
@@ -148,17 +149,24 @@ class Blend(Estimator):
         )
         return footing, folds if self._can_hold_out(graph) else []
 
-    def _fit_once(self, graph: Graph, members: dict[str, Estimator], seed: int) -> None:
-        nobody = np.empty(0, np.int64)
+    def _fit_once(self, graph: Graph, plan: Plan, seed: int) -> None:
+        members, nobody = plan.members, np.empty(0, np.int64)
         seeds = range(seed, seed + (POOLS if self.objective_.lacks_negatives else 1))
         self.bags_ = [
             [seeded(model, each, self.objective_).fit(graph, validation=nobody) for each in seeds]
             for model in members.values()
         ]
         self.pool_ = self.unlabelled_pool_ = even_pool(len(members), self.objective_.width)
+        if plan.spare:
+            is_spare = np.array([name == plan.spare for name in members], float)
+            shares = (1 - is_spare) / (len(members) - 1)
+            self.pool_ = replace(self.pool_, weights=shares, shares=shares)
+            self.unlabelled_pool_ = replace(self.pool_, weights=is_spare, shares=is_spare)
         self.held_out_ = None
         unscored = dict.fromkeys(self.objective_.member_metrics or self.objective_.metrics)
-        self.members_ = [Member(name, 1 / len(members), unscored) for name in members]
+        self.members_ = [
+            Member(*pair, unscored) for pair in zip(members, self.pool_.shares.tolist(), strict=True)
+        ]
         self.notes_.append("There are too few labels to calibrate the probabilities: read them as a ranking.")
 
     def _fit_folds(self, run: CrossFit, plan: Plan, footing: Footing) -> None:

@@ -7,12 +7,11 @@ from dataclasses import field
 from typing import Self
 
 import numpy as np
-from sklearn.base import clone
 
 from vicinal.graph import Graph
 from vicinal.graph.labels import UNKNOWN
 from vicinal.models.base import Estimator
-from vicinal.models.settings import settings
+from vicinal.models.settings import clone, settings
 from vicinal.objectives.base import Objective
 from vicinal.objectives.positives import POSITIVE
 from vicinal.scoring.losses import SOFTMAX

@@ -12,6 +12,7 @@ from vicinal.models.layered.network import Flow
 class GCN(MLP):
     """Each layer gives S H W + b, with S the normalised adjacency. See `Network` for the settings."""
 
+    compacts = True
     reads_links = True
 
     def _operators(self, graph: Graph) -> list[csr_array]:

@@ -10,6 +10,7 @@ from vicinal.models.layered.network import Backward, Flow, Network, Shapes, Weig
 class MLP(Network):
     """`layers` linear maps with ReLU between them. It ignores the edges. See `Network` for the settings."""
 
+    compacts = False  # it reads few rows
     reads_links = False
 
     def _shapes(self, graph: Graph) -> tuple[int, Shapes]:

@@ -17,6 +17,7 @@ from vicinal.models.base import require_fit
 from vicinal.models.layered.compiled import Array, CompiledSteps
 from vicinal.models.settings import check_counts, check_number, settings
 from vicinal.models.training.devices import check_device, torch_device
+from vicinal.models.training.relevance import attributes_tell
 from vicinal.models.training.search import Candidate, Search
 from vicinal.models.training.selection import checkpoints
 from vicinal.runtime.memory import require_memory
@@ -72,7 +73,7 @@ class Network(Search):
         dropout: the rate in the hidden layers.
         input_dropout: the rate on sparse features.
         show_labels: the share of the training labels that each epoch shows as inputs, to predict the
-            others. None means half if the graph has no attributes, and else none.
+            others. None means half if the attributes tell little, and else none.
         weight_decay: None means a fixed prior on the weights, whose pull fades as the labels grow.
         averaging: the weights that are kept average about this many of the latest epochs.
         patience: stop after this many epochs without a better validation loss.
@@ -93,8 +94,10 @@ class Network(Search):
     weights_: Weights = field(init=False)
 
     losses = LOSSES
+    compacts = True
     reads_links = True
     reads_degree = False  # even beside attributes
+    adds_degree_ = False
     _validate_every = 4
 
     def reads_labels(self) -> bool:
@@ -127,25 +130,27 @@ class Network(Search):
         self, graph: Graph, validation: np.ndarray, rng: np.random.Generator
     ) -> Iterator[Candidate]:
         self.edge_profile_ = edge_profile(graph)
-        bare = self.reads_links and not self._features(graph).width
-        self.show_labels_ = (0.5 if bare else 0.0) if self.show_labels is None else self.show_labels
+        may_show = self.reads_links and self.show_labels != 0
+        self.adds_degree_ = may_show and not attributes_tell(self._features(graph), graph, self.objective_)
+        self.show_labels_ = 0.5 * self.adds_degree_ if self.show_labels is None else self.show_labels
         require_memory(
             4 * graph.n_nodes * self.hidden * (3 * self.layers + 2),
             f"Training {type(self).__name__} on the whole graph",
             "Use fewer layers or hidden units, or the model 'dci' or 'sgc'.",
         )
         session = Session(self, graph, rng)
+        flow, rows = (session.flow, validation) if self.reads_links else self._flow(graph, validation)
         epochs = self.max_epochs if len(validation) else min(self.max_epochs, _EPOCHS_WITHOUT_VALIDATION)
         for _ in checkpoints(session.learn, epochs, self._validate_every):
-            yield Candidate(session.predict(validation), lambda: {"weights_": session.snapshot()})
+            yield Candidate(session.predict(flow, rows), lambda: {"weights_": session.snapshot()})
 
-    def _predict_proba(self, graph: Graph) -> np.ndarray:
-        flow = self._flow(graph)
+    def _predict_nodes(self, graph: Graph, nodes: np.ndarray | slice) -> np.ndarray:
+        flow, rows = self._flow(graph, nodes)
         require_fit(
             {name: weight.shape for name, weight in self.weights_.items()} == self._all_shapes(graph, flow)
         )
         weights = {name: flow.steps.send(weight) for name, weight in self.weights_.items()}
-        return self.objective_.loss.link(flow.steps.fetch(self._logits(flow, weights)[0]))
+        return self.objective_.loss.link(flow.steps.fetch(self._logits(flow, weights)[0])[rows])
 
     def _all_shapes(self, graph: Graph, flow: Flow) -> Shapes:
         width, shapes = self._shapes(graph)
@@ -156,11 +161,11 @@ class Network(Search):
         logits += weights["bias out"]
         return logits, backward
 
-    def _flow(self, graph: Graph) -> Flow:
-        """Return the pass that inference makes, with every label of `graph` shown."""
+    def _flow(self, graph: Graph, nodes: np.ndarray | slice) -> tuple[Flow, np.ndarray]:
+        """Return the pass that predicts these nodes, with every label shown, and their rows in it."""
         features = self._features(graph)
         blocks = {"dense": features.dense, "sparse": features.sparse}
-        if self.reads_degree or (self.reads_links and not features.width):
+        if self.reads_degree or self.adds_degree_ or (self.reads_links and not features.width):
             blocks["degree"] = self.edge_profile_.degrees(graph)
         if self.show_labels_:
             # Among classes, a row of zeros can only mean that there is no label.
@@ -168,13 +173,15 @@ class Network(Search):
             blocks["labels"] = show(graph.labelling)
         blocks = {name: block for name, block in blocks.items() if block.shape[1]}
         blocks = blocks or {"dense": np.zeros((graph.n_nodes, 1), np.float32)}
-        steps = CompiledSteps()
+        steps, rows = CompiledSteps(), np.arange(graph.n_nodes)[nodes]
+        if not self.reads_links and len(rows) < graph.n_nodes:  # no other node matters
+            blocks, rows = {name: block[rows] for name, block in blocks.items()}, np.arange(len(rows))
         if device := torch_device(self.device):
             from vicinal.models.layered.portable import PortableSteps
 
             steps = PortableSteps(device)
         sent = {name: steps.send(block) for name, block in blocks.items()}
-        return Flow(steps, sent, [steps.send(matrix) for matrix in self._operators(graph)])
+        return Flow(steps, sent, [steps.send(matrix) for matrix in self._operators(graph)]), rows
 
 
 class Session:
@@ -182,8 +189,8 @@ class Session:
 
     def __init__(self, model: Network, graph: Graph, rng: np.random.Generator) -> None:
         self.model, self.rng, self.epochs = model, rng, 0
-        self.flow = flow = model._flow(graph)
-        self.known = flow.steps.send(graph.known)
+        flow, known = model._flow(graph, graph.known)
+        self.flow, self.known = flow, flow.steps.send(known)
         self.targets = flow.steps.send(model.objective_.known_targets(graph.labelling))
         fading = float(np.clip(0.3 / len(graph.known), 2e-4, 3e-3))
         self.decay = fading if model.weight_decay is None else model.weight_decay
@@ -228,9 +235,9 @@ class Session:
         errors = steps.loss_backward(model.objective_.loss, logits, rows, targets, self.gradients["bias out"])
         backward(errors, self.gradients)
 
-    def predict(self, nodes: np.ndarray) -> np.ndarray:
-        steps = self.flow.steps
-        logits = self.model._logits(self.flow, self.average)[0][steps.send(nodes)]
+    def predict(self, flow: Flow, rows: np.ndarray) -> np.ndarray:
+        steps = flow.steps
+        logits = self.model._logits(flow, self.average)[0][steps.send(rows)]
         return self.model.objective_.loss.link(steps.fetch(logits))
 
     def snapshot(self) -> dict[str, np.ndarray]:

@@ -4,20 +4,19 @@ from collections.abc import Iterator
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve, lapack
-from sklearn.base import clone
 
 from vicinal import runtime
 from vicinal.features.edges import EdgeProfile, edge_profile
 from vicinal.features.encoder import Encoder
-from vicinal.features.neighborhoods import structure
-from vicinal.features.operators import mean_adjacency, normalized_adjacency
-from vicinal.features.positions import positions
+from vicinal.features.operators import mean_adjacency
+from vicinal.features.positions import positions, unit_rows
 from vicinal.features.reduction import reduced, reduction_for
+from vicinal.features.views import role, smoothed, unit_spread
 from vicinal.graph import Graph
 from vicinal.graph.store import Stored
 from vicinal.kernels.products import product
 from vicinal.models.base import Estimator, Task, require_fit
-from vicinal.models.settings import check_counts, check_number, settings
+from vicinal.models.settings import check_counts, check_number, clone, settings
 from vicinal.scoring.losses import LOSSES, SQUARED
 from vicinal.scoring.splitters import Splitter
 
@@ -144,27 +143,11 @@ class GaussianProcess(Estimator):
 @Stored
 def _views(graph: Graph, encoder: Encoder, profile: EdgeProfile, components: int) -> list[np.ndarray]:
     """Return the views that `_RATES` lists. In each, two random nodes lie about the root of 2 apart."""
-    shape, words = (
-        structure(graph, profile),
-        reduced(graph, encoder, reduction_for(graph, encoder, components)),
-    )
-    shape = ((shape - shape.mean(axis=0)) / (shape.std(axis=0) + 0.01)).clip(-4, 4)
-    own = np.hstack([_unit_spread(encoder.transform(graph).dense), _unit_spread(words)])
+    shape, words = role(graph, profile), reduced(graph, encoder, reduction_for(graph, encoder, components))
+    own = np.hstack([unit_spread(encoder.transform(graph).dense), unit_spread(words)])
     near, place = product(mean_adjacency(graph), own), positions(graph)
-    regions = _region(graph, own, 0.8), _region(graph, place[:, -_REGIONAL:], 0.9)
-    return [place, shape[:, :1], *map(_unit_spread, (shape, own, near, *regions))]
-
-
-def _region(graph: Graph, view: np.ndarray, reach: float) -> np.ndarray:
-    """Return the direction of a view, smoothed by personalised PageRank."""
-    smoothed = view
-    for _ in range(10):
-        smoothed = reach * product(normalized_adjacency(graph), smoothed) + (1 - reach) * view
-    return smoothed / (np.linalg.norm(smoothed, axis=1, keepdims=True) + 1e-12)
-
-
-def _unit_spread(view: np.ndarray) -> np.ndarray:
-    return (view - view.mean(axis=0)) / np.float32(np.sqrt(view.var(axis=0).sum()) + 1e-6)
+    regions = smoothed(graph, own, 0.8), smoothed(graph, place[:, -_REGIONAL:], 0.9)
+    return [place, shape[:, :1], *map(unit_spread, (shape, own, near, *map(unit_rows, regions)))]
 
 
 def _blocks(nodes: np.ndarray) -> list[np.ndarray]:

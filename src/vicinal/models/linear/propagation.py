@@ -7,13 +7,20 @@ from functools import partial
 import numpy as np
 
 from vicinal import runtime
+from vicinal.features.operators import with_values
 from vicinal.graph import Graph
+from vicinal.graph.store import Stored
+from vicinal.kernels.buffers import aligned_zeros
 from vicinal.kernels.products import product
-from vicinal.models.settings import check_number, settings
+from vicinal.kernels.voting import descend
+from vicinal.models.settings import check_choice, check_number, settings
 from vicinal.models.training.search import Candidate, Search
+from vicinal.models.training.selection import Tempering
 from vicinal.scoring.losses import LOSSES
 
 _PRIOR_WEIGHTS = (2.0, 0.5, 0.1, 0.01)
+_FEWEST_FITTED, _MOST_FITTED = 50, 2000
+_SLIGHT = 1.2
 
 
 @settings
@@ -25,21 +32,25 @@ class LabelPropagation(Search):
     Args:
         prior_weight: the weight, in average edges, of one more vote at each node for those shares. Zero is
             the plain vote; None chooses it on validation nodes.
+        lift: scale up a plain vote's departures from those shares, as far as the known labels bear out.
         tolerance: the solver stops when no probability is further than this from its neighbours' mean.
         max_iter: and after this many steps, each of which carries a label one edge further.
     """
 
     reads_attributes = False
     losses = LOSSES
+    lifts_ = False  # in a model that was saved before there was `lift`
 
     prior_weight: float | None = 0.0
-    tolerance: float = 1e-4
+    lift: bool = True
+    tolerance: float = 1e-3
     max_iter: int = 1000
     random_state: int | None = 0
     prior_weight_: float = field(init=False)
 
     def _check_settings(self) -> None:
         check_number(self, "prior_weight", 0, 1e6, optional=True)
+        check_choice(self, "lift", (False, True))
         check_number(self, "tolerance", 0, 1)
         check_number(self, "max_iter", 1, whole=True)
 
@@ -56,6 +67,7 @@ class LabelPropagation(Search):
         self, graph: Graph, validation: np.ndarray, rng: np.random.Generator
     ) -> Iterator[Candidate]:
         self.prior_ = self.objective_.prior(graph.labelling)
+        self.lifts_ = self.lift and self.prior_weight == 0
         for weight in _PRIOR_WEIGHTS if self.prior_weight is None else [self.prior_weight]:
             yield Candidate(
                 self._vote(graph, weight)[validation] if len(validation) else validation,
@@ -71,22 +83,47 @@ class LabelPropagation(Search):
 
         The classes form one long vector and share each step's length, so every row keeps its sum.
         """
-        links, is_known = graph.adjacency, graph.labelling.is_known[:, None]
+        links, width = graph.adjacency, self.objective_.width
         departures = self.objective_.departures(graph.labelling, self.prior_)
-        extra = prior_weight * links.data.sum() / max(links.nnz, 1)
-        totals = product(links, np.ones_like(departures)) + np.float32(extra)
-        divisors = np.where(is_known | (totals == 0), np.inf, totals)  # infinity holds a node still
-        residual, direction, last_size = product(links, departures), np.zeros_like(departures), 1.0
-        for _ in range(self.max_iter):
+        totals = _strengths(graph) + np.float32(prior_weight * links.data.sum() / max(links.nnz, 1))
+        inverses = (
+            ~graph.labelling.is_known * (totals > 0) / np.maximum(totals, 1e-30)
+        )  # zero holds a node still
+        by_cell = [np.repeat(each.astype(np.float32), width) for each in (totals, inverses)]
+        residual, direction, pulled = product(links, departures), *aligned_zeros(2, *departures.shape)
+        flat, size = [each.reshape(-1) for each in (pulled, direction, residual, departures)], 0.0
+        for _ in range(self.max_iter + 1):
             runtime.checkpoint()
-            gaps = residual / divisors
-            if np.abs(gaps).max() <= self.tolerance:
+            size, gap = descend(*by_cell, *flat, size)
+            if gap <= self.tolerance or not size:
                 break
-            size = np.vdot(residual, gaps)
-            direction = gaps + size / last_size * direction
-            change = totals * direction - product(links, direction)
-            if (curvature := np.vdot(direction, change)) <= 0:
-                break
-            departures += size / curvature * direction
-            residual, last_size = residual - size / curvature * change, size
-        return self.objective_.loss.clipped(departures + self.prior_)
+            product(links, direction, allocate=lambda *_: pulled)
+        loss = self.objective_.loss
+        proba = loss.clipped(departures + self.prior_)
+        if not self.lifts_ or len(graph.known) < _FEWEST_FITTED:
+            return proba
+        lift = self._lift(graph, departures, totals, inverses)
+        if lift > _SLIGHT:  # on the scores, where it keeps the order and cannot saturate
+            proba[inverses > 0] = Tempering(loss.scores(self.prior_), lift)(loss, proba[inverses > 0])
+        return proba
+
+    def _lift(self, graph: Graph, departures: np.ndarray, totals: np.ndarray, inverses: np.ndarray) -> float:
+        """Return the factor by which the known nodes' own votes best fit their labels.
+
+        Far from any label the vote fades to the prior, where the largest class always wins. A known node's
+        vote is taken less the part of its label that its unlabelled neighbours hand straight back.
+        """
+        known = graph.known[:: len(graph.known) // _MOST_FITTED + 1]
+        links, own, weights = (
+            graph.adjacency[known],
+            departures[known],
+            np.maximum(totals[known, None], 1e-30),
+        )
+        echoes = product(with_values(links, links.data**2), inverses)[:, None] / weights
+        votes = (product(links, departures) / weights - echoes * own) / np.maximum(1 - echoes, 0.1)
+        return float((np.vdot(votes, own) + 1) / (np.vdot(votes, votes) + 1))
+
+
+@Stored
+def _strengths(graph: Graph) -> np.ndarray:
+    return product(graph.adjacency, np.ones(graph.n_nodes))

@@ -8,6 +8,7 @@ from vicinal.features.edges import edge_profile
 from vicinal.features.encoder import Encoder
 from vicinal.features.neighborhoods import label_summaries, structure
 from vicinal.features.operators import mean_adjacency
+from vicinal.features.reduction import Reduction, compacted
 from vicinal.features.rows import row_chunks
 from vicinal.graph import Graph
 from vicinal.graph.store import Stored
@@ -32,6 +33,8 @@ class WideLinear(PenaltySearch):
     """
 
     labels: bool = True
+
+    compacts = True
 
     def _check_settings(self) -> None:
         super()._check_settings()
@@ -61,7 +64,7 @@ class WideLinear(PenaltySearch):
 
     def _inputs(self, graph: Graph, wanted: np.ndarray | slice = slice(None)) -> DesignOf:
         features, mean = self._features(graph), mean_adjacency(graph)
-        near = _neighbors_features(graph, self.encoder_)
+        near = _neighbors_features(graph, self.encoder_, self.compaction_)
         labels = np.empty((graph.n_nodes, 0), np.float32)
         if self.labels:
             signal = self.objective_.signal(graph.labelling, self.prior_)
@@ -80,5 +83,6 @@ class WideLinear(PenaltySearch):
 
 
 @Stored
-def _neighbors_features(graph: Graph, encoder: Encoder) -> np.ndarray:
-    return product(mean_adjacency(graph), encoder.transform(graph).dense)
+def _neighbors_features(graph: Graph, encoder: Encoder, compaction: Reduction | None) -> np.ndarray:
+    features = compacted(graph, encoder, compaction) if compaction else encoder.transform(graph)
+    return product(mean_adjacency(graph), features.dense)

@@ -38,6 +38,7 @@ class Recurrent(Estimator):
     random_state: int | None = 0
     edge_profile_: EdgeProfile = field(init=False)
     losses = LOSSES
+    compacts = True
     # Fixed here; DRI makes settings of them.
     order = "random"
     fresh_orders = False

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 import polars.selectors as cs
-from sklearn.base import clone
 
 from vicinal.errors import InputError
 from vicinal.features.rows import row_chunks
@@ -14,6 +13,7 @@ from vicinal.graph.database import NEVER
 from vicinal.graph.excerpts import subgraph
 from vicinal.graph.labels import Labels
 from vicinal.models.base import Estimator
+from vicinal.models.settings import clone
 from vicinal.models.timed.members import RECENT, Budget
 from vicinal.models.timed.screening import most_telling
 from vicinal.models.training.search import Search

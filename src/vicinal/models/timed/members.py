@@ -2,14 +2,13 @@
 
 from dataclasses import dataclass
 
-from sklearn.base import clone
-
 from vicinal.errors import InputError
 from vicinal.models.base import Estimator
 from vicinal.models.ensemble.auto import Auto
 from vicinal.models.recurrent.dci import DCI
 from vicinal.models.recurrent.history import HistoryDCI
 from vicinal.models.registry import MODELS, load_class, make_model
+from vicinal.models.settings import clone
 from vicinal.scoring.losses import Loss
 
 KEEP_TO_THE_PAST = ("auto", "dci", "trees", "extra-trees", "lr", "mlp")

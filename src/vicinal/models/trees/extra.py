@@ -4,11 +4,12 @@ import numpy as np
 
 from vicinal import runtime
 from vicinal.graph import Graph
+from vicinal.kernels.growing import SKETCH, grow_at_random
 from vicinal.models.base import Task
 from vicinal.models.settings import check_counts, check_number, settings
-from vicinal.models.trees.forest import Forest
+from vicinal.models.trees.forest import Forest, sketch_directions
 from vicinal.models.trees.tabular import OnTable
-from vicinal.scoring.losses import LOSSES, SOFTMAX
+from vicinal.scoring.losses import LOSSES
 
 
 @settings
@@ -33,21 +34,19 @@ class ExtraTrees(OnTable):
         return 0.0
 
     def _fit(self, task: Task) -> None:
-        from sklearn.tree import ExtraTreeClassifier, ExtraTreeRegressor
-
-        known, width = task.graph.known, self.objective_.width
-        inputs = np.asfortranarray(self._fit_table(task.graph, task.rng)(known))
-        # Both split one-hot targets alike. The classifier is quicker, but warns of many rare classes.
-        if self.objective_.loss is SOFTMAX and width <= len(known) / 2:
-            kind, labels = ExtraTreeClassifier, task.graph.labels[known]
-        else:
-            kind, labels = ExtraTreeRegressor, self.objective_.known_targets(task.graph.labelling)
+        known, width, rng = task.graph.known, self.objective_.width, task.rng
+        by_column = np.ascontiguousarray(self._fit_table(task.graph, rng)(known).T)
+        targets, sketches = (
+            self.objective_.known_targets(task.graph.labelling),
+            np.ones((len(known), SKETCH), np.float32),
+        )
         leaf = max(min(5, len(known) // 20), len(known) // 500, 1)  # large leaves also bound the model's size
-        grown = []
-        for seed in task.rng.integers(2**31, size=self.trees):
+        tries, grown = max(1, int(self.column_share * len(by_column))), []
+        for seed in rng.integers(2**31, size=self.trees):
             runtime.checkpoint()
-            tree = kind(min_samples_leaf=leaf, max_features=float(self.column_share), random_state=seed)
-            grown.append(Forest.of_tree(tree.fit(inputs, labels, check_input=False), width))
+            sketches[:, 2:] = (targets - self.prior_) @ sketch_directions(self.objective_, rng).T
+            inputs = by_column, tries, leaf, seed, sketches, targets
+            grown.append(Forest.grown(grow_at_random, len(known) // leaf, width, *inputs))
         self.forest_ = Forest.joined(grown)
 
     def _predict_nodes(self, graph: Graph, nodes: np.ndarray | slice) -> np.ndarray:

@@ -1,14 +1,16 @@
 """Trees as plain arrays, which a model file can hold and a kernel scores quickly."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.base import is_classifier
 
 from vicinal.kernels.forest import add_leaves
 from vicinal.kernels.threads import spread
 from vicinal.models.base import require_fit
+from vicinal.objectives.base import Objective
+from vicinal.scoring.losses import SOFTMAX
 
 
 @dataclass(frozen=True)
@@ -21,44 +23,13 @@ class Forest:
     trees: np.ndarray
 
     @classmethod
-    def of_booster(cls, booster: Any, outputs: int, first_round: int) -> "Forest":
-        """Return the trees that LightGBM has grown from `first_round` on. Its inputs have no gaps."""
-        nodes: list[Any] = []
-
-        def add(node: dict[str, Any]) -> tuple[int, int]:
-            place = len(nodes)
-            nodes.append((0, place, place, 0.0, node.get("leaf_value")))
-            if "leaf_value" in node:
-                return place, 0
-            (left, left_depth), (right, right_depth) = add(node["left_child"]), add(node["right_child"])
-            nodes[place] = (node["split_feature"], left, right, node["threshold"], 0.0)
-            return place, 1 + max(left_depth, right_depth)
-
-        # With two classes, every tree adds to the second one's score.
-        trees = [
-            (*add(tree["tree_structure"]), 1 if outputs == 2 else at % outputs)
-            for at, tree in enumerate(booster.dump_model(start_iteration=first_round)["tree_info"])
-        ]
-        table = np.array(nodes)
-        return cls(
-            table[:, :3].astype(np.uint32),
-            table[:, 3].copy(),
-            table[:, 4:].astype(np.float32),
-            np.array(trees, np.uint32),
-        )
-
-    @classmethod
-    def of_tree(cls, fitted: Any, outputs: int) -> "Forest":
-        """Return a scikit-learn tree, whose leaves hold the mean targets."""
-        tree = fitted.tree_
-        places, is_leaf = np.arange(tree.node_count), tree.children_left < 0
-        children = [np.where(is_leaf, places, side) for side in (tree.children_left, tree.children_right)]
-        splits = np.column_stack([np.maximum(tree.feature, 0), *children]).astype(np.uint32)
-        values = np.zeros((tree.node_count, outputs), np.float32)
-        values[:, fitted.classes_ if is_classifier(fitted) else slice(None)] = tree.value.reshape(
-            len(values), -1
-        )
-        return cls(splits, tree.threshold.copy(), values, np.array([[0, tree.max_depth, 0]], np.uint32))
+    def grown(cls, grow: Callable[..., tuple[int, int]], leaves: int, outputs: int, *inputs: Any) -> "Forest":
+        """Return the tree that a kernel grows from these `inputs`, with at most this many leaves."""
+        size = 2 * leaves
+        arrays = np.zeros((size, 3), np.uint32), np.zeros(size), np.zeros((size, outputs), np.float32)
+        nodes, depth = grow(*inputs, *arrays)
+        splits, thresholds, values = (array[:nodes] for array in arrays)
+        return cls(splits, thresholds, values, np.array([[0, depth, 0]], np.uint32))
 
     @classmethod
     def joined(cls, forests: list["Forest"]) -> "Forest":
@@ -89,3 +60,15 @@ class Forest:
         )
         spread(add_leaves, len(inputs), len(inputs) * int(self.trees[:, 1].sum()), inputs, *arrays, sums)
         return sums
+
+
+def sketch_directions(objective: Objective, rng: np.random.Generator) -> np.ndarray:
+    """Return two random directions among the outputs, at right angles. Of three classes they lose nothing."""
+    outputs = objective.width
+    first, second = drawn = rng.standard_normal((2, outputs), np.float32)
+    if objective.loss is SOFTMAX and outputs > 2:
+        drawn -= drawn.mean(axis=1, keepdims=True)  # the classes' gradients sum to zero
+    first /= np.sqrt(first @ first)
+    second -= (first @ second) * first
+    second *= (outputs > 1) / np.sqrt(second @ second + 1e-12)
+    return drawn
