@@ -138,6 +138,9 @@ def apply(
     at: Annotated[
         str | None, Option(metavar="DATE", help="Score every row that exists then, if trained with --as-of.")
     ] = None,
+    allow_drift: Annotated[
+        bool, Option("--allow-drift", metavar="", help="Predict even from input that seems broken.")
+    ] = False,
     jobs: options.Jobs = None,
     quiet: options.Quiet = False,
     **reading: Any,
@@ -165,6 +168,7 @@ def apply(
             explain=explain,
             prevalence=prevalence,
             at=at,
+            allow_drift=allow_drift,
             **reading,
         )
         _write(result, output, summary)

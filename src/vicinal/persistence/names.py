@@ -15,7 +15,13 @@ _BLEND = f"{_MODEL} bags_ pool_ unlabelled_pool_ labelled_share_ members_ notes_
 
 # stored name: ("module:Class" under vicinal, its attributes)
 STORED = {
-    "Predictor": ("persistence.predictor:Predictor", "model name label_name schema objective earlier record"),
+    "Predictor": (
+        "persistence.predictor:Predictor",
+        "model name label_name schema objective earlier record profile",
+    ),
+    "Profile": ("features.drift.profile:Profile", "spreads pairings scores scored labelled until"),
+    "Spread": ("features.drift.spreads:Spread", "name kind marks blank apart counts size"),
+    "Pairing": ("features.drift.pairings:Pairing", "name partner correlation rows"),
     "TrackRecord": ("scoring.yields:TrackRecord", "sums inflation doubt"),
     "Schema": (
         "graph.schema:Schema",

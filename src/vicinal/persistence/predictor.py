@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from vicinal.features.drift.profile import Profile
 from vicinal.graph.schema import Schema
 from vicinal.models.base import Estimator
 from vicinal.objectives.base import Objective
@@ -20,6 +21,7 @@ class Predictor:
         objective: the model's, once it has learnt how to answer.
         earlier: under `--as-of`, those that answer for earlier moments, each with the time at which it ends.
         record: how its held-out predictions were borne out, if it has an estimate.
+        profile: its inputs and scores in training. A file of format 1 has none.
     """
 
     model: Estimator
@@ -29,3 +31,4 @@ class Predictor:
     objective: Objective
     earlier: tuple[tuple[int, Objective], ...] = ()
     record: TrackRecord | None = None
+    profile: Profile | None = None

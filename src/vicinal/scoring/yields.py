@@ -126,7 +126,10 @@ def ranking_yield(record: TrackRecord, rows: int, size: int, hidden: float | Non
 
 
 def scaled(span: Interval, factor: float) -> Interval:
-    return Interval(value=factor * span["value"], low=factor * span["low"], high=factor * span["high"])
+    value, low, high = (
+        round(factor * span[end], 12) for end in ("value", "low", "high")
+    )  # counts stay whole
+    return Interval(value=value, low=low, high=high)
 
 
 def _counts(

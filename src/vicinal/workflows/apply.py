@@ -4,6 +4,7 @@ import os
 import time
 from copy import copy
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,8 @@ import polars as pl
 import polars.selectors as cs
 
 from vicinal import runtime
+from vicinal.errors import InputError
+from vicinal.features.drift.changes import Change
 from vicinal.graph import Graph
 from vicinal.graph.labels import UNKNOWN, Labels
 from vicinal.graph.schema import Schema
@@ -31,6 +34,7 @@ from vicinal.workflows.explain import with_reasons
 from vicinal.workflows.output import takes_output
 from vicinal.workflows.results.queue import check_costed, check_top
 from vicinal.workflows.results.result import Result, result_of
+from vicinal.workflows.results.wording import in_brief
 from vicinal.workflows.save import fitted
 
 
@@ -46,6 +50,7 @@ def apply(
     explain: bool = False,
     prevalence: Any = None,
     at: Any = None,
+    allow_drift: bool = False,
     jobs: int | None = None,
     **reading: Any,
 ) -> Result:
@@ -58,6 +63,7 @@ def apply(
         explain: add a column of `reasons`.
         prevalence: the classes' true shares of this graph's nodes, as for `predict`.
         at: for a model trained with `as_of`, score every row that exists at this date or time.
+        allow_drift: predict even from input that seems broken, such as a column in another unit.
         jobs: the most cores to use; by default, all.
         reading: the options of `Graph.from_tables`. They default to those of the training graph.
     """
@@ -79,11 +85,18 @@ def apply(
         graph = _respelled(graph, predictor.model)
         labels = predictor.objective.aligned(graph.labelling)
         graph = graph.with_labels(replace(labels, names=labels.names.alias(predictor.label_name)))
+        profile, encoder = predictor.profile, predictor.model.encoder_
+        drift = profile.changes(graph, encoder, predictor.objective) if profile else []
+        if not allow_drift:
+            _refuse_broken(drift)
         proba, basis = predictor.model.predict_proba(graph), None
+        drift += profile.score_changes(graph, predictor.objective, proba) if profile else []
         if (stated := read_prevalence(prevalence)) is not None:
             predictor, proba, basis = _at_prevalence(predictor, graph, proba, stated)
         check_costed(predictor.objective, cost, getattr(predictor.objective, "prevalence", None))
-        result = result_of(predictor, graph, proba, started, held_out=basis, top=top)
+        result = result_of(
+            predictor, graph, proba, started, held_out=basis, top=top, drift=drift if profile else None
+        )
     if predictor.schema.source and not graph.n_edges:
         result.summary["warnings"].append(
             "The model was trained on a graph with edges, and this one has none. Pass its edge table too."
@@ -96,11 +109,25 @@ def apply(
     return with_reasons(result, jobs) if explain else result
 
 
+def _refuse_broken(drift: list[Change]) -> None:
+    if broken := [change.text for change in drift if change.is_broken]:
+        raise InputError(
+            f"This input is plainly unlike what the model learnt from. {' '.join(in_brief(broken))} "
+            "Correct the data, or train a new model. To predict from them as they are, pass --allow-drift."
+        )
+
+
 def _aimed(predictor: Predictor, positive: Any, cost: Cost | None, top: int | None) -> Predictor:
     objective = predictor.objective
     if isinstance(objective, Classes) and objective.sought is None:  # a file of format 1 does not say
         objective = objective.seeking_the_rarer(predictor.model.tempering_.base_rates(objective.loss))
-    return replace(predictor, objective=objective.aimed(positive, cost, top))
+    objective = objective.aimed(positive, cost, top)
+    if positive is None and cost is None:
+        return replace(predictor, objective=objective)
+    aim = partial(replace, sought=objective.sought, cost=objective.cost)
+    return replace(
+        predictor, objective=objective, earlier=tuple((end, aim(own)) for end, own in predictor.earlier)
+    )
 
 
 def _at_prevalence(

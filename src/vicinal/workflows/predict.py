@@ -6,6 +6,7 @@ from typing import Any
 from vicinal import runtime
 from vicinal.errors import InputError
 from vicinal.features.coders.base import unused_notes
+from vicinal.features.drift.profile import Profile
 from vicinal.graph import Graph
 from vicinal.graph.excerpts import own_rows
 from vicinal.io.loading import load_graph
@@ -138,6 +139,7 @@ def predict(
         objective=objective,
         earlier=earlier,
         record=track_record(objective, trial) if trial else None,
+        profile=Profile.of(graph, fitted.encoder_, objective, proba),
     )
     if encoder := getattr(fitted, "encoder_", None):
         notes += unused_notes(column for column in encoder.columns if column.name not in graph.derived)

@@ -42,14 +42,14 @@ class Categories(Coder):
         return [column_read(self.name, "category", len(self.values), reason)]
 
     def encode(self, graph: Graph, rows: slice) -> np.ndarray | csr_array:
-        column = graph.attributes[self.name][rows]
-        if column.dtype.is_numeric() or column.dtype == pl.Boolean:
-            column = self._respelled(column)
+        column = self.spelled(graph.attributes[self.name][rows])
         indicators = count_terms(_names(column), np.arange(len(column)), len(column), self.values)
         return indicators if self.sparse else indicators.toarray()
 
-    def _respelled(self, column: pl.Series) -> pl.Series:
+    def spelled(self, column: pl.Series) -> pl.Series:
         """Return the spellings of categories, such as 1.50 or TRUE, that were read as numbers or flags."""
+        if not column.dtype.is_numeric() and column.dtype != pl.Boolean:
+            return column
         meanings = spellings = pl.Series(self.values, dtype=pl.String)
         if column.dtype == pl.Boolean:
             meanings = spellings.str.to_lowercase().replace(FLAG_WORDS)

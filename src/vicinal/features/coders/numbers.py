@@ -119,7 +119,7 @@ def _floats(table: pl.DataFrame, widen: bool = True) -> np.ndarray:
     if set(table.dtypes) in ({pl.Float32}, {pl.Float64}):  # a cast costs much on a wide table
         return table.to_numpy().astype(np.float64, order="F") if widen else table.to_numpy()
     others = [name for name, dtype in table.schema.items() if not (dtype.is_float() or dtype.is_integer())]
-    table = table.with_columns(_as_numbers(table[name]) for name in others) if others else table
+    table = table.with_columns(as_numbers(table[name]) for name in others) if others else table
     return table.cast(pl.Float64).to_numpy(writable=True)
 
 
@@ -132,7 +132,7 @@ def _sparse(values: np.ndarray) -> csr_array:
     return csc_array((flat[places], rows.astype(np.int32), starts.astype(np.int32)), values.shape).tocsr()
 
 
-def _as_numbers(column: pl.Series) -> pl.Series:
+def as_numbers(column: pl.Series) -> pl.Series:
     if column.dtype == pl.Duration:
         column = column.dt.total_microseconds()
     elif column.dtype in (pl.String, pl.Categorical, pl.Enum):

@@ -8,8 +8,9 @@ import numpy as np
 import polars as pl
 
 from vicinal.errors import InputError
+from vicinal.features.drift.changes import Change
 from vicinal.graph import Graph
-from vicinal.graph.groups import NO_GROUP, linked_groups, without_hubs
+from vicinal.graph.groups import NO_GROUP
 from vicinal.graph.tables import free_name
 from vicinal.objectives.base import Objective
 from vicinal.objectives.columns import plain_names
@@ -18,6 +19,9 @@ from vicinal.scoring.decision import Cost
 from vicinal.scoring.intervals import Interval
 from vicinal.scoring.population import to_predict
 from vicinal.scoring.yields import TrackRecord, class_yield, number_yield, ranking_yield, scaled
+from vicinal.workflows.results.rings import groups_in_network, groups_in_time
+
+_DOUBT_OF_DRIFT = 0.7  # in log odds; an assumption, since no label of the new data can test it
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +34,7 @@ class Queue:
         size: how many of them are.
         is_asked: whether `--top` gave that size. If not, it is the number of positives to be expected.
         record: that of the model, on which `outcome` rests.
-        is_trusted: whether any outcome can be stated.
+        is_trusted: false for input that seems broken, of which no outcome can be stated.
     """
 
     graph: Graph
@@ -49,21 +53,16 @@ class Queue:
 
     @cached_property
     def groups(self) -> np.ndarray:
-        """For each of `nodes`, the number of its group, from 1; or 0 if it is linked to none of the others.
-
-        Rows are linked by an edge, through a known positive, or by sharing a row of another kind.
-        """
-        graph = self.graph
+        """For each of `nodes`, the number of its group, from 1; or 0 if it is linked to no other."""
         if not self.size:
             return np.zeros(0, np.int64)
-        suspects = np.r_[self.nodes, self.objective.known_finds(graph.labelling)]
-        is_row = graph.labelling.is_known.copy()
+        if self.graph.moments is not None:
+            return groups_in_time(self.graph, self.nodes)
+        is_row = self.graph.labelling.is_known.copy()
         is_row[self.ranking] = True
-        around = graph.adjacency[suspects]
-        things = np.unique(around.indices[~is_row[around.indices]])
-        users = graph.adjacency[things].sign() @ is_row.astype(np.float32)
-        shared = without_hubs(around[:, things], users, len(suspects) / is_row.sum())
-        return linked_groups(around[:, suspects], shared, self.size)
+        return groups_in_network(
+            self.graph, self.nodes, self.objective.known_finds(self.graph.labelling), is_row
+        )
 
     def outcome(self, size: int) -> dict[str, Interval]:
         """Return those of `precision`, `recall`, `lift` and `mean` that can be stated for the first rows."""
@@ -119,15 +118,21 @@ def check_costed(objective: Objective, cost: Cost | None, prevalence: object) ->
         )
 
 
-def queue_of(predictor: Predictor, graph: Graph, proba: np.ndarray, top: int | None) -> Queue | None:
+def queue_of(
+    predictor: Predictor, graph: Graph, proba: np.ndarray, top: int | None, drift: list[Change]
+) -> Queue | None:
     """Return the `top` rows; without it, a queue only if something rare is sought."""
     objective = predictor.objective
     if top is None and not objective.leads_with_queue:
         return None
     rows = to_predict(graph)
-    rows = (rows if len(rows) else np.flatnonzero(~graph.labelling.is_known)).astype(np.int64)
-    rows = rows[rows < graph.n_rows]
     ranking = rows[np.argsort(-objective.priority(proba[rows]), kind="stable")]
     size = objective.usual_top(proba[rows]) if top is None else int(top)
     expected = objective.expected_finds(proba[ranking])[:, objective.sought or 0]
-    return Queue(graph, objective, ranking, expected, min(size, len(rows)), top is not None, predictor.record)
+    record = predictor.record
+    if record and (drift or (predictor.profile and predictor.profile.lacks_labels(graph))):
+        record = record.less_sure(_DOUBT_OF_DRIFT)
+    is_trusted = not any(change.is_broken for change in drift)
+    return Queue(
+        graph, objective, ranking, expected, min(size, len(rows)), top is not None, record, is_trusted
+    )

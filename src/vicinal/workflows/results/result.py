@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
+from vicinal.features.drift.changes import Change
 from vicinal.graph import Graph
 from vicinal.graph.excerpts import own_rows
 from vicinal.persistence.predictor import Predictor
@@ -86,6 +87,7 @@ def result_of(
     notes: Sequence[str] = (),
     held_out: HeldOut | None = None,
     top: int | None = None,
+    drift: list[Change] | None = None,
 ) -> Result:
     """Turn the model's probabilities for `graph` into a result.
 
@@ -93,8 +95,8 @@ def result_of(
     """
     rows, proba = own_rows(graph), proba[: graph.n_rows]
     table, predicted = answered(predictor, rows, proba, graph.moments)
-    queue = queue_of(predictor, graph, proba, top)
-    summary = summarize(predictor, graph, proba, predicted, trial, notes, held_out, queue)
+    queue = queue_of(predictor, graph, proba, top, drift or [])
+    summary = summarize(predictor, graph, proba, predicted, trial, notes, held_out, queue, drift)
     return Result(
         predictions=queue.rows_of(table) if queue and top else table,
         table=table,

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from vicinal.features.drift.changes import Change
 from vicinal.graph import Graph
 from vicinal.graph.database import Database
 from vicinal.objectives.base import Objective
@@ -24,7 +25,7 @@ _NULL_UNLESS_SET = (
 
 def summarize(
     predictor: Predictor, graph: Graph, proba: np.ndarray, predicted: np.ndarray, trial: Trial | None,
-    notes: Sequence[str], held_out: HeldOut | None, queue: Queue | None,
+    notes: Sequence[str], held_out: HeldOut | None, queue: Queue | None, drift: list[Change] | None,
 ) -> dict[str, Any]:  # fmt: skip
     """Return every entry of the summary but `seconds`. docs/outputs.md describes them."""
     objective, labels = predictor.objective, graph.labelling.of(np.arange(graph.n_rows))
@@ -45,6 +46,11 @@ def summarize(
         ],
         "warnings": [*graph.notes, *notes],
     }
+    if drift is not None:
+        summary["drift"] = [
+            {"names": [*each.names], "kind": each.kind, "broken": each.is_broken, "text": each.text}
+            for each in drift
+        ]
     if queue:
         summary["queue"] = entry = queue.entry(summary["estimate"])
         if trial and (queue.is_asked or not objective.lacks_negatives):

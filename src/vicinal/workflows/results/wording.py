@@ -13,6 +13,7 @@ Summary = dict[str, Any]
 Rows = list[list[str]]  # the header, then the rows
 
 _MOST_CLASSES = 12
+_MOST_CHANGES = 6
 
 
 def findings(summary: Summary, objective: Objective) -> list[str]:
@@ -42,7 +43,17 @@ def findings(summary: Summary, objective: Objective) -> list[str]:
     ]
 
 
+def in_brief(changes: list[str]) -> list[str]:
+    """Return the first few sentences on drift, and a count of the rest."""
+    rest = len(changes) - _MOST_CHANGES
+    return [
+        *changes[:_MOST_CHANGES],
+        *([f"There are {rest:,} more such changes."] if rest > 1 else changes[_MOST_CHANGES:]),
+    ]
+
+
 def doubts(summary: Summary) -> Iterator[str]:
+    yield from in_brief([change["text"] for change in summary["drift"] or ()])
     if not summary["predicted"]:
         yield (
             "Every node has a label, so nothing was left to predict. "

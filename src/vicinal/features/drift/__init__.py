@@ -1,0 +1,1 @@
+"""What a model keeps of its training data, and how other data differ from that."""
