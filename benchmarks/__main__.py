@@ -4,7 +4,20 @@ import argparse
 import importlib
 
 TIMINGS = ["lstm_epoch", "gcn_epoch", "models", "workflows", "auto"]
-OTHERS = ["scale", "sources", "accuracy", "estimate", "decisions", "tasks", "reasons", "published", "study"]
+OTHERS = [
+    "scale",
+    "sources",
+    "accuracy",
+    "estimate",
+    "decisions",
+    "tasks",
+    "databases",
+    "histories",
+    "banks",
+    "reasons",
+    "published",
+    "study",
+]
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(TIMINGS + OTHERS))

@@ -1,6 +1,7 @@
 """Summaries and histories, against the same figures worked out row by row."""
 
 from datetime import timedelta
+from string import ascii_lowercase
 
 import numpy as np
 import polars as pl
@@ -128,10 +129,12 @@ def test_ties_are_those_of_the_past(tables, timed):
 def test_thirty_tables_stay_within_the_budget_and_each_is_heard():
     rng = np.random.default_rng(0)
     tables = {"people": pl.DataFrame({"person_id": range(60), "label": ["a", "b", None] * 20})}
-    for at in range(15):
-        tables[f"kind{at}s"] = pl.DataFrame({f"kind{at}_id": range(9), "size": rng.random(9)})
-        ends = {"person_id": rng.integers(60, size=99), f"kind{at}_id": rng.integers(9, size=99)}
-        tables[f"uses{at}"] = pl.DataFrame(ends | {f"x{n}": rng.random(99) for n in range(3 if at else 300)})
+    for at in ascii_lowercase[:15]:
+        tables[f"k{at}nds"] = pl.DataFrame({f"k{at}nd_id": range(9), "size": rng.random(9)})
+        ends = {"person_id": rng.integers(60, size=99), f"k{at}nd_id": rng.integers(9, size=99)}
+        tables[f"uses{at}"] = pl.DataFrame(
+            ends | {f"x{n}": rng.random(99) for n in range(300 if at == "a" else 3)}
+        )
     graph = Graph.from_tables(tables, label="label")
     assert len(graph.derived) < MOST_COLUMNS + 20
-    assert all(f"uses{at}: mean x2" in graph.derived for at in range(15))
+    assert all(f"uses{at}: mean x2" in graph.derived for at in ascii_lowercase[:15])

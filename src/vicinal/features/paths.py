@@ -23,6 +23,8 @@ _MOST_TRIED, _MOST_JOINED = 32, 3
 _FOR_LABELS, _FOR_ATTRIBUTES = 10, 4
 _MOST_CARRIED = 64  # dense features
 _SMOOTHING = 0.02
+_FEWEST, _BEYOND_CHANCE = 2, 3.0
+_MOST_ENTRIES = 10_000_000  # of the adjacency, times the paths that bring labels
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,7 @@ class Paths:
         """Judge a bounded number of paths by the known labels, and lengthen only the best."""
         known, walks = graph.known, _walks(graph)
         departures = signal[known, :-1] - signal[known, :-1].mean(axis=0)
+        departures /= np.sqrt(np.square(departures).mean()) + 1e-9
         # Each half of the labels is shown to the other.
         side = np.random.default_rng(0).integers(2, size=len(known))
         halves = np.zeros((graph.n_nodes, 2, signal.shape[1]), np.float32)
@@ -44,6 +47,7 @@ class Paths:
         spread = _along(graph, halves.reshape(graph.n_nodes, -1))
 
         def agreement(path: Path) -> float:
+            """Return how far its labels agree or disagree with the rows' own, in about standard errors."""
             guesses = shares(
                 spread(path)[known].reshape(len(known), 2, -1)[np.arange(len(known)), side], _SMOOTHING
             )
@@ -62,7 +66,9 @@ class Paths:
         ]
         loops |= _ranked(dict.fromkeys([*joined, *mirrored]), agreement)
         near = [path for path in walks if len(path) <= 2 and _carried(graph, encoder, reduction).size]
-        return Paths(_best(loops, _FOR_LABELS), _best(_ranked(near[:8], separation), _FOR_ATTRIBUTES))
+        telling = sum(merit > _BEYOND_CHANCE for merit in loops.values())
+        count = max(_FEWEST, min(telling, _FOR_LABELS, _MOST_ENTRIES // max(graph.adjacency.nnz, 1)))
+        return Paths(_best(loops, count), _best(_ranked(near[:8], separation), _FOR_ATTRIBUTES))
 
     def label_columns(
         self, graph: Graph, signal: np.ndarray, seed: int, nodes: np.ndarray | slice

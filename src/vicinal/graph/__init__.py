@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from operator import methodcaller
 from pkgutil import resolve_name
@@ -149,6 +149,12 @@ class Graph:
         known = self.known
         indicators[known, self.labels[known]] = 1
         return indicators
+
+    def behind(self, attributes: Iterable[str]) -> list[str]:
+        """Return the user's own columns and tables from which these attributes come, each once."""
+        return [
+            *dict.fromkeys(self.derived[name].source if name in self.derived else name for name in attributes)
+        ]
 
     def with_labels(self, labels: Labels | np.ndarray, schema: Schema | None = None) -> Graph:
         """Return the same network with other labels, or other values of them. It shares this one's store."""

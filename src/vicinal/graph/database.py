@@ -112,6 +112,7 @@ class Cases:
         moments: under `--as-of`, the time of each case.
         known_at: when each label became known, by `--known-at` or `--horizon`: after its moment, or `NEVER`
             for a case with no label. None if the user did not say.
+        asked: flags the cases that a file of labels lists, if it lists many with no label.
         horizon: that of `--horizon`, in microseconds.
         history: under `--at`, how many cases, the last, only bring their labels, and are not to be predicted.
     """
@@ -126,6 +127,7 @@ class Cases:
     known_at: np.ndarray | None = None
     horizon: int | None = None
     history: int = 0
+    asked: np.ndarray | None = None
 
 
 class Events(NamedTuple):

@@ -16,6 +16,8 @@ def to_predict(graph: Graph) -> np.ndarray:
     link to one another.
     """
     is_known, wanted = graph.labelling.is_known, ~graph.labelling.is_known
+    if graph.cases and graph.cases.asked is not None and graph.moments is None:
+        return np.flatnonzero(wanted[: graph.n_rows] & graph.cases.asked)
     if graph.context:
         return np.flatnonzero(wanted[: graph.n_rows])
     for kind in (_far_side(graph), _bare_kind(graph)):

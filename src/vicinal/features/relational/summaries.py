@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from vicinal.features.relational.batches import Batch, down_name, in_turn, up_name
+from vicinal.features.relational.streams import Stream
 from vicinal.features.relational.values import Values, gathered
 from vicinal.graph.database import Database, Link
 from vicinal.graph.derived import Derived
@@ -74,9 +75,10 @@ class Summaries:
 
     def _distinct_counts(self, link: Link, other: Link, height: int) -> np.ndarray:
         if (key := (link.name, other.name)) not in self._distinct:
-            size = self.database.tables[other.parent].height
-            pairs = (link.rows.astype(np.int64) * size + other.rows)[(link.rows >= 0) & (other.rows >= 0)]
-            self._distinct[key] = _counts(np.unique(pairs) // max(size, 1), height)
+            rows = np.arange(len(link.rows), dtype=np.int32)
+            stream = Stream.of(link.rows, np.zeros(len(rows), np.int8), height, rows)
+            firsts = stream.novelties(other.rows[stream.rows], self.database.tables[other.parent].height)
+            self._distinct[key] = _counts(link.rows[stream.rows[firsts > 0]], height)
         return self._distinct[key]
 
 

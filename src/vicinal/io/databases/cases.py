@@ -21,7 +21,7 @@ def cases_of(listing: Listing, set_aside: list[str]) -> Cases:
     table, schema = listing.table, listing.schema
     keys = table.frame[list(listing.ids)] if listing.ids else pl.DataFrame({"row": range(table.frame.height)})
     aside = [listing.column(typed, "the column to split by").alias(typed) for typed in set_aside]
-    cases = Cases(table.name, listing.rows, keys[listing.rows], listing.labels)
+    cases = Cases(table.name, listing.rows, keys[listing.rows], listing.labels, asked=listing.asked)
     cases = replace(cases, set_aside=plain_attributes(pl.DataFrame(aside), {}))
     if not schema.as_of:
         return cases
@@ -69,7 +69,7 @@ def some_of(cases: Cases, places: np.ndarray) -> Cases:
     frames = {name: frame[places] for name in ("keys", "set_aside") if (frame := getattr(cases, name)).width}
     arrays = {
         name: array[places]
-        for name in ("rows", "moments", "known_at")
+        for name in ("rows", "moments", "known_at", "asked")
         if (array := getattr(cases, name)) is not None
     }
     columns = cases.columns[places] if cases.columns.width else cases.columns

@@ -22,6 +22,8 @@ from vicinal.io.inference.nodes import NodeRows, no_labels, read_nodes
 from vicinal.io.inputs import has_column
 from vicinal.text import counted
 
+_FEWEST_ASKED = 50  # fewer empty labels in a file are gaps, and no list of the rows that matter
+
 
 @dataclass
 class Listing:
@@ -40,6 +42,7 @@ class Listing:
     schema: Schema
     beside: Draft | None = None
     lines: np.ndarray | None = None
+    asked: np.ndarray | None = None
 
     def holder(self, typed: str, option: str) -> tuple[Draft, pl.Series]:
         """Return the table that has a column, and each case's row in it, or null."""
@@ -119,9 +122,10 @@ def from_file(
         if given.labels.task == "tags" and not schema.task:
             _ask_if_dated(file, given)
         notes += given.notes
-        labels = given.labels.of(rows_for(key.to_series(), given, notes))
+        labels = given.labels.of(lines := rows_for(key.to_series(), given, notes))
         schema = replace(_with_choices(schema, given), label_id=given.choices.get("label_id"))
-        return Listing(table, ids, rows, labels, schema)
+        is_asking = ((lines >= 0) & ~labels.is_known).sum() >= _FEWEST_ASKED
+        return Listing(table, ids, rows, labels, schema, asked=lines >= 0 if is_asking else None)
     own = own or (id_column(file, hint, key.to_series()),)
     schema = replace(schema, label=schema.label or _only_label(file, [*own, *parts]))
     schema = replace(schema, label_id=own[0] if len(own) == 1 else None)

@@ -68,7 +68,7 @@ class Sides:
         shift = Shift()
         if found and ways:
             weights = self._by_class(counts, draws)
-            shift = Shift(ways, found.columns, self._separation(weights, found))
+            shift = Shift(ways, self.run.graph.behind(found.columns), self._separation(weights, found))
             counts = counts * matching_weights(
                 self._held_out_places(), places(self.run.graph, self.others), weights
             )

@@ -113,7 +113,8 @@ def _basis(summary: Summary) -> Iterator[str]:
         }[basis["method"]]
         yield f"The estimate comes from {basis['nodes']:,} known labels, hidden from the model {how}."
         if summary["shift"] and (others := summary["shift"]["other_kind"]):
-            yield f"It leaves out {counted(others, 'node')} that seem to be of another kind, with no label."
+            why = "are not listed with the labels" if summary["database"] else "seem to be of another kind"
+            yield f"It leaves out {counted(others, 'node')} that {why}."
 
 
 def _shares(summary: Summary) -> Iterator[str]:
