@@ -13,20 +13,35 @@ from scipy.sparse import csr_array
 import vicinal
 from benchmarks.common import SHARED, show
 from tests.graphs import rings_and_refunds
+from vicinal.explain.cohorts import cohorts
 from vicinal.explain.columns import Columns
 from vicinal.explain.occlusion import occluded
-from vicinal.explain.phrases import Names
 from vicinal.explain.reasons import find_reasons
 from vicinal.workflows.explain import question
 
-# Each task's folder, and the class that is sought if there are more than two.
+
+def _graph(folder, **options):
+    return [SHARED / folder / f"{table}.parquet" for table in ("nodes", "edges")], options
+
+
+def _database(folder, task, **options):
+    return [SHARED / "tasks" / folder / "tables"], {
+        "labels": SHARED / "tasks" / folder / f"{task}.parquet",
+        **options,
+    }
+
+
 TASKS = {
-    "cora": ("data/cora", 0),
-    "twitch_en": ("data/twitch_en", None),
-    "tolokers": ("data/tolokers", None),
-    "reddit": ("data/reddit", None),
-    "election": ("tasks/numbers/election", None),
+    "cora": _graph("data/cora", positive=0),
+    "twitch_en": _graph("data/twitch_en"),
+    "tolokers": _graph("data/tolokers"),
+    "reddit": _graph("data/reddit"),
+    "election": _graph("tasks/numbers/election"),
+    "dblp": _database("tables/dblp", "area", positive="AI"),
+    "bitcoin": _database("timed/bitcoin", "distrusted", as_of="as_of", horizon="90d"),
+    "f1": _database("timed/f1", "dnf", as_of="as_of", horizon="30d", positive=True),
 }
+FORMS = {"donors": "columns", "words": "words", "ties": "links"}
 QUEUE, TESTED = 200, 20
 
 
@@ -51,73 +66,71 @@ def true_causes(seed):
 class Evidence:
     """One row's columns, words and links, each of which can be taken away."""
 
-    def __init__(self, result, columns, node):
-        self.result, self.node, self.model = result, node, result.predictor.model
-        features = self.model.encoder_.transform(result.graph)
-        self.width, self.dense_width = features.width, features.dense.shape[1]
-        self.titles = np.array(columns.titles if columns else [])
-        words = features.sparse[[node]]
-        self.change = np.zeros(self.width)
-        self.change[self.dense_width + words.indices] = -words.data
-        if columns:
-            self.change[: self.dense_width] = columns.replacements(features.dense[[node]])[0][0]
-            self.change[: self.dense_width] -= features.dense[node]
+    def __init__(self, result, node):
+        self.result, self.model = result, result.predictor.model
+        [self.cohort] = cohorts(self.model, result.graph, result.proba, np.array([node]))
+        graph, encoder = self.cohort.graph, self.cohort.panel.encoders[0]
+        self.node, features = np.searchsorted(self.cohort.places, [node]), encoder.transform(graph)
+        self.pieces, self.donors = np.zeros(0, int), np.zeros((1, 0), int)
+        if features.dense.size:
+            columns = Columns(graph, encoder, self.cohort.peers, None, self.cohort.places)
+            self.pieces, self.donors = columns.pieces, columns.donors(features.dense[self.node])[0] + 1
+        self.widths = {"words": features.sparse.shape[1], "ties": graph.n_nodes}
         self.items = [
-            *(("columns", title) for title in dict.fromkeys(self.titles.tolist())),
-            *(("words", self.dense_width + word) for word in words.indices.tolist()),
-            *(("links", other) for other in result.graph.adjacency[[node]].indices.tolist()),
+            *(("donors", piece) for piece in np.unique(self.pieces).tolist()),
+            *(("words", word) for word in features.sparse[self.node].indices.tolist()),
+            *(("ties", other) for other in graph.adjacency[self.node].indices.tolist()),
         ]
 
     def cited_by(self, reasons):
-        cited = set()
-        for reason in reasons:
-            if reason.clues.ties is not None:
-                cited |= {("links", other) for other in reason.clues.ties[[reason.row]].indices.tolist()}
-                continue
-            for at in reason.clues.change[[reason.row]].indices.tolist():
-                cited.add(("columns", str(self.titles[at])) if at < self.dense_width else ("words", at))
+        cited = {
+            (reason.clues.form, int(self.pieces[at]) if reason.clues.form == "donors" else at)
+            for reason in reasons
+            for at in reason.clues.taken[[reason.row]].indices.tolist()
+        }
         return [item for item in self.items if item in cited]
 
-    def fall_without(self, items):
-        graph, kept = self.result.graph, np.zeros(self.width, bool)
-        of = {kind: [what for own, what in items if own == kind] for kind in ("columns", "words", "links")}
-        kept[: self.dense_width], kept[of["words"]] = np.isin(self.titles, of["columns"]), True
-        ties = csr_array(np.isin(np.arange(graph.n_nodes), of["links"])[None])
-        change = csr_array((self.change * kept)[None])
-        scene = occluded(graph, self.model.encoder_, np.array([self.node]), change, ties)
-        rows = self.result.proba[[self.node]], self.model.predict_proba(scene)[[self.node]]
-        return float(np.subtract(*map(self.result.predictor.objective.priority, rows))[0])
+    def score_without(self, items):
+        """Ask every model of the blend."""
+        of = {form: [what for own, what in items if own == form] for form in FORMS}
+        taken = {form: np.isin(np.arange(width), of[form])[None] for form, width in self.widths.items()}
+        taken["donors"] = self.donors * np.isin(self.pieces, of["donors"])
+        taken = {form: csr_array(cells) for form, cells in taken.items() if of[form]}
+        scene = occluded(self.cohort.graph, self.cohort.panel.encoders, self.node, **taken)
+        if self.result.graph.moments is None:
+            proba = self.model.predict_proba(scene)[self.node]
+        else:
+            era = self.model.eras_[-1]
+            proba = era.pooled(np.array([member.predict_nodes(scene, self.node) for member in era.models]))
+        return float(self.result.predictor.objective.priority(proba)[0])
 
 
 def faithfulness(name, result):
     """Test every tenth row of the queue, each on its own."""
     graph, model, nodes = result.graph, result.predictor.model, result.queue.nodes
     found = dict(find_reasons(model, graph, result.proba, question(result, nodes)))
-    has_columns = model.encoder_.transform(graph).dense.size
-    columns = Columns(graph, model.encoder_, np.arange(graph.n_rows), Names(graph)) if has_columns else None
     rng, falls, counts = np.random.default_rng(0), [], []
     for row in range(0, len(nodes), QUEUE // TESTED):
-        evidence = Evidence(result, columns, nodes[row])
-        cited = evidence.cited_by(found[row])
-        counts.append({kind: sum(own == kind for own, _ in cited) for kind in ("columns", "words", "links")})
-        shuffled = [evidence.items[at] for at in rng.permutation(len(evidence.items))]
-        alike = [
-            item
-            for kind, count in counts[-1].items()
-            for item in [item for item in shuffled if item[0] == kind][:count]
-        ]
-        falls.append(
-            [*map(evidence.fall_without, (cited, shuffled[: len(cited)], alike))] if cited else [0] * 3
+        evidence, score = (
+            Evidence(result, nodes[row]),
+            result.queue.objective.priority(result.proba[nodes])[row],
         )
+        cited = evidence.cited_by(found[row])
+        counts.append({form: sum(own == form for own, _ in cited) for form in FORMS})
+        shuffled = [evidence.items[at] for at in rng.permutation(len(evidence.items))]
+        of_form = {form: [item for item in shuffled if item[0] == form] for form in FORMS}
+        alike = [item for form, count in counts[-1].items() for item in of_form[form][:count]]
+        losses = (cited, shuffled[: len(cited)], alike)
+        falls.append([score - evidence.score_without(items) if items else 0 for items in losses])
     cited, pooled, alike = np.mean(falls, axis=0).tolist()
     return {
         "task": name,
-        **{kind: float(np.mean([count[kind] for count in counts])) for kind in counts[0]},
+        **{title: float(np.mean([count[form] for count in counts])) for form, title in FORMS.items()},
         "cited": cited,
         "any": pooled,
         "alike": alike,
-        "cited / any": cited / pooled,
-        "cited / alike": cited / alike,
+        "cited / any": cited / pooled if pooled > 0 else "control rose",
+        "cited / alike": cited / alike if alike > 0 else "control rose",
     }
 
 
@@ -166,11 +179,10 @@ def cost(name, result):
 
 def main(graphs):
     show(map(true_causes, range(3)))
-    results = {}
-    for name in graphs or TASKS:
-        folder, positive = SHARED / TASKS[name][0], TASKS[name][1]
-        if folder.is_dir():
-            files = folder / "nodes.parquet", folder / "edges.parquet"
-            results[name] = vicinal.predict(*files, label="label", top=QUEUE, positive=positive)
+    results = {
+        name: vicinal.predict(*inputs, label="label", top=QUEUE, **options)
+        for name, (inputs, options) in TASKS.items()
+        if name in (graphs or TASKS) and inputs[0].exists()
+    }
     show(cost(*each) for each in results.items())
     show(faithfulness(*each) for each in results.items())

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Literal, Protocol
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -40,20 +40,21 @@ class Question:
 
 @dataclass(frozen=True)
 class Clues:
-    """A possible reason for each row of a question. To take it away, add its `change` or cut its `ties`.
+    """A possible reason for each row of a question.
 
     Attributes:
         guesses: what each is thought to add to the score; no more than zero where a row has none.
         say: puts a row's into words.
-        change: (rows, features), dense ones first.
-        ties: (rows, nodes).
+        form, taken: how it is taken away, with a row for each row. "ties" has the neighbours to cut off, and
+            "words" the sparse features to delete. "donors" has, at each dense feature to replace, one more
+            than the node whose value it gets.
         discount: the share of its measured effect that counts.
     """
 
     guesses: np.ndarray
     say: Callable[[int], str]
-    change: csr_array | None = None
-    ties: csr_array | None = None
+    form: Literal["ties", "words", "donors"]
+    taken: csr_array
     discount: np.ndarray | float = 1.0
 
 
@@ -71,9 +72,13 @@ def rows_of(entries: csr_array) -> np.ndarray:
     return np.repeat(np.arange(entries.shape[0]), np.diff(entries.indptr))
 
 
+def span_of(entries: csr_array, row: int | np.integer) -> slice:
+    return slice(entries.indptr[row], entries.indptr[row + 1])
+
+
 def only(entries: csr_array, kept: np.ndarray) -> csr_array:
     """Return the stored entries that are flagged."""
-    starts = np.r_[0, np.cumsum(kept)][entries.indptr]
+    starts = np.r_[0, np.cumsum(kept)][entries.indptr].astype(entries.indptr.dtype)
     return csr_array((entries.data[kept], entries.indices[kept], starts), entries.shape)
 
 
@@ -89,5 +94,5 @@ def strongest(entries: csr_array, share: float = 0.0, most: np.ndarray | float =
 
 def ranked(entries: csr_array, row: int) -> np.ndarray:
     """Return the columns of a row's entries, the largest first."""
-    span = slice(*entries.indptr[row : row + 2])
+    span = span_of(entries, row)
     return entries.indices[span][np.argsort(-entries.data[span], kind="stable")]

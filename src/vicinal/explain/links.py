@@ -6,8 +6,9 @@ from functools import cache, partial
 import numpy as np
 from scipy.sparse import csr_array
 
-from vicinal.explain.clues import Clues, Question, only, ranked, strongest
+from vicinal.explain.clues import Clues, Question, only, ranked, span_of, strongest
 from vicinal.explain.columns import Columns
+from vicinal.explain.leanings import leanings
 from vicinal.explain.phrases import Names, contrast
 from vicinal.explain.words import Terms
 from vicinal.features.matrix import Features
@@ -19,7 +20,6 @@ from vicinal.objectives.base import Objective
 from vicinal.text import counted
 
 _MOST_CITED, _LEAST_SHARE = 3, 0.7  # of the strongest link's push, for another to be cited with it
-_LEAST_DEPARTURE = 0.25  # of a number from the mean, in standard deviations, for it to be high or low
 
 
 class KnownLabels:
@@ -28,13 +28,8 @@ class KnownLabels:
     def __init__(self, graph: Graph, objective: Objective, peers: np.ndarray, names: Names) -> None:
         self._graph, self._names, labels = graph, names, graph.labelling
         self._links = with_values(graph.adjacency, np.ones(graph.adjacency.nnz))
-        counts = np.arange(graph.n_nodes) < graph.n_rows if objective.lacks_negatives else labels.is_known
-        targets = objective.departures(labels)
-        self._pulls = (targets - targets.sum(axis=0) / counts.sum()) * counts[:, None].astype(np.float32)
-        self._support = self._pulls * labels.is_known[:, None]
-        if not len(labels.names):
-            self._support *= np.abs(self._pulls) > _LEAST_DEPARTURE
-            self._usual = float(np.median(labels.values[labels.known]))
+        counts, self._pulls, self._support = leanings(graph, objective)
+        self._usual = None if len(labels.names) else float(np.median(labels.values[labels.known]))
         self._known = (self._links @ labels.is_known).astype(np.int64)
         self._behind = product(self._links, self._pulls) / (self._links @ counts + 1)[:, None]
         self._cubes = self._behind**3
@@ -64,18 +59,15 @@ class KnownLabels:
 
     def _find_sharers(self, node: int, output: int, sign: int) -> str:
         links = self._graph.adjacency
-        span = slice(*links.indptr[node : node + 2])
+        span = span_of(links, node)
         pushes = links.data[span] * self._support[links.indices[span], output] * sign
         order = np.argsort(-pushes, kind="stable")[: np.count_nonzero(pushes > 0)]
-        return self._rows(links.indices[span][order], (output, sign))
-
-    def _rows(self, nodes: np.ndarray, aim: tuple[int, int]) -> str:
-        return self._names.rows(nodes, self._names.labelled(*aim))
+        return self._names.labelled(links.indices[span][order], (output, sign))
 
     def _say_near(self, question: Question, ties: csr_array, row: int) -> str:
         nodes, known = ranked(ties, row), self._known[question.nodes[row]]
-        said = f"linked to {self._rows(nodes, question.aim(row))}"
-        if not len(self._graph.classes):
+        said = f"linked to {self._names.labelled(nodes, question.aim(row))}"
+        if self._usual is not None:
             mean = float(self._graph.labels[nodes].mean())
             return "{}: {} on average, where {} is usual".format(said, *contrast(mean, self._usual))
         return f"{said}, of {known:,} with a label" if known > len(nodes) else said
@@ -116,36 +108,37 @@ class NeighboursColumns:
     def __init__(
         self, graph: Graph, features: Features, columns: Columns | None, terms: Terms | None, names: Names
     ) -> None:
-        self._graph, self._features = graph, features
-        self._columns, self._terms, self._names = columns, terms, names
-        self._centre = features.dense.mean(axis=0)
+        self._graph, self._columns, self._terms, self._names = graph, columns, terms, names
+        self._dense, self._sparse = features.dense if columns else features.dense[:, :0], features.sparse
+        self._centre = self._dense.mean(axis=0)
 
     def inputs(self, nodes: np.ndarray) -> list[Sequence[Matrix]]:
         means = mean_adjacency(self._graph)[nodes]
-        return [[product(means, self._features.dense)], [means, self._features.sparse]]
+        return [[product(means, self._dense)], [means, self._sparse]]
 
     def clues(self, question: Question, weights: np.ndarray) -> Iterator[Clues]:
-        looks = Design([self._features.dense], [self._features.sparse]).times(weights)
-        pushes = question.weighed(mean_adjacency(self._graph)[question.nodes], looks - looks.mean(axis=0))
+        looks = Design([self._dense], [self._sparse]).times(weights)
+        kinds = [table.nodes for table in self._graph.node_tables if len(table.nodes)]
+        for kind in kinds or [np.arange(len(looks))]:
+            looks[kind] -= looks[kind].mean(axis=0)
+        pushes = question.weighed(mean_adjacency(self._graph)[question.nodes], looks)
         ties = strongest(pushes, _LEAST_SHARE, _MOST_CITED)
         yield _through(ties, pushes.sum(axis=1), partial(self._say, question, ties, weights))
 
     def _say(self, question: Question, ties: csr_array, weights: np.ndarray, row: int) -> str:
         """Give as an example the most telling feature of the most telling neighbour."""
-        nodes, (output, sign), sparse = ranked(ties, row), question.aim(row), self._features.sparse
-        width, span = len(self._centre), slice(*sparse.indptr[nodes[0] : nodes[0] + 2])
-        held = np.r_[np.arange(width), width + sparse.indices[span]]
-        values = np.r_[self._features.dense[nodes[0]] - self._centre, sparse.data[span]]
-        said = (
-            f"linked to {self._names.rows(nodes)} whose columns suggest {self._names.outcome(output, sign)}"
-        )
+        nodes, (output, sign), names = ranked(ties, row), question.aim(row), self._names
+        width, span = len(self._centre), span_of(self._sparse, nodes[0])
+        held = np.concatenate([np.arange(width), width + self._sparse.indices[span]])
+        values = np.concatenate([self._dense[nodes[0]] - self._centre, self._sparse.data[span]])
+        said = f"linked to {names.rows(nodes)} whose columns suggest {names.outcome(output, sign)}"
         if not len(held):
             return said
         best = held[(values * weights[held, output] * sign).argmax()]
         source, feature = (self._columns, best) if best < width else (self._terms, best - width)
         assert source is not None
-        return f"{said}: in {self._names.id(nodes[0])}, {source.phrase(nodes[0], [feature])}"
+        return f"{said}: in {names.id(nodes[0])}, {source.phrase(nodes[0], [feature])}"
 
 
 def _through(ties: csr_array, guesses: np.ndarray, say: Callable[[int], str]) -> Clues:
-    return Clues(guesses * (np.diff(ties.indptr) > 0), say, ties=ties)
+    return Clues(guesses * (np.diff(ties.indptr) > 0), say, "ties", ties)

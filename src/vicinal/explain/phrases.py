@@ -2,7 +2,6 @@
 
 import datetime as dt
 import re
-from collections.abc import Sequence
 
 import numpy as np
 
@@ -28,10 +27,20 @@ def value_in_words(value: object) -> str:
     return str(value)
 
 
-def contrast(value: object, usual: object) -> tuple[str, str]:
+def contrast(value: object, usual: object, are_shares: bool = False) -> tuple[str, str]:
     """Write two values, with digits enough to tell them apart."""
-    texts = value_in_words(value), value_in_words(usual)
-    return (str(value), str(usual)) if texts[0] == texts[1] else texts
+    own, other = (
+        f"{each:.0%}" if are_shares and isinstance(each, float) and 0 <= each <= 1 else value_in_words(each)
+        for each in (value, usual)
+    )
+    return (str(value), str(usual)) if own == other != "blank" and value != usual else (own, other)
+
+
+def one(table: str) -> str:
+    """Return "device" for a row of the table "devices"."""
+    if table.endswith("ies") and not table.endswith(("movies", "series", "species", "cookies")):
+        return table[:-3] + "y"
+    return table[:-2] if table.endswith(("sses", "xes", "ches")) else re.sub("(?<![sui])s$", "", table)
 
 
 def share_in_words(share: float) -> str:
@@ -57,18 +66,17 @@ class Names:
         return _shortened(str(ids[int(node if kind < 0 else self._places[node])]))
 
     def kind(self, node: int) -> str:
-        """Return "device" for a row of the table "devices"."""
-        if self._kinds[node] < 0:
-            return "neighbour"
-        name = self._graph.node_tables[self._kinds[node]].kind
-        if name.endswith("ies"):
-            return name[:-3] + "y"
-        return name[:-2] if name.endswith(("sses", "xes", "ches")) else re.sub("(?<![sui])s$", "", name)
+        return "neighbour" if self._kinds[node] < 0 else one(self._graph.node_tables[self._kinds[node]].kind)
 
-    def rows(self, nodes: Sequence[int] | np.ndarray, which: str = "") -> str:
-        """Return such words as "4 rows labelled fraud (a17, a40, a52, ...)"."""
-        ids = [*map(self.id, nodes[:_MOST_IDS]), *["..."] * (len(nodes) > _MOST_IDS)]
-        return f"{counted(len(nodes), 'row')}{which and ' '}{which} ({', '.join(ids)})"
+    def rows(self, nodes: np.ndarray, which: str = "") -> str:
+        """Return such words as "4 rows labelled fraud (a17, a40, a52, ...)". Others are named by kind."""
+        ids = [
+            f"{self.kind(node)} {self.id(node)}"
+            if node >= self._graph.n_rows and self._kinds[node] >= 0
+            else self.id(node)
+            for node in nodes[:_MOST_IDS].tolist()
+        ]
+        return f"{counted(len(nodes), 'row')}{which} ({', '.join(ids)}{', ...' * (len(nodes) > _MOST_IDS)})"
 
     def outcome(self, output: int, sign: int) -> str:
         """Return such words as "fraud", "not fraud" or "a high price"."""
@@ -84,8 +92,9 @@ class Names:
             return self.label if flag == "1" else f"not {self.label}"
         return f"{self.label} {name.lower()}"
 
-    def labelled(self, output: int, sign: int) -> str:
-        outcome = self.outcome(output, sign)
+    def labelled(self, nodes: np.ndarray, aim: tuple[int, int]) -> str:
+        """Name nodes whose labels speak for this output and sign."""
         if not len(self._graph.classes):
-            return f"with {outcome}"
-        return f"{'tagged' if self._graph.labels.ndim == 2 else 'labelled'} {outcome.removeprefix('label ')}"
+            return self.rows(nodes, f" with {self.outcome(*aim)}")
+        verb = "tagged" if self._graph.labels.ndim == 2 else "labelled"
+        return self.rows(nodes, f" {verb} {self.outcome(*aim).removeprefix('label ')}")

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 import numpy as np
-from scipy.sparse import csr_array, hstack
+from scipy.sparse import csr_array
 
 from vicinal.explain.clues import Clues, Question, only, ranked, strongest
 from vicinal.explain.phrases import value_in_words
@@ -25,8 +25,7 @@ class Terms:
     """The sparse features, a column at a time. A word and its stem are one term."""
 
     def __init__(self, graph: Graph, encoder: Encoder) -> None:
-        features = encoder.transform(graph)
-        self._graph, self._sparse, self._dense_width = graph, features.sparse, features.dense.shape[1]
+        self._graph, self._sparse = graph, encoder.transform(graph).sparse
         self._coders = [coder for coder in encoder.coders if coder.sparse]
         sizes = [len(coder.sources) for coder in self._coders]
         self._starts, self._owners = np.cumsum([0, *sizes]), np.repeat(np.arange(len(sizes)), sizes)
@@ -41,9 +40,8 @@ class Terms:
         pushes = question.weighed(own, weights) @ self._to_stems
         for owner in range(len(self._coders)):
             cited = strongest(only(pushes, self._owners[pushes.indices] == owner), _LEAST_SHARE, _MOST_CITED)
-            lost = own.multiply(cited.sign() @ self._to_stems.T)
-            change = hstack([csr_array((len(question), self._dense_width)), -lost], format="csr")
-            yield Clues(cited.sum(axis=1), partial(self._say, question, cited), change)
+            words = csr_array(own.multiply(cited @ self._to_stems.T))
+            yield Clues(cited.sum(axis=1), partial(self._say, question, cited), "words", words)
 
     def phrase(self, node: int, features: Sequence[int] | np.ndarray) -> str:
         """Say that a node has these features, which are of one column."""

@@ -6,7 +6,7 @@ import pickle
 import tempfile
 import threading
 from collections import OrderedDict
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from typing import Any, Generic, TypeVar
 from weakref import WeakKeyDictionary
 
@@ -48,11 +48,12 @@ class FeatureStore:
                 self._make_room()
             return value
 
-    def borrow(self, other: "FeatureStore", changed: Any) -> None:
-        """Take the values of `other` that were derived without the argument `changed`."""
-        content = _content(changed)
+    def borrow(self, other: "FeatureStore", changed: Iterable[Any]) -> None:
+        """Take the values of `other` that were derived without any of the `changed` arguments."""
+        contents = {*map(_content, changed)}
         with other._lock:
-            self._values.update((key, value) for key, value in other._values.items() if content not in key)  # type: ignore[operator]
+            values: list[tuple[Any, Any]] = [*other._values.items()]
+        self._values.update((key, value) for key, value in values if contents.isdisjoint(key))
 
     def _make_room(self) -> None:
         excess = sum(map(_bytes_held, self._values.values())) - self.most_bytes

@@ -18,7 +18,7 @@ from vicinal.workflows.results.result import Result
 
 GIVEN = "its label was given"
 NOTHING = "no single piece of evidence stands out"
-_CAUTION = 5  # a model that may only be guessing must lean this many times as hard on a reason
+_IF_GUESSING, _IF_UNIVERSAL = 5, 10
 
 
 def explain(result: Result, ids: Any = None, *, jobs: int | None = None) -> pl.DataFrame:
@@ -55,8 +55,8 @@ def reasons_in_words(result: Result, nodes: np.ndarray) -> pl.Series:
     graph, model = result.graph, result.predictor.model
     asked = np.unique(nodes[~graph.labelling.is_known[nodes]])
     said = [[NOTHING]] * len(asked) + [[GIVEN]]
-    caution = _CAUTION if result.summary["beats_guessing"] is False else 1
-    for row, reasons in find_reasons(model, graph, result.proba, question(result, asked), caution):
+    why = question(result, asked)
+    for row, reasons in find_reasons(model, graph, result.proba, why, _caution(result, why)):
         said[row] = [*map(str, reasons)] or said[row]
     rows = np.where(graph.labelling.is_known[nodes], len(asked), np.searchsorted(asked, nodes))
     sentences = pl.DataFrame(
@@ -89,13 +89,23 @@ def question(result: Result, nodes: np.ndarray) -> Question:
     return Question(nodes, outputs, signs)
 
 
+def _caution(result: Result, why: Question) -> np.ndarray:
+    """Ask more of a reason if the model may be guessing, or if nearly every row has that class anyway."""
+    model, caution = result.predictor.model, np.ones(len(why))
+    if len(model.classes_):
+        rates = model.tempering_.base_rates(model.objective_.loss)[why.outputs]
+        caution = 1 / np.clip(2 * (1 - rates), 1 / _IF_UNIVERSAL, 1)
+        caution[np.isin(why.nodes, result.queue.nodes if result.queue else [])] = 1
+    return caution * (_IF_GUESSING if result.summary["beats_guessing"] is False else 1)
+
+
 def _listed_nodes(result: Result) -> np.ndarray:
     return result.queue.nodes if result.queue and result.queue.is_asked else np.arange(len(result.table))
 
 
 def _keys(result: Result) -> pl.DataFrame:
     """Return each row's id, and any moment."""
-    return result.graph.cases.keys if result.graph.cases else result.table[:, :1]
+    return result.table[:, : max(1, result.graph.cases.keys.width if result.graph.cases else 0)]
 
 
 def _nodes_with(result: Result, ids: Any) -> np.ndarray:

@@ -50,12 +50,16 @@ class Era:
         """Return (models, nodes, outputs) of predictions. Those not `among` the flagged give the prior."""
         proba = np.tile(self.prior, (len(self.models), len(nodes), 1))
         for rows in row_chunks(len(nodes), 10):
-            part = _excerpt(graph, self.columns, nodes[rows])
-            part = part.hide(part.known)
+            part = self.view(graph, nodes[rows])
             for at, model in enumerate(self.models):
                 if among is None or among[at]:
                     proba[at, rows] = model.predict_proba(part)
         return proba
+
+    def view(self, graph: Graph, nodes: np.ndarray) -> Graph:
+        """Return these nodes as its models read them."""
+        part = _excerpt(graph, self.columns, nodes)
+        return part.hide(part.known)
 
     def evidences(self, each: np.ndarray) -> np.ndarray:
         return np.array([evidence(self.objective.loss, self.objective.encoded(proba)) for proba in each])
