@@ -133,11 +133,12 @@ def _divide(rows: np.ndarray, values: np.ndarray, threshold: float) -> int:
 @kernel
 def boost(
     table: Binned, columns: np.ndarray, directions: np.ndarray, seed: int, growth: Growth, loss: int,
-    targets: np.ndarray, scores: np.ndarray, splits: np.ndarray, thresholds: np.ndarray, values: np.ndarray,
+    targets: np.ndarray, scores: np.ndarray, credits: np.ndarray, splits: np.ndarray,
+    thresholds: np.ndarray, values: np.ndarray,
 ) -> tuple[int, int]:  # fmt: skip
     """Grow one tree on these `columns`, best leaf first, and add its Newton steps to the rows' `scores`.
 
-    Return its number of nodes, and its depth.
+    Add each split's gain to its column's `credits`. Return its number of nodes, and its depth.
     """
     cells, starts, edges = table
     (size, outputs), leaves = scores.shape, growth.leaves
@@ -186,6 +187,7 @@ def boost(
         node, left, column = nodes[large], 2 * grown - 1, columns[places[large]]
         splits[node, 0], splits[node, 1], splits[node, 2] = column, left, left + 1
         thresholds[node], last_bins[node] = edges[starts[column] + cuts[large]], cuts[large]
+        credits[column] += gains[large]
         low, high = lows[large], highs[large]
         middle = low + _divide(rows[low:high], cells[:, column], cuts[large])
         first_leaf, second_leaf = (grown, large) if middle - low < high - middle else (large, grown)

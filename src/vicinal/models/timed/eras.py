@@ -156,11 +156,8 @@ def _columns(
     derived = [name for name, each in graph.derived.items() if each.since is None or each.since <= start]
     if len(derived) > count:
         sample = _sampled(objective, graph, nodes, _MOST_SCREENED, rng)[0]
-        targets = objective.targets(graph.labels[sample])[
-            :, int(objective.loss is SOFTMAX and objective.width == 2) :
-        ]
         table = np.array([graph.attributes[name].to_numpy()[sample] for name in derived]).T
-        derived = [derived[at] for at in most_telling(table, targets, count)]
+        derived = [derived[at] for at in most_telling(objective, table, graph.labels[sample], count, rng)]
     return [*own, *derived]
 
 
