@@ -39,7 +39,17 @@ def test_every_task_has_a_queue(task, options, column):
     assert result.predictions[column].is_sorted(descending=True)
     assert result.predictions["rank"].to_list() == list(range(1, 31))
     worth = truth[:, 2] if task == "tags" else truth
-    assert worth[result.queue.nodes].mean() > worth.mean() + worth.std() / 2
+    assert (real := worth[result.queue.nodes].mean()) > worth.mean() + worth.std() / 2
+    cells = (
+        [[tag for tag, on in zip("abcd", row, strict=True) if on] for row in truth]
+        if task == "tags"
+        else truth
+    )
+    cells = np.where(truth, "yes", "no") if task == "positive" else cells
+    named = {"positive": "yes"} if task == "positive" else {}
+    for scored, extra in ((result, {}), (result.predictions, named)):
+        scores = vicinal.score(scored, {"id": graph.ids, "label": cells}, label="label", **extra)
+        assert scores["mean_at_top" if task == "number" else "precision_at_top"] == pytest.approx(real)
 
 
 def test_a_cost_flags_the_rows_that_are_cheaper_to_check_and_is_saved(rare, tmp_path):
@@ -112,6 +122,15 @@ def test_an_untested_model_says_so_and_is_less_sure(rare):
     assert "no held-out label has tested" in result.summary["findings"][2]
     spans = [each.summary["queue"]["right"] for each in (result, rare[2])]
     assert spans[0]["high"] - spans[0]["low"] > spans[1]["high"] - spans[1]["low"]
+
+
+def test_an_uncalibrated_model_states_no_count(rare):
+    assert vicinal.apply(vicinal.SGC().fit(rare[0]), rare[0], top=5).summary["queue"]["right"] is None
+
+
+def test_a_queue_of_one_row_does_not_show_what_it_seeks(rare):
+    with pytest.raises(vicinal.InputError, match="as in --positive 'c1'"):
+        vicinal.score(rare[2].predictions.head(1), rare[2].table[:, :2], label="label")
 
 
 def test_known_positives_give_a_count_only_with_a_prevalence():

@@ -111,7 +111,9 @@ class Tags(Objective):
             summary["calibration_error"] = float(np.abs(gaps).sum() / true.size)
 
     def findings(self, summary: dict[str, Any]) -> Iterator[str]:
-        yield (
-            f"The labels were read as tags, {self.width:,} in all. A node gets those with a probability of "
-            f"{self.threshold:.2f} or more{', and always its likeliest' if self.never_empty else ''}."
-        )
+        yield f"The labels were read as tags, {self.width:,} in all."
+        if not self.cost or self.sought is not None:
+            yield (
+                f"A node gets {'the other tags' if self.cost else 'those'} with a probability of "
+                f"{self.threshold:.2f} or more{', and always its likeliest' if self.never_empty else ''}."
+            )

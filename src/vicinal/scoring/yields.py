@@ -64,29 +64,26 @@ class TrackRecord:
     def less_sure(self, doubt: float) -> Self:
         return replace(self, doubt=float(np.hypot(self.doubt, doubt)))
 
-    def split(self, output: int, expected: float) -> tuple[_Band, _Band]:
-        """Return the top rows whose mean prediction is `expected`, or nearest to it, and the rest."""
-        bands = self.sums[output]
-        tops = self._figures(bands.cumsum(axis=0))
-        place = np.interp(-expected, -tops[1], np.arange(len(bands)))
-        rest = bands[min(round(place) + 1, len(bands) - 1) :].sum(axis=0)
-        top = (np.interp(place, np.arange(len(bands)), figure) for figure in tops)
-        return _Band(*top), _Band(*self._figures(rest))
-
-    def _figures(self, sums: np.ndarray) -> np.ndarray:
-        weight, squares, expected, found, errors = sums.T
-        rows = weight**2 / squares / self.inflation
-        return np.array([rows, expected / weight, found / weight, np.sqrt(errors / weight)])
+    def alike(self, output: int, expected: float, *, from_top: bool = True) -> _Band:
+        """Return the best-ranked rows, or the worst, whose mean prediction is `expected` or nearest to it."""
+        way = 1 if from_top else -1
+        weight, squares, guesses, truths, errors = self.sums[output][::way].cumsum(axis=0).T
+        figures = (
+            weight**2 / squares / self.inflation,
+            guesses / weight,
+            truths / weight,
+            (errors / weight) ** 0.5,
+        )
+        return _Band(*(np.interp(-way * expected, -way * figures[1], figure) for figure in figures))
 
 
 def class_yield(
     record: TrackRecord | None, output: int, chances: np.ndarray, size: int
 ) -> dict[str, Interval]:
     """Return the precision, recall and lift of the first `size` of these sorted probabilities."""
-    rng, doubt = np.random.default_rng(0), record.doubt if record else _LEAST_DOUBT
-    top, rest = record.split(output, float(chances[:size].mean())) if record else (None, None)
-    due, right = _counts(chances[:size], top, doubt, _MOST_GAIN, rng)
-    left, missed = _counts(chances[size:], rest, doubt, 0.0, rng)
+    rng = np.random.default_rng(0)
+    due, right = _counts(record, output, chances[:size], rng, is_top=True)
+    left, missed = _counts(record, output, chances[size:], rng, is_top=False)
     recall = _span(right / np.maximum(right + missed, 1), due / (due + left))
     return {
         "precision": _span(right / size, due / size),
@@ -95,15 +92,18 @@ def class_yield(
     }
 
 
-def number_yield(record: TrackRecord, guesses: np.ndarray, size: int) -> dict[str, Interval]:
+def number_yield(
+    record: TrackRecord, guesses: np.ndarray, size: int, bounds: tuple[float, float] = (-np.inf, np.inf)
+) -> dict[str, Interval]:
     """Return the true mean of the first `size` of these sorted predictions."""
     mean, rng = float(guesses[:size].mean()), np.random.default_rng(0)
-    band = record.split(0, mean)[0]
+    band = record.alike(0, mean)
     share = band.rows / (band.rows + _TRUST)
     spread = band.error * np.sqrt(1 / band.rows + 1 / size + (record.doubt / 2) ** 2)
     draws = band.expected + _slopes(rng) * (mean - band.expected) + share * (band.found - band.expected)
     draws += rng.uniform(0, _MOST_GAIN, _DRAWS) * band.error / 2
-    return {"mean": _span(draws + spread * rng.standard_t(max(band.rows - 1, 3), _DRAWS))}
+    draws += spread * rng.standard_t(max(band.rows - 1, 3), _DRAWS)
+    return {"mean": _span(draws.clip(*bounds))}
 
 
 def ranking_yield(record: TrackRecord, rows: int, size: int, hidden: float | None) -> dict[str, Interval]:
@@ -116,13 +116,12 @@ def ranking_yield(record: TrackRecord, rows: int, size: int, hidden: float | Non
     share, tested = float(np.interp(size / rows, checked, met)), positives.sum() / record.inflation
     rates = rng.beta(share * tested + 0.5, (1 - share) * tested + 0.5, _DRAWS)
     rates = expit(_log_odds(rates) + rng.normal(0, record.doubt, _DRAWS)) if size < rows else np.ones(_DRAWS)
-    count = max(1, round(hidden or tested))  # if it is not stated, as many again as were tested
-    most = size if hidden else count
-    recall = _span(
-        rng.binomial(count, rates).clip(0, most) / count, min(float(np.median(rates)), most / count)
-    )
+    rate, due = float(np.median(rates)), hidden or tested  # if not stated, as many again as were tested
+    counts, most = rng.poisson(due, _DRAWS), size if hidden else np.inf
+    right = rng.binomial(counts, rates).clip(0, most)
+    recall = _span(np.where(counts > 0, right / np.maximum(counts, 1), rates), min(rate, most / due))
     found = {"recall": recall, "lift": scaled(recall, rows / size)}
-    return {"precision": scaled(recall, count / size), **found} if hidden else found
+    return {"precision": _span(right / size, min(rate * due / size, 1.0)), **found} if hidden else found
 
 
 def scaled(span: Interval, factor: float) -> Interval:
@@ -133,14 +132,15 @@ def scaled(span: Interval, factor: float) -> Interval:
 
 
 def _counts(
-    chances: np.ndarray, band: _Band | None, doubt: float, gain: float, rng: np.random.Generator
+    record: TrackRecord | None, output: int, chances: np.ndarray, rng: np.random.Generator, *, is_top: bool
 ) -> tuple[float, np.ndarray]:
     """Return how many positives are due among rows of these probabilities, and draws of their number."""
     if not len(chances):
         return 0.0, np.zeros(_DRAWS)
     mean = float(chances.mean(dtype=np.float64))
     unsure = _unsure(float(np.mean(chances * (1 - chances))), mean)
-    band = band or _Band(0, mean, mean, 1.0)
+    band = record.alike(output, mean, from_top=is_top) if record else _Band(0, mean, mean, 1.0)
+    doubt, gain = record.doubt if record else _LEAST_DOUBT, _MOST_GAIN * is_top
     worth = 1 / _unsure(band.error**2, (band.expected + band.found) / 2)
     hits, rows = worth * (band.rows * band.found + _TRUST * band.expected), worth * (band.rows + _TRUST)
     odds = _log_odds(rng.beta(hits + 0.3, rows - hits + 0.3, _DRAWS))

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from vicinal.errors import InputError
+from vicinal.errors import InputError, flag
 from vicinal.graph.labels import UNKNOWN, Labels
 from vicinal.graph.schema import Schema, as_list
 from vicinal.graph.tables import free_name
@@ -77,7 +77,10 @@ def score(
     )
     known = _read_truth(truth, schema, unlabelled, ids, classes)
     labels = known.labels.of(match_ids(ids, known.ids, source.name))
-    labels = _against_the_rest(labels, whole.to_series(1), task, known.name) if is_ranking else labels
+    if is_ranking:
+        called = whole.to_series(1) if positive is None else pl.Series([str(positive)])
+        labels = _against_the_rest(labels, called, task, known.name)
+        classes, positive = labels.names.cast(pl.String).to_list(), None
     if not len(labels.known):
         raise InputError(
             f"{known.name} has a label for none of the nodes predicted in {source.name}. Those are "
@@ -91,7 +94,10 @@ def score(
     rows = read(table[labels.known], labels.of(labels.known), source.name, known.name, warnings)
     is_queue = {free_name(name, table.columns[:2]) for name in ("rank", "group")} <= set(table.columns[2:])
     if is_queue:
-        top, positive = top or len(labels.known), _ranked_by(table) if positive is None else positive
+        top, positive = (
+            top or len(labels.known),
+            _ranked_by(table, source.name) if positive is None else positive,
+        )
     scores = _scores(task, classes, *rows, top=top, positive=positive)
     if is_queue:
         scores = {key: value if key in _OF_A_QUEUE else None for key, value in scores.items()}
@@ -183,8 +189,12 @@ def _against_the_rest(truth: Labels, predicted: pl.Series, task: str, truth_name
     """Mark the true positives with 1. If the truth lists nothing else, every other node is a negative."""
     if len(truth.names) == 1:
         return Labels(truth.is_known.astype(np.int32), truth.names, task)
-    positive = predicted.drop_nulls().head(1)
-    if (code := match_ids(positive, truth.names, truth_name)).tolist() in ([], [NOT_FOUND]):
+    if (positive := predicted.drop_nulls().head(1)).is_empty():
+        raise InputError(
+            f"Say which of the labels in {truth_name}, {few(truth.names)}, is the positive one, "
+            f"as in {flag('positive', truth.names.cast(pl.String)[-1])}."
+        )
+    if (code := match_ids(positive, truth.names, truth_name))[0] == NOT_FOUND:
         raise InputError(
             f"{truth_name} has the labels {few(truth.names)}, and not the positive one, {few(positive)}."
         )
@@ -198,8 +208,10 @@ def _scores(
     objective = objective_named(task)(task, np.array(classes))
     if isinstance(objective, Classes):
         objective = objective.seeking_the_rarer(np.bincount(values, minlength=2)[:2])
-    objective = objective.aimed(None if objective.lacks_negatives else positive, top=top)
-    sought = classes[objective.sought] if classes and objective.sought is not None else None
+    objective = objective.aimed(positive, top=top)
+    sought = (
+        classes[min(objective.sought, len(classes) - 1)] if classes and objective.sought is not None else None
+    )
     if classes:  # labels that the model never saw have columns too
         objective = replace(objective, names=np.arange(proba.shape[1]))
     at_top = objective.top_scores(values, proba, top)
@@ -210,11 +222,14 @@ def _scores(
     }
 
 
-def _ranked_by(queue: pl.DataFrame) -> str | None:
-    """Return the class or tag by which a queue's rows are ranked, if one alone fits."""
+def _ranked_by(queue: pl.DataFrame, name: str) -> str | None:
+    """Return the class or tag by which a queue's rows are ranked, if they have probabilities."""
     chances = _probabilities(queue.sort(free_name("rank", queue.columns[:2])))
     falling = [column.name for column in chances if column.is_sorted(descending=True)]
-    return falling[0] if len(falling) == 1 else None
+    if chances.width and len(falling) != 1:
+        example = flag("positive", (falling or chances.columns)[-1])
+        raise InputError(f"Say what the queue in {name} is ranked by, as in {example}.")
+    return falling[0] if falling else None
 
 
 def _predicted_rows(table: pl.DataFrame, name: str) -> pl.DataFrame:

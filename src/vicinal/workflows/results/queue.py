@@ -34,7 +34,7 @@ class Queue:
         size: how many of them are.
         is_asked: whether `--top` gave that size. If not, it is the number of positives to be expected.
         record: that of the model, on which `outcome` rests.
-        is_trusted: false for input that seems broken, of which no outcome can be stated.
+        is_trusted: false for an uncalibrated model or broken input, of which no outcome can be stated.
     """
 
     graph: Graph
@@ -70,7 +70,8 @@ class Queue:
         if not size or not self.is_trusted:
             return {}
         if not len(objective.names):
-            return number_yield(record, self.expected, size) if record else {}
+            bounds = getattr(objective, "bounds", (-np.inf, np.inf))
+            return number_yield(record, self.expected, size, bounds) if record else {}
         if not objective.lacks_negatives:
             return class_yield(record, objective.sought or 0, self.expected, size)
         hidden = float(self.expected.sum()) if getattr(objective, "prevalence", None) else None
@@ -132,7 +133,10 @@ def queue_of(
     record = predictor.record
     if record and (drift or (predictor.profile and predictor.profile.lacks_labels(graph))):
         record = record.less_sure(_DOUBT_OF_DRIFT)
-    is_trusted = not any(change.is_broken for change in drift)
+    is_calibrated = any(
+        score is not None for each in predictor.model.members_ for score in each.scores.values()
+    )
+    is_trusted = is_calibrated and not any(change.is_broken for change in drift)
     return Queue(
         graph, objective, ranking, expected, min(size, len(rows)), top is not None, record, is_trusted
     )
