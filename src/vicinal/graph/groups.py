@@ -8,7 +8,7 @@ NO_GROUP = 0
 
 _PRIVATE = 4  # a thing that this few rows share is no hub
 _LEAST_SHARE = 0.25  # nor is one of whose rows this many are chosen, if that is twice the overall share
-_MOST_IN_TRIANGLES = 200  # neighbours, since finding triangles takes the square of their number
+_MOST_IN_TRIANGLES = 100  # neighbours, since finding triangles takes the square of their number
 
 
 def linked_groups(links: csr_array, shared: csr_array, count: int) -> np.ndarray:

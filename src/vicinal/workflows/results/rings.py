@@ -23,7 +23,11 @@ def groups_in_network(
         # What one row alone has, such as an order, passes on its own links, such as the device used.
         uses = (uses[rows] + (uses[rows] * (uses[rows].sum(axis=0) == 1)) @ uses[things]).sign().tocsr()
         shared = without_hubs(uses[rows.searchsorted(suspects)], uses.sum(axis=0), len(suspects) / len(rows))
-    return linked_groups(links[suspects][:, suspects], shared, len(queued))
+    # A positive with no queued neighbour can link rows only by what it shares, which spares much work.
+    is_near = np.isin(suspects, np.r_[queued, links[queued].indices])
+    among = csr_array(links[suspects][:, suspects] * is_near * is_near[:, None])
+    among.eliminate_zeros()
+    return linked_groups(among, shared, len(queued))
 
 
 def groups_in_time(graph: Graph, queued: np.ndarray) -> np.ndarray:
