@@ -3,6 +3,7 @@ from pathlib import Path
 
 import polars as pl
 import pytest
+from databases import shop
 
 from vicinal import predict
 
@@ -152,3 +153,14 @@ def test_labels_and_a_schema_stand_in_for_the_label_option(vicinal, demo):
     assert "also an input" in vicinal(f"predict {line} -o known.csv").err
     assert vicinal("predict nodes.csv edges.csv").status == 2
     assert vicinal("compare nodes.csv edges.csv --models lp").status == 2
+
+
+def test_inspect_prints_a_databases_keys_links_and_times(vicinal, demo):
+    (demo / "shop").mkdir()
+    for name, table in shop().items():
+        table.write_csv(demo / "shop" / f"{name}.csv")
+    words = " ".join(vicinal("inspect shop --link city --save-schema shop.toml").out.split())
+    assert "orders 300 order_id order_date order_date, shipped_at, total" in words
+    assert "order_lines.sku products 0" in words
+    found = json.loads(vicinal("inspect shop --schema shop.toml --label is_member --json").out)["database"]
+    assert (found["labelled"], found["links"][0]["parent"]) == ("customers", "city")

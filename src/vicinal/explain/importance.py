@@ -77,9 +77,10 @@ def importance(
     to the surroundings of a few of them, for which a model tied to its graph raises `InputError`.
     """
     rng = np.random.default_rng(0)
-    watched = np.flatnonzero(~graph.labelling.is_known)
+    watched = np.flatnonzero(~graph.labelling.is_known[: graph.n_rows])
     if len(watched) < _ENOUGH_WATCHED:
-        watched = np.arange(graph.n_nodes)
+        watched = np.arange(graph.n_rows)
+    predicted = np.pad(predicted, (0, graph.n_nodes - len(predicted)), constant_values=-1)
     encoder = model.encoder_
     features = encoder.transform(graph) if encoder else None
     if graph.n_nodes > most_nodes:

@@ -22,7 +22,8 @@ class Relation:
 
     Attributes:
         key: the columns that identify a row, in the user's types and spelling. There may be none.
-        columns: those to learn from, typed as a node table's are: no key, link, time or label.
+        columns: those to learn from, typed as a node table's are: no key, link or label, and under
+            `--as-of` no time.
         times: when each row came to exist, or `NEVER` where that is blank. None if it has no time.
         time_name: the column that they are from, such as "date", or "orders.date" for a parent's.
     """

@@ -132,7 +132,7 @@ class Quantities(Objective):
     def doubt(self, graph: Graph, proba: np.ndarray) -> np.ndarray:
         if self.band is None:
             return super().doubt(graph, proba)
-        margins = self.band.margins(self._clues(graph, slice(None), self.encoded(proba[:, 0])))
+        margins = self.band.margins(self._clues(graph, slice(len(proba)), self.encoded(proba[:, 0])))
         return margins / margins.max()
 
     def add_facts(

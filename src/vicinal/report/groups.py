@@ -25,9 +25,10 @@ def node_groups(result: Result) -> tuple[np.ndarray, list[Group]]:
     """Return each node's place among the groups: its class, likeliest tag, fifth of values, or rank."""
     labels, predicted = result.graph.labelling, result.predicted
     if result.predictor.objective.lacks_negatives:
-        scores = np.where(labels.is_known, -np.inf, result.proba[:, 1])
+        is_known = labels.is_known[: len(predicted)]
+        scores = np.where(is_known, -np.inf, result.proba[:, 1])
         top = min(_TOP, result.summary["predicted"] // 10 + 1)
-        codes = np.where(labels.is_known, 0, 2)
+        codes = np.where(is_known, 0, 2)
         codes[np.argsort(-scores, kind="stable")[:top]] = 1
         return codes, [
             Group("known positives", MARKS[5]),

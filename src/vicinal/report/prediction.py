@@ -75,7 +75,7 @@ def _periods_chart(result: Result) -> str | None:
 def _notable(result: Result) -> list[list[str]]:
     """Return a header, and the rows of the predictions that are most in doubt, or that rank highest."""
     graph, doubt = result.graph, result.predictor.objective.doubt(result.graph, result.proba)
-    nodes = np.flatnonzero(~graph.labelling.is_known)
+    nodes = np.flatnonzero(~graph.labelling.is_known[: len(result.proba)])
     nodes = nodes[np.argsort(-doubt[nodes], kind="stable")[:_LEAST_CERTAIN]]
     own, further = result.table.columns[:2], result.table.columns[3:]
     shown = [
@@ -127,7 +127,7 @@ def _importance(result: Result, codes: np.ndarray) -> Importance | None:
 
 
 def _network(result: Result, codes: np.ndarray, classes: list[Group]) -> dict[str, Any] | None:
-    if not result.graph.n_edges:
+    if not result.graph.n_edges or result.graph.context:  # rows of other tables have no class to draw
         return None
     rng = np.random.default_rng(0)
     nodes = typical_sample(result.graph, codes, _NODES_DRAWN, rng)
@@ -148,7 +148,7 @@ def _network(result: Result, codes: np.ndarray, classes: list[Group]) -> dict[st
 
 
 def _doubtful(result: Result, classes: list[Group]) -> list[dict[str, Any]]:
-    graph, nodes = result.graph, np.flatnonzero(result.graph.labels == UNKNOWN)
+    graph, nodes = result.graph, np.flatnonzero(result.graph.labels[: len(result.proba)] == UNKNOWN)
     nodes = nodes[np.argsort(result.proba[nodes, result.predicted[nodes]], kind="stable")[:_LEAST_CERTAIN]]
     around, degrees = neighbour_labels(graph, nodes), graph.degrees
     return [

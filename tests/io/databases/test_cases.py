@@ -68,7 +68,7 @@ def test_tables_of_answers_and_tables_apart_are_no_input():
         "truth": "it holds labels",
         "weather": "no link leads from it to customers",
     }
-    assert len(database.notes) == 3
+    assert len(database.notes) == 4
 
 
 def test_a_table_of_ids_and_labels_alone_is_a_file_of_labels():
@@ -228,7 +228,7 @@ def test_a_label_that_is_a_link_leads_nowhere_and_a_column_to_split_by_still_doe
     database, _, schema = read(shop(), label="order_lines.sku", link="order_lines.sku=products")
     assert ("products" in database.tables, "order_lines.sku=products" in schema.link) == (False, False)
     database, cases, _ = read(shop(), label="total", set_aside=["customer_id", "shipped_at"])
-    assert (len(database.links), cases.set_aside.width, database.tables["orders"].columns.width) == (3, 2, 0)
+    assert (len(database.links), cases.set_aside.width, database.tables["orders"].columns.width) == (3, 2, 1)
     with pytest.raises(InputError, match="cannot also be a key"):
         read(shop(), label="customers.customer_id")
 

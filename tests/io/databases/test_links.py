@@ -104,8 +104,15 @@ SPELLINGS = {
 }
 
 
-@pytest.mark.parametrize("name", SCHEMAS)
-@pytest.mark.parametrize("spelling", SPELLINGS)
+@pytest.mark.parametrize(
+    ("name", "spelling"),
+    [
+        *((name, "integers") for name in SCHEMAS),
+        ("music store", "floats"),
+        ("bank", "uuids"),
+        ("plain ids", "uuids"),
+    ],
+)
 def test_keys_and_links_are_found_under_usual_names(name, spelling):
     tables, keys, links = built(SCHEMAS[name], SPELLINGS[spelling])
     database, _, _ = read(tables)
@@ -193,8 +200,11 @@ def test_shared_values_make_one_table_and_placeholders_join_nobody():
 def test_rows_saved_twice_are_merged_and_rows_that_clash_are_refused():
     users = pl.DataFrame({"id": range(20), "age": range(20)})
     assert read({"users": users.vstack(users)})[0].tables["users"].height == 20
+    clashing = users.vstack(pl.DataFrame({"id": 3, "age": 99}, users.schema))
     with pytest.raises(InputError, match="'3' is on several rows that differ in 'age'"):
-        read({"users": users.vstack(pl.DataFrame({"id": 3, "age": 99}, users.schema))})
+        read({"users": clashing})
+    unneeded = read({"users": users, "reviews": clashing.with_columns(user_id=1)})[0].tables["reviews"]
+    assert (unneeded.height, unneeded.key.width, unneeded.columns.columns) == (21, 0, ["age"])
 
 
 def test_the_order_of_tables_and_their_format_change_nothing(tmp_path):

@@ -103,7 +103,12 @@ def test_other_numbers_are_times_if_declared():
     months = read(with_visits(month=["2024-02"]), time="month", **TIMED)[0]
     assert months.tables["visits"].times[0] == instant("2024-03-01") - 1
     assert read(tables, time="year", **TIMED)[0].tables["visits"].times[0] == instant("2024-01-01") - 1
-    assert read(tables, time="step", **TIMED)[0].tables["visits"].times.tolist() == [0, DAY]
+    with pytest.raises(InputError, match="both as counts"):
+        read(tables, time="step", **TIMED)
+    steps = read(tables["visits"].with_columns(bad=True), label="bad", as_of="step")
+    assert steps[0].tables["nodes"].times.tolist() == steps[1].moments.tolist() == [0, DAY]
+    serials = read(with_visits(day=[45356.5, 45356]), time="day", **TIMED)[0]
+    assert serials.tables["visits"].times.tolist() == [NOON, DAY_END]
     with pytest.raises(InputError, match="--time needs dates"):
         read(tables, time="city", **TIMED)
 

@@ -13,6 +13,7 @@ from vicinal.io.formats.base import FrameTable
 _SECOND = 1_000_000
 _UNITS = {"s": _SECOND, "min": 60 * _SECOND, "h": DAY // 24, "d": DAY, "w": 7 * DAY}
 _LONG_UNITS = {"second": "s", "sec": "s", "minute": "min", "hour": "h", "day": "d", "week": "w"}
+_SERIALS, _SERIAL_1970 = (29_000, 73_000), 25_569  # a spreadsheet's days from about 1980 to 2100
 _EPOCHS = (3e8, 4.1e9)  # seconds from 1970 to about 1980 and 2100
 
 
@@ -22,9 +23,7 @@ def latest(column: pl.Series) -> np.ndarray:
     Programs store a bare date as midnight. So a midnight is its day's end too, and no row is seen early.
     """
     dates = as_dates(column)
-    ticks = dates.dt.epoch("us")
-    is_count = column.dtype.is_numeric() and dates.dtype != pl.Date  # such as seconds from a study's start
-    return _microseconds(dates, (ticks % DAY == 0) & ((ticks > _EPOCHS[0] * _SECOND) | (not is_count)))
+    return _microseconds(dates, (dates.dt.epoch("us") % DAY == 0) & (not is_count(column)))
 
 
 def moments(column: pl.Series, written: pl.Series | None = None) -> np.ndarray:
@@ -49,6 +48,13 @@ def as_datetimes(instants: np.ndarray, name: str) -> pl.Series:
 
 def is_date(column: pl.Series) -> bool:
     return column.dtype in (pl.Date, pl.Datetime)
+
+
+def is_count(column: pl.Series) -> bool:
+    """Say whether numbers count from a start of their own, as steps do, and so are no dates."""
+    if not column.dtype.is_numeric() or (dates := as_dates(column)).dtype == pl.Date:
+        return False
+    return bool((dates.dt.epoch("s") < _EPOCHS[0]).all())
 
 
 def holds_stamps(column: pl.Series) -> bool:
@@ -79,6 +85,8 @@ def as_dates(column: pl.Series) -> pl.Series:
         return numbers.cast(pl.Int64).cast(pl.String).str.to_date("%Y%m%d")
     if (numbers > 0).any() and _are_days(numbers.filter(numbers > 0)):
         return numbers.cast(pl.Int64).cast(pl.String).str.to_date("%Y%m%d", strict=False)
+    if numbers.is_between(*_SERIALS).all():
+        return (((numbers - _SERIAL_1970) * 86_400).round().cast(pl.Int64) * _SECOND).cast(pl.Datetime("us"))
     finer = (numbers.abs() / 1e11).log(1e3).floor().clip(-1, 2) + 1
     return (numbers * _SECOND / 1e3**finer).round().cast(pl.Int64, strict=False).cast(pl.Datetime("us"))
 

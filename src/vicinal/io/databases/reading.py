@@ -70,6 +70,8 @@ def read_database(
     cases = existing(table, cases, survey.notes) if cases else None
     if at is not None or cases is None:
         cases = at_moment(table, ids, _first_times(survey, table), at, cases, survey.schema)
+    if schema.as_of:
+        times.check_one_scale(survey.drafts, cases)
     if survey.versions and not cases.columns.width:
         lines = latest_lines(_owners(survey), np.asarray(survey.versions.times), cases)
         cases = _with_columns(cases, survey.versions, lines)
@@ -146,12 +148,14 @@ def _find_times(survey: Survey, table: Draft, cases: Cases | None) -> None:
                 survey.times[holder.name] = [(times.earlier_time(holder, column, moments) or column,)]
             if survey.times[holder.name] == [(column,)]:
                 times.set_time(holder, column, moments)
+    parts = {draft: {*draft.used} for draft in drafts.values()}
     for step in (times.set_own_times, times.inherit_times):
         step(drafts, survey.links, survey.times, timed)
         if cases:
             bring_forward(table, cases)
     kept, late = {*map(headers.bare, parts_of(survey.schema.keep, {}))}, []
     for draft in drafts.values():
+        draft.used = draft.used if timed else parts[draft]  # with no moments, a time is a date like any other
         own = {name for name in draft.free if kept & {headers.bare(name), headers.bare(draft.name + name)}}
         if cases and timed and not survey.repeats:
             found = times.late_dates(draft, cases, own, are_versions=draft is survey.versions)
@@ -169,6 +173,8 @@ def _find_times(survey: Survey, table: Draft, cases: Cases | None) -> None:
 def _database(survey: Survey) -> Database:
     tables, left_out = {}, dict(sorted(survey.left_out.items()))
     notes = [f"The table {name} was left out: {why}." for name, why in left_out.items() if why != IGNORED]
+    if any(why.startswith("no link") for why in left_out.values()):
+        notes.append("To declare a link that was not found, pass --link TABLE.COL=TABLE.")
     for name, draft in sorted(survey.drafts.items()):
         key = pl.DataFrame([draft.frame[column] for column in draft.key])
         tables[name] = Relation(

@@ -41,8 +41,11 @@ def find_keys(survey: Survey) -> None:
     if schema.as_of and survey.table:
         _find_versions(survey, survey.table)
     for draft in drafts.values():
-        if draft.key and draft is not survey.versions:
-            tidy_key(draft, survey.notes)
+        try:
+            if draft.key and draft is not survey.versions:
+                tidy_key(draft, survey.notes)
+        except InputError as fault:
+            survey.faulty_keys[draft.name] = fault
 
 
 def _mark_exact(survey: Survey, keys: dict[str, Columns]) -> None:
@@ -156,6 +159,12 @@ def join(survey: Survey) -> Draft:
     """Look up every link's rows, and return the table whose rows the cases are."""
     drafts, parents = survey.drafts, [one.parent for one in survey.references]
     table = survey.table or max(drafts.values(), key=lambda draft: parents.count(draft.name))
+    for name, fault in survey.faulty_keys.items():
+        if name in (table.name, *parents):
+            raise fault
+        if name in drafts:
+            drafts[name].used |= {*drafts[name].key}
+            drafts[name].key = ()
     table = _split_versions(survey, survey.versions) if survey.versions else table
     if survey.is_plain and {plain.NODES, plain.EDGES} <= survey.source.tables.keys() & drafts.keys():
         nodes = table if survey.versions else drafts[plain.NODES]

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from vicinal.errors import InputError
 from vicinal.graph.database import Link
 from vicinal.graph.schema import Schema
 from vicinal.io.databases.drafts import Columns, Draft, Drafts
@@ -21,6 +22,7 @@ class Survey:
         is_plain: the input is a node table and an edge table.
         file: the labels, if they are in a table of their own. Its `file_ids` name the rows, if evident.
         keyed: the tables whose key, or lack of one, is declared.
+        faulty_keys: by table, what is wrong with its key. It matters only if the key is needed.
         table: the table to label, once it is known.
         versions: a table that lists each of its ids at many moments.
         link_entries, times: the choices made, for the schema.
@@ -35,6 +37,7 @@ class Survey:
     drafts: Drafts
     file: Table | None = None
     file_ids: Columns = ()
+    faulty_keys: dict[str, InputError] = field(default_factory=dict)
     keyed: set[str] = field(default_factory=set)
     table: Draft | None = None
     versions: Draft | None = None

@@ -10,6 +10,7 @@ from vicinal.graph.database import DAY, NEVER, NO_ROW, Cases, Link
 from vicinal.io.databases import clock, names
 from vicinal.io.databases.drafts import NONE, Columns, Draft, Drafts, spelled
 from vicinal.io.databases.keys import blanks
+from vicinal.io.inference.ids import few
 from vicinal.text import counted, listed
 
 Chosen = dict[str, list[Columns]]  # by table: its column of times, or the links that it takes them through
@@ -105,7 +106,7 @@ def inherit_times(drafts: Drafts, links: Sequence[Link], chosen: Chosen, ask: bo
             _take_times(draft, through, drafts)
             chosen[draft.name] = [link.columns for link in through]
             events |= {draft.name} if any(link.parent in events for link in through) else set()
-        elif ask:
+        elif ask and draft.frame.height:
             _ask_if_undated(draft, dated, [drafts[link.parent] for link in parents[draft]])
 
 
@@ -152,6 +153,19 @@ def _ask_if_undated(draft: Draft, dated: list[Link], parents: list[Draft]) -> No
         f"{draft.name} has no date, so it is not clear when its rows came to exist. {advice}"
         f"{_if_timeless(draft)} If they came later, add their dates, or pass {flag('ignore', draft.name)}."
     )
+
+
+def check_one_scale(drafts: Drafts, cases: Cases) -> None:
+    """Beside dates, steps from 0 would all lie in the past, and every row would be seen."""
+    moments = cases.keys[:, -1]
+    for draft in drafts.values():
+        column = draft.frame.get_column(str(draft.time_name), default=None)
+        if column is not None and column.count() and clock.is_count(column) != clock.is_count(moments):
+            raise InputError(
+                f"{spelled(draft.name, (column.name,))} has {few(column.drop_nulls().cast(pl.String), 1)}, "
+                f"and the moments have {few(moments.cast(pl.String), 1)}. Write both as dates, or both as "
+                "counts from one start."
+            )
 
 
 def late_dates(draft: Draft, cases: Cases, kept: set[str], are_versions: bool) -> list[str]:
