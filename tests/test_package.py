@@ -48,13 +48,14 @@ print(added, csv.field_size_limit() == before[1])
     assert run("-c", code).strip() == "[] True"
 
 
-def test_predicting_and_applying_import_no_slow_library(tmp_path):
+def test_predicting_and_applying_need_no_slow_library_and_no_openmp(tmp_path):
     code = f"""
 import sys, vicinal
+sys.modules["numba.np.ufunc.omppool"] = None
 from vicinal.workflows.example import example_tables
 nodes, edges, _ = example_tables(300).values()
 vicinal.save(vicinal.predict(nodes, edges, label="label"), {str(tmp_path / "m.vicinal")!r})
 vicinal.apply({str(tmp_path / "m.vicinal")!r}, nodes, edges)
-print(sorted(sys.modules.keys() & {{"sklearn", "scipy.stats", "pandas", "torch"}}))
+print(sorted(sys.modules.keys() & {{"sklearn", "scipy.stats", "pandas", "torch", "lightgbm"}}))
 """
     assert run("-c", code).strip() == "[]"

@@ -4,8 +4,9 @@ from types import FunctionType
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit, prange
+from numba import prange
 
+from vicinal.kernels.compiling import cached_jit
 from vicinal.kernels.lstm import run
 from vicinal.kernels.lstm_arrays import BLOCK, Inputs, Layout, Lesson, Sequences, Tape
 from vicinal.kernels.simd import flush, fma, helper, kernel, load, sqrt, store, zeros
@@ -81,4 +82,4 @@ train = kernel(_train)
 # copy, since Numba's cache tells functions apart by name alone.
 _copy = FunctionType(_train.__code__, globals())
 _copy.__qualname__ = "_train_threaded"
-train_threaded = njit(cache=True, nogil=True, error_model="numpy", parallel=True)(_copy)
+train_threaded = cached_jit(parallel=True)(_copy)

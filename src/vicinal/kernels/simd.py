@@ -13,14 +13,16 @@ from numba import njit, types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
+from vicinal.kernels.compiling import cached_jit
+
 LANES = 16
 EDGE = -LANES  # the width of a load or store that stops at the end of its row
 
 # A function that only other kernels call: no Python wrapper to compile, and LLVM inlines it.
 helper = njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True, error_model="numpy")
-kernel = njit(cache=True, nogil=True, no_cfunc_wrapper=True, error_model="numpy")
+kernel = cached_jit(no_cfunc_wrapper=True)
 # LLVM may reorder this one's sums, to vectorise them. The order is fixed once it is compiled.
-summing_kernel = njit(cache=True, nogil=True, no_cfunc_wrapper=True, error_model="numpy", fastmath=True)
+summing_kernel = cached_jit(no_cfunc_wrapper=True, fastmath=True)
 
 _INT32 = ir.IntType(32)
 

@@ -53,7 +53,7 @@ def test_a_url_passes_through_the_commands_and_its_password_into_nothing(
     add_tables(TABLES, address_of(url), bank.KEYS, bank.LINKS)
     monkeypatch.chdir(tmp_path)
     for line in (
-        "predict {0} --label fraud --model lr -o {0} --output-table p --summary s --save m",
+        "predict {0} --label fraud --model lr -o {0} --output-table p --summary s --report r --save m",
         "apply m {0} -o {0} --output-table again",
         "inspect {0} --label fraud --save-schema t",
     ):
@@ -61,6 +61,6 @@ def test_a_url_passes_through_the_commands_and_its_password_into_nothing(
             main(line.format(url).split())
     assert [len(single_table(f"{url}#{name}").read()) for name in ("p", "again")] == [200, 200]
     shown = [*capsys.readouterr(), json.dumps(read_model_file("m")[0])]
-    shown += [(tmp_path / name).read_text(encoding="utf-8") for name in "st"]
+    shown += [(tmp_path / name).read_text(encoding="utf-8") for name in "srt"]
     assert "127.0.0.1" in shown[1]
     assert not any(PASSWORD[:5] in text or "s3%3A" in text for text in shown)
