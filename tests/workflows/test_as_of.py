@@ -127,6 +127,8 @@ def test_a_saved_model_scores_any_later_day(tables, result, tmp_path):
     grown = tables | {"customers": pl.concat([tables["customers"], newcomer])}
     sizes = [vicinal.apply(result, grown, at=at([day])[0]).predictions.height for day in (255, 265)]
     assert sizes == [40, 41]
+    with pytest.raises(InputError, match="not yet known at that moment"):
+        vicinal.apply(result, tables, at=at([20])[0])
 
 
 def test_compare_backtests(tables):

@@ -90,4 +90,5 @@ def _margin(influence: np.ndarray, groups: np.ndarray | None) -> float:
     return max(
         stdtrit(len(terms) - 1, 0.975) * np.sqrt(terms @ terms * len(terms) / (len(terms) - 1))
         for terms in samples
+        if len(terms) > 1
     )

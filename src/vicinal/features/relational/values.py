@@ -12,8 +12,12 @@ from vicinal.features.coders.words import is_text
 from vicinal.graph.database import DAY, Database, Relation
 
 Categories = dict[str, list[str]]  # by "table.column", those that get a share; none for a number
+Sample = tuple[np.ndarray, int | None]  # rows, and the time of the last
 
 LABEL = ""  # the key of the classes or tags whose past is summarised
+
+_MARKED = " is"  # ends the key of the kinds of number that a column has, of those in `_MARKS`
+_MARKS = ("negative", "empty")
 
 _MOST_CATEGORIES, _LEAST_SHARE, _LEAST_ROWS = 8, 0.01, 5
 _SAMPLE = 50_000
@@ -57,16 +61,29 @@ class Values:
             samples = _samples(table, until)
             for column in table.columns:
                 source = f"{table.name}.{column.name}"
+                latest = column.gather(samples[-1][0])
                 if column.dtype in _WORDS:
-                    found: dict[str, int | None] = {}
-                    for rows, time in samples:
-                        found |= {name: time for name in _common(column.gather(rows)) if name not in found}
-                    learnt.since.update({(source, n): time for n, time in found.items() if time is not None})
-                    if found or is_text(column.gather(samples[-1][0]).cast(pl.String)):
-                        learnt.categories[source] = [*found]
+                    found = learnt._found(source, column, samples, _common)
+                    if found or is_text(latest.cast(pl.String)):
+                        learnt.categories[source] = found
+                elif column.dtype.is_integer() and latest.drop_nulls().unique().sort().to_list() == [0, 1]:
+                    learnt.categories[source] = ["1"]
                 elif is_number(column.dtype) or column.dtype in (pl.Date, pl.Datetime):
                     learnt.categories[source] = []
+                    if column.dtype.is_numeric() and (
+                        marks := learnt._found(source, column, samples, _marks)
+                    ):
+                        learnt.categories[source + _MARKED] = marks
         return learnt
+
+    def _found(
+        self, source: str, column: pl.Series, samples: list[Sample], find: Callable[[pl.Series], list[str]]
+    ) -> list[str]:
+        found: dict[str, int | None] = {}
+        for rows, time in samples:
+            found |= {name: time for name in find(column.gather(rows)) if name not in found}
+        self.since.update({(source, name): time for name, time in found.items() if time is not None})
+        return [*found]
 
     def of(self, table: Relation) -> Iterator[Value]:
         for column in table.columns:
@@ -82,6 +99,9 @@ class Values:
             elif source in self.categories:
                 name = f"length of {column.name}" if column.dtype in _WORDS else column.name
                 yield Value(name, source, partial(_numbers, column), column.dtype == pl.Boolean)
+                for mark in (each for each in _MARKS if each in self.categories.get(source + _MARKED, [])):
+                    read, since = partial(_is_marked, column, mark), self.since.get((source, mark))
+                    yield Value(f"{column.name} = {mark}", source, read, True, since)
 
 
 def days_before(times: np.ndarray | int | None, dates: pl.Series) -> np.ndarray:
@@ -98,7 +118,7 @@ def gathered(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
     return np.concatenate([values, gap], axis=-1).take(rows, axis=-1)
 
 
-def _samples(table: Relation, until: int | None) -> list[tuple[np.ndarray, int | None]]:
+def _samples(table: Relation, until: int | None) -> list[Sample]:
     """Return the rows to learn from at each checkpoint, from the earliest, with the time of their last."""
     if until is None or table.times is None:
         return [(np.arange(0, table.height, table.height // _SAMPLE + 1), None)]
@@ -117,7 +137,21 @@ def _common(cells: pl.Series) -> list[str]:
     return names[:1] if counts.height == 2 and not cells.null_count() else names  # of two, one says it all
 
 
+def _marks(cells: pl.Series) -> list[str]:
+    """A refund or a gap may mean more than the mean shows, where some rows have one and some do not."""
+    least = max(_LEAST_ROWS, _LEAST_SHARE * len(cells))
+    return [mark for mark in _MARKS if least <= _is_marked(cells, mark).sum() <= len(cells) - least]
+
+
+def _is_marked(column: pl.Series, mark: str) -> np.ndarray:
+    numbers = _numbers(column)
+    return (numbers < 0 if mark == "negative" else np.isnan(numbers)).astype(np.float32)
+
+
 def _is_equal(column: pl.Series, name: str) -> np.ndarray:
+    if column.dtype.is_numeric() or column.dtype == pl.Boolean:  # as a later file's cells may be read
+        number = pl.Series([name]).cast(pl.Float64, strict=False)
+        return (column.cast(pl.Float64) == number).fill_null(False).cast(pl.Float32).to_numpy()
     return column.cast(pl.String).eq_missing(name).cast(pl.Float32).to_numpy()
 
 

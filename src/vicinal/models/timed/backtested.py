@@ -10,6 +10,7 @@ from vicinal import runtime
 from vicinal.errors import InputError
 from vicinal.features.encoder import Encoder
 from vicinal.graph import Graph
+from vicinal.graph.database import DAY
 from vicinal.models.base import Estimator, Task
 from vicinal.models.ensemble.blend import Blend, CrossFitted, Member
 from vicinal.models.settings import settings
@@ -132,6 +133,17 @@ class Backtested(Estimator):
     def _finished(self, outputs: np.ndarray) -> np.ndarray:
         """The eras have decoded their outputs, each on its own scale."""
         return self.tempering_(self.objective_.loss, outputs)
+
+    def predict_proba(self, graph: Graph) -> np.ndarray:
+        """Refuse moments that a saved model has no fit for, since all of its own learnt from later rows."""
+        fitted = [era.start for era in self.eras_ if era.models]
+        if graph.moments is not None and fitted and (graph.moments[: graph.n_rows] < fitted[0]).all():
+            first = np.datetime_as_string(np.datetime64(fitted[0] + DAY - 1, "us"), "D")
+            raise InputError(
+                "The model learnt from labels that were not yet known at that moment. Choose one from "
+                f"{first} on, or list the earlier moments with an empty label and run predict."
+            )
+        return super().predict_proba(graph)
 
     def era_numbers(self, moments: np.ndarray) -> np.ndarray:
         return np.searchsorted([era.start for era in self.eras_], moments, "right") - 1
