@@ -37,6 +37,7 @@ def test_a_bank_comes_back_as_it_was_with_its_keys(new_database, dialect):
     assert is_database(source)
     opened = open_database(source)
     assert (opened.keys, opened.links) == (bank.KEYS, sorted(bank.LINKS))
+    assert "accounts" in open_database(source, labels=f"{source}#accounts").tables
     for name, frame in made.tables.items():
         assert_frame_equal(opened.tables[name].read(), frame, check_exact=True)
 

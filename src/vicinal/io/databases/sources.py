@@ -46,7 +46,7 @@ def open_database(source: Any, labels: Any = None, named: Collection[str] = ()) 
     """Open what `is_database` accepts, read-only.
 
     Args:
-        labels: the source of the labels. If that is one of the tables, it is left out.
+        labels: the source of the labels. If that is a table that none refers to, it is left out.
         named: the columns that options name. A view is read only if it has one that no table has.
     """
     opened = _opened(source, labels)
@@ -54,7 +54,8 @@ def open_database(source: Any, labels: Any = None, named: Collection[str] = ()) 
     notes = list(opened.notes)
     if (given := address_of(labels)) and given.table and _is_same_database(given, source):
         for name in matching_columns(list(tables), given.table)[:1]:
-            del tables[name]
+            if not any(parent == name for _, _, parent, _ in opened.links):
+                del tables[name]
     if results := [name for name, table in tables.items() if are_results(table.columns)]:
         notes.append(
             f"Left out {listed(list(map(repr, results)))}: vicinal does not learn from its own output."
