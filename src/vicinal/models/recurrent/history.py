@@ -31,7 +31,7 @@ class HistoryDCI(Recurrent, Search):
 
     hidden: int = 16
     batch_size: int = 200
-    learning_rate: float = 0.002
+    learning_rate: float = 0.001
     max_epochs: int = 40
     patience: int = 3
     until: int = int(NEVER)

@@ -1,7 +1,8 @@
 """Any model under `--as-of`: fitted at several times, and calibrated and scored on what came after each."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -84,9 +85,9 @@ class Backtested(Estimator):
     def _fit(self, task: Task) -> None:
         graph, objective, seed = task.graph, self.objective_, int(task.rng.integers(2**31))
         assert graph.moments is not None
-        members, budget = members_of(self.model, self.name, objective.loss), budget_of(self.model)
+        members, budget = partial(members_of, self.model, self.name, objective.loss), budget_of(self.model)
         times, labels = known_times(cases_of(graph)), taught_labels(graph)
-        count = budget.periods if self.estimate or self.every_label else min(2, len(members))
+        count = budget.periods if self.estimate or self.every_label else min(2, len(members()))
         periods = periods_of(graph.moments, times, count, None if self.every_label else _MOST_TESTED)
         last = int(times[labels.known].max())
         wanted = graph.moments[: graph.n_rows][~graph.labelling.is_known[: graph.n_rows]]
@@ -101,7 +102,7 @@ class Backtested(Estimator):
             if era.models and len(test.nodes):
                 tested.append(test)
                 pooled.append(self.eras_[-1].pooled(test.each))
-        self._describe(list(members), tested, labels.values)
+        self._describe(list(members()), tested, labels.values)
         if (prevalence := read_prevalence(self.prevalence)) is not None:
             objective.check_prevalence(prevalence)
             shares = stated_shares(prevalence, self.classes_, self.tempering_.base_rates(objective.loss))
@@ -197,7 +198,7 @@ class Backtested(Estimator):
 
 
 def _fit_and_test(
-    graph: Graph, job: tuple[int, dict[str, Estimator], Budget, int, np.ndarray]
+    graph: Graph, job: tuple[int, Callable[..., dict[str, Estimator]], Budget, int, np.ndarray]
 ) -> tuple[Era, _Tested]:
     *arguments, nodes = job
     era = fit_era(graph, *arguments)  # type: ignore[arg-type]

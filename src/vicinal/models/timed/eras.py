@@ -1,5 +1,6 @@
 """One fit at one time. It is handed the labels known by then, and reads no other row."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -86,13 +87,15 @@ def taught_labels(graph: Graph) -> Labels:
     return replace(labels, values=np.where(is_due, labels.values.clip(0), labels.values))
 
 
-def fit_era(graph: Graph, start: int, members: dict[str, Estimator], budget: Budget, seed: int) -> Era:
+def fit_era(
+    graph: Graph, start: int, members: Callable[[int], dict[str, Estimator]], budget: Budget, seed: int
+) -> Era:
     """Fit the members on the labels known at `start`. They are pooled evenly."""
     whole, graph = objective_for(graph.labelling), known_by(graph, start)
     graph = graph.with_labels(taught_labels(graph))
     past = graph.known
     pool, labels, rng = (
-        even_pool(len(members), whole.width),
+        even_pool(len(members(1)), whole.width),
         graph.labelling.of(past),
         np.random.default_rng(seed),
     )
@@ -107,7 +110,7 @@ def fit_era(graph: Graph, start: int, members: dict[str, Estimator], budget: Bud
     columns = _columns(objective, graph, nodes, start, budget.columns, rng)
     parts = {False: nodes, True: np.sort(_by_moment(graph, nodes)[-max(len(nodes) // _RECENT_PARTS, 300) :])}
     excerpts, models = dict[bool, Graph](), []
-    for name, member in members.items():
+    for name, member in members(len(nodes)).items():
         is_recent = name.endswith(RECENT) and len(np.unique(graph.labels[parts[True]], axis=0)) > 1
         if is_recent not in excerpts:
             excerpts[is_recent] = _excerpt(graph, columns, parts[is_recent])
@@ -164,7 +167,8 @@ def _columns(
 def _validation(model: Estimator, past: Graph, owners: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Set whole ids aside, as an id's moments are much alike. The latest labels are too useful to spare."""
     nodes = past.known
-    if not isinstance(model, Search) or len(nodes) < _FEWEST_TO_VALIDATE:
+    is_set = getattr(model, "C", None) is not None
+    if is_set or not isinstance(model, Search) or len(nodes) < _FEWEST_TO_VALIDATE:
         return nodes[:0]
     # Numbered as they come, since an id's position in its table depends on later rows.
     _, firsts, groups = np.unique(owners, return_index=True, return_inverse=True)

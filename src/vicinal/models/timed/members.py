@@ -9,7 +9,7 @@ from vicinal.models.recurrent.dci import DCI
 from vicinal.models.recurrent.history import HistoryDCI
 from vicinal.models.registry import MODELS, load_class, make_model
 from vicinal.models.settings import clone
-from vicinal.scoring.losses import Loss
+from vicinal.scoring.losses import SQUARED, Loss
 
 KEEP_TO_THE_PAST = ("auto", "dci", "trees", "extra-trees", "lr", "mlp")
 RECENT = "-recent"  # ends the name of a member that learns from the latest labels alone
@@ -35,23 +35,26 @@ def budget_of(model: Estimator) -> Budget:
     return _BUDGETS[model.effort if isinstance(model, Auto) else "standard"]
 
 
-def members_of(model: Estimator, name: str, loss: Loss) -> dict[str, Estimator]:
-    """Return the unfitted models that stand for this one, or refuse it."""
+def members_of(model: Estimator, name: str, loss: Loss, labels: int = 1) -> dict[str, Estimator]:
+    """Return the unfitted models that stand for this one on so many labels, or refuse it."""
     if isinstance(model, Auto):
         quick = model.effort == "quick"
-        trees = make_model(
-            "trees", {"hops": 0, "leaves": 12, "random_splits": True, "learning_rate": 0.2 if quick else 0.1}
-        )
+        shape = {"leaves": 8, "column_share": 0.15, "learning_rate": 0.15 if quick else 0.06}
+        trees = make_model("trees", {"hops": 0, "random_splits": True, **shape})
+        # Validation on past rows would choose a weak penalty, whose weights do not outlast a drift.
+        linear = make_model("lr", {"C": (2.5 if loss is SQUARED else 10) / labels, "tolerance": 1e-4})
         members = {
             "trees": trees,
-            "extra-trees": make_model("extra-trees", {"hops": 0, "trees": 16 if quick else 48}),
-            "lr": make_model("lr"),
+            "extra-trees": make_model(
+                "extra-trees", {"hops": 0, "trees": 16 if quick else 48, "column_share": 0.1}
+            ),
+            "lr": linear,
         }
         if not quick:
             members |= {
                 "dci": HistoryDCI(device=model.device),
                 f"trees{RECENT}": trees,
-                f"lr{RECENT}": members["lr"],
+                f"lr{RECENT}": linear,
             }
         return {name: member for name, member in members.items() if loss in member.losses}
     if isinstance(model, DCI):
