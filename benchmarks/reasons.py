@@ -75,9 +75,13 @@ class Evidence:
         if features.dense.size:
             columns = Columns(graph, encoder, self.cohort.peers, None, self.cohort.places)
             self.pieces, self.donors = columns.pieces, columns.donors(features.dense[self.node])[0] + 1
+        # A column that has its stand-in's value already cannot be taken away.
+        differs = (
+            features.dense[self.donors[0] - 1, np.arange(len(self.pieces))] != features.dense[self.node[0]]
+        )
         self.widths = {"words": features.sparse.shape[1], "ties": graph.n_nodes}
         self.items = [
-            *(("donors", piece) for piece in np.unique(self.pieces).tolist()),
+            *(("donors", piece) for piece in np.unique(self.pieces[differs]).tolist()),
             *(("words", word) for word in features.sparse[self.node].indices.tolist()),
             *(("ties", other) for other in graph.adjacency[self.node].indices.tolist()),
         ]
@@ -97,11 +101,8 @@ class Evidence:
         taken["donors"] = self.donors * np.isin(self.pieces, of["donors"])
         taken = {form: csr_array(cells) for form, cells in taken.items() if of[form]}
         scene = occluded(self.cohort.graph, self.cohort.panel.encoders, self.node, **taken)
-        if self.result.graph.moments is None:
-            proba = self.model.predict_proba(scene)[self.node]
-        else:
-            era = self.model.eras_[-1]
-            proba = era.pooled(np.array([member.predict_nodes(scene, self.node) for member in era.models]))
+        is_timed = self.result.graph.moments is not None
+        proba = (self.model.eras_[-1] if is_timed else self.model).predict_proba(scene)[self.node]
         return float(self.result.predictor.objective.priority(proba)[0])
 
 

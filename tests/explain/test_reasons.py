@@ -140,7 +140,7 @@ def test_a_ready_made_matrix_is_cited_by_position():
 @pytest.mark.parametrize(
     ("task", "pattern"),
     [
-        ("number", r"linked to \d+ rows? with a (high|low) label \(.*\): [\d.]+ on average, where"),
+        ("number", r"linked to \d+ rows? with a (high|low) label \(.*\): [\d.]+( on average)?, where"),
         ("tags", r"linked to \d+ rows? tagged [a-d] "),
         ("positive", r"linked to \d+ rows? labelled yes "),
     ],

@@ -42,7 +42,7 @@ def show(browser, tmp_path):
         for width in (360, 1280):
             page.set_viewport_size({"width": width, "height": 800})
             assert page.evaluate("document.documentElement.scrollWidth") <= width
-        for chart in page.locator("svg").all():
+        for chart in page.locator(".picture svg").all():
             drawn = chart.bounding_box()
             assert drawn["width"] > 300
             assert drawn["height"] > 100

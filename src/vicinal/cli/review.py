@@ -40,6 +40,7 @@ def review(
     with running("Reviewing", jobs, quiet):
         outputs = check_outputs([nodes, edges], output)
         from vicinal.io.writing import write_table
+        from vicinal.workflows.explain import keys_of
         from vicinal.workflows.review import CONTRADICTED, cross_checked, review_table, suspicion
 
         result = cross_checked(
@@ -59,10 +60,11 @@ def review(
     if quiet:
         return
     # By position, since the user's own columns may have taken these names.
-    suspects = table.filter(table.to_series(2) == CONTRADICTED)
+    keys = keys_of(result).width
+    suspects = table.filter(table.to_series(keys + 1) == CONTRADICTED)
     rows = [
-        [str(node), cell(given), cell(likeliest), figure(score)]
-        for node, given, _, score, likeliest, *_ in suspects.head(_SHOWN).iter_rows()
+        [" ".join(map(str, row[:keys])), cell(row[keys]), cell(row[keys + 3]), figure(row[keys + 2])]
+        for row in suspects.head(_SHOWN).iter_rows()
     ]
     screen = terminal.console(stderr=True)
     checked = int((suspicion(result) >= 0).sum())

@@ -10,7 +10,7 @@ from scipy.sparse import csr_array, vstack
 
 from vicinal.explain.clues import Clues, Question
 from vicinal.explain.phrases import contrast, share_in_words, value_in_words
-from vicinal.explain.summaries import Summaries, is_evidence, piece_of
+from vicinal.explain.summaries import Summaries, clarity, piece_of
 from vicinal.features.coders.ready_made import ReadyMade
 from vicinal.features.coders.scaling import Scaling
 from vicinal.features.encoder import Encoder
@@ -50,7 +50,7 @@ class Columns:
         self._tally, self._gaps = cache(self._count_values), cache(self._find_gaps)
         self._knots = _KNOTS if len(self.titles) <= _WIDEST_BENT else ()
         self._columns = _numbered(self.titles)
-        self.pieces = _numbered([*map(self._piece, self.titles)])
+        self.pieces = _numbered([piece_of(graph, title) for title in self.titles])
         self._members = csr_array((np.ones(len(self.titles)), (np.arange(len(self.titles)), self.pieces)))
         sample = self._dense[peers]
         self._typical = self._medians(sample, np.ones(sample.shape, bool))
@@ -65,9 +65,7 @@ class Columns:
             np.array([self._kinds.get(title) == "category" for title in self.titles]) @ self._members > 0
         )
         self._rarities[~is_category & (self._rarities > _MOST_UNLIKE)] = 0
-        self._counts = np.array(
-            [title not in graph.derived or is_evidence(graph.derived[title]) for title in self.titles]
-        )
+        self._clarities = np.array([clarity(graph, title) for title in self.titles], np.float32)
 
     def inputs(self, nodes: np.ndarray) -> list[Sequence[Matrix]]:
         return [[np.hstack([*self._bases(self._dense[nodes])])]]
@@ -97,10 +95,10 @@ class Columns:
         slopes = np.split(weights.T, 1 + len(self._knots), axis=1)
         terms = zip(self._bases(own), self._bases(self._given(donors)), slopes, strict=True)
         pushes = question.signs[:, None] * sum((had - has) * by[question.outputs] for had, has, by in terms)
-        guesses, rows = pushes * self._counts @ self._members * discounts, np.arange(len(question))
+        guesses, rows = pushes * (self._clarities > 0) @ self._members * discounts, np.arange(len(question))
         for pieces in np.argsort(-guesses, axis=1, kind="stable").T[:_OFFERED]:
             cited = self.pieces == pieces[:, None]
-            leads = np.where(cited, pushes, -np.inf).argmax(axis=1)
+            leads = np.where(cited, pushes * self._clarities, -np.inf).argmax(axis=1)
             yield csr_array((donors + 1) * cited), guesses[rows, pieces], leads, discounts[rows, pieces]
 
     def _given(self, donors: np.ndarray) -> np.ndarray:
@@ -137,10 +135,6 @@ class Columns:
             return np.zeros(len(self._peers), bool)
         column = self._graph.attributes.get_column(title).gather(self._peers)
         return (column.fill_nan(None) if column.dtype.is_float() else column).is_null().to_numpy()
-
-    def _piece(self, title: str) -> object:
-        derived = self._graph.derived.get(title)
-        return piece_of(derived) if derived else title
 
     def _value(self, title: str, node: int) -> object:
         if title in self._places:

@@ -32,8 +32,9 @@ class Company:
         assert graph.database
         self._graph, self._asked, self._tables = graph, asked, graph.database.tables
         self._cases, self._firsts = cases_of(graph), first_things(graph.database)
-        times = known_times(self._cases)[graph.known]
-        self._known, self._known_times = graph.known[np.argsort(times, kind="stable")], np.sort(times)
+        known = graph.known[: 0 if self._cases.known_at is None else None]
+        times = known_times(self._cases)[known]
+        self._known, self._known_times = known[np.argsort(times, kind="stable")], np.sort(times)
 
     def of(self, node: int, table: str) -> list[Thing]:
         """Return the rows of a table that a case had touched by its moment."""

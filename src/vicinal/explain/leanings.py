@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from vicinal.explain.clues import span_of
 from vicinal.graph import Graph
 from vicinal.objectives.base import Objective
 
@@ -30,3 +31,11 @@ def leanings(graph: Graph, objective: Objective) -> Leanings:
     pulls = (targets - targets.sum(axis=0) / np.float32(max(counts.sum(), 1))) * counts[:, None]
     is_clear = np.abs(pulls) > (0 if len(labels.names) else _LEAST_DEPARTURE)
     return Leanings(counts, pulls, pulls * (labels.is_known[:, None] & is_clear))
+
+
+def backers(graph: Graph, node: int, support: np.ndarray, sign: int = 1) -> np.ndarray:
+    """Return the neighbours whose `support` for one output has this sign, the weightiest first."""
+    links = graph.adjacency
+    span = span_of(links, node)
+    pushes = links.data[span] * support[links.indices[span]] * sign
+    return links.indices[span][np.argsort(-pushes, kind="stable")[: np.count_nonzero(pushes > 0)]]

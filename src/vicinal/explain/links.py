@@ -6,9 +6,9 @@ from functools import cache, partial
 import numpy as np
 from scipy.sparse import csr_array
 
-from vicinal.explain.clues import Clues, Question, only, ranked, span_of, strongest
+from vicinal.explain.clues import Clues, Question, only, ranked, rows_of, span_of, strongest
 from vicinal.explain.columns import Columns
-from vicinal.explain.leanings import leanings
+from vicinal.explain.leanings import backers, leanings
 from vicinal.explain.phrases import Names, contrast
 from vicinal.explain.words import Terms
 from vicinal.features.matrix import Features
@@ -20,6 +20,7 @@ from vicinal.objectives.base import Objective
 from vicinal.text import counted
 
 _MOST_CITED, _LEAST_SHARE = 3, 0.7  # of the strongest link's push, for another to be cited with it
+_FAR_SMOOTHING = 5
 
 
 class KnownLabels:
@@ -58,25 +59,65 @@ class KnownLabels:
         return np.hstack([*near, product(means, self._behind), np.cbrt(product(links, self._cubes))])
 
     def _find_sharers(self, node: int, output: int, sign: int) -> str:
-        links = self._graph.adjacency
-        span = span_of(links, node)
-        pushes = links.data[span] * self._support[links.indices[span], output] * sign
-        order = np.argsort(-pushes, kind="stable")[: np.count_nonzero(pushes > 0)]
-        return self._names.labelled(links.indices[span][order], (output, sign))
+        nodes = backers(self._graph, node, self._support[:, output], sign)
+        return self._among_known(node, nodes, (output, sign))
+
+    def _among_known(self, node: int, nodes: np.ndarray, aim: tuple[int, int]) -> str:
+        said, known = self._names.labelled(nodes, aim), self._known[node]
+        return f"{said}, of {known:,} with a label" if known > len(nodes) else said
 
     def _say_near(self, question: Question, ties: csr_array, row: int) -> str:
-        nodes, known = ranked(ties, row), self._known[question.nodes[row]]
-        said = f"linked to {self._names.labelled(nodes, question.aim(row))}"
-        if self._usual is not None:
-            mean = float(self._graph.labels[nodes].mean())
-            return "{}: {} on average, where {} is usual".format(said, *contrast(mean, self._usual))
-        return f"{said}, of {known:,} with a label" if known > len(nodes) else said
+        nodes, aim = ranked(ties, row), question.aim(row)
+        if self._usual is None:
+            return f"linked to {self._among_known(question.nodes[row], nodes, aim)}"
+        mean, usual = contrast(float(self._graph.labels[nodes].mean()), self._usual)
+        said = f"linked to {self._names.labelled(nodes, aim)}: {mean}"
+        return f"{said}{' on average' * (len(nodes) > 1)}, where {usual} is usual"
 
     def _say_shared(self, question: Question, ties: csr_array, row: int) -> str:
         first, *others = ranked(ties, row).tolist()
         thing = f"{self._names.kind(first)} {self._names.id(first)}"
-        said = f"shares {thing} with {self._sharers(first, *question.aim(row))}"
-        return f"{said}, and has {counted(len(others), 'more such link')}" if others else said
+        return f"shares {thing} with {self._sharers(first, *question.aim(row))}{_more(others)}"
+
+
+class FarLabels:
+    """In a database, the labels of rows that reach the same row in two steps, as authors reach a venue."""
+
+    def __init__(self, graph: Graph, objective: Objective, peers: np.ndarray, names: Names) -> None:
+        self._graph, self._names, self._links = graph, names, graph.adjacency.sign()
+        is_onward = (self._links.indices >= graph.n_rows) & (rows_of(self._links) >= graph.n_rows)
+        self._onward, (counts, pulls, self._support) = (
+            only(self._links, is_onward),
+            leanings(graph, objective),
+        )
+        sums = product(self._onward, product(self._links, np.column_stack([pulls, counts])))
+        self._shares = sums[:, :-1] / (sums[:, -1:] + _FAR_SMOOTHING)
+        self._beyond = np.cbrt(product(self._onward, self._shares**3))
+        self._means = self.inputs(peers)[0][0].mean(axis=0)
+        self._others = cache(self._find_others)
+
+    def inputs(self, nodes: np.ndarray) -> list[Sequence[Matrix]]:
+        return [[product(mean_adjacency(self._graph)[nodes], self._beyond)]]
+
+    def clues(self, question: Question, weights: np.ndarray) -> Iterator[Clues]:
+        guesses = question.picked(product(self.inputs(question.nodes)[0][0] - self._means, weights))
+        ties = strongest(question.weighed(self._links[question.nodes], self._beyond), _LEAST_SHARE)
+        yield _through(ties, guesses, partial(self._say, question, ties))
+
+    def _find_others(self, node: int, output: int, sign: int) -> str:
+        paths = self._onward[[node]] @ self._links
+        nodes = ranked(only(paths, self._support[paths.indices, output] * sign > 0), 0)
+        return f", like {self._names.labelled(nodes, (output, sign))}" if len(nodes) else ""
+
+    def _say(self, question: Question, ties: csr_array, row: int) -> str:
+        (first, *others), (output, sign), name = (
+            ranked(ties, row).tolist(),
+            question.aim(row),
+            self._names.in_full,
+        )
+        ends = self._onward.indices[span_of(self._onward, first)]
+        end = int(ends[(self._shares[ends, output] * sign).argmax()])
+        return f"reaches {name(end)} through {name(first)}{self._others(end, output, sign)}{_more(others)}"
 
 
 class Degree:
@@ -138,6 +179,10 @@ class NeighboursColumns:
         source, feature = (self._columns, best) if best < width else (self._terms, best - width)
         assert source is not None
         return f"{said}: in {names.id(nodes[0])}, {source.phrase(nodes[0], [feature])}"
+
+
+def _more(others: list[int]) -> str:
+    return f", and has {counted(len(others), 'more such link')}" if others else ""
 
 
 def _through(ties: csr_array, guesses: np.ndarray, say: Callable[[int], str]) -> Clues:

@@ -68,14 +68,14 @@ class Names:
     def kind(self, node: int) -> str:
         return "neighbour" if self._kinds[node] < 0 else one(self._graph.node_tables[self._kinds[node]].kind)
 
+    def in_full(self, node: int) -> str:
+        """Return a node's id, after its kind if it is of another table."""
+        is_other = node >= self._graph.n_rows and self._kinds[node] >= 0
+        return f"{self.kind(node)} {self.id(node)}" if is_other else self.id(node)
+
     def rows(self, nodes: np.ndarray, which: str = "") -> str:
-        """Return such words as "4 rows labelled fraud (a17, a40, a52, ...)". Others are named by kind."""
-        ids = [
-            f"{self.kind(node)} {self.id(node)}"
-            if node >= self._graph.n_rows and self._kinds[node] >= 0
-            else self.id(node)
-            for node in nodes[:_MOST_IDS].tolist()
-        ]
+        """Return such words as "4 rows labelled fraud (a17, a40, a52, ...)"."""
+        ids = map(self.in_full, nodes[:_MOST_IDS].tolist())
         return f"{counted(len(nodes), 'row')}{which} ({', '.join(ids)}{', ...' * (len(nodes) > _MOST_IDS)})"
 
     def outcome(self, output: int, sign: int) -> str:

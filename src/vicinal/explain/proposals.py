@@ -5,7 +5,7 @@ import numpy as np
 from vicinal.explain.clues import Source
 from vicinal.explain.cohorts import Cohort
 from vicinal.explain.columns import Columns
-from vicinal.explain.links import Degree, KnownLabels, NeighboursColumns
+from vicinal.explain.links import Degree, FarLabels, KnownLabels, NeighboursColumns
 from vicinal.explain.summaries import Summaries
 from vicinal.explain.words import Terms
 from vicinal.graph import Graph
@@ -53,6 +53,8 @@ def _sources(cohort: Cohort, graph: Graph, summaries: Summaries) -> list[Source]
             )
     if has_links and len(graph.known):
         sources.append(KnownLabels(graph, panel.objective, cohort.peers, names))
+        if (graph.adjacency[graph.n_rows :].indices >= graph.n_rows).any():
+            sources.append(FarLabels(graph, panel.objective, cohort.peers, names))
     if has_links and not is_summarised:
         sources.append(Degree(graph, cohort.peers))
     return sources

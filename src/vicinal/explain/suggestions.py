@@ -6,6 +6,7 @@ from sklearn.preprocessing import normalize
 
 from vicinal.features.encoder import encoder_for
 from vicinal.graph import Graph
+from vicinal.graph.excerpts import subgraph
 
 _SHORTLIST = 10  # candidates for each node of the batch
 # How much two nodes' likeness depends on their neighbourhoods, attributes and probabilities.
@@ -13,12 +14,13 @@ _LIKENESS = (0.45, 0.35, 0.2)
 
 
 def worth_labelling(graph: Graph, proba: np.ndarray, doubt: np.ndarray, count: int) -> np.ndarray:
-    """Return the positions of up to `count` unlabelled nodes, the most useful first.
+    """Return the positions of up to `count` unlabelled rows, the most useful first.
 
     A node loses worth by its likeness to the nearest one chosen, so that the batch is varied.
     """
-    unlabelled = np.flatnonzero(~graph.labelling.is_known)
-    worth = _worth(graph, np.where(graph.labelling.is_known, 0, doubt))
+    is_known = graph.labelling.is_known[: graph.n_rows]
+    unlabelled = np.flatnonzero(~is_known)
+    worth = _worth(graph, np.pad(np.where(is_known, 0, doubt), (0, graph.context)))
     shortlist = unlabelled[np.argsort(-worth[unlabelled], kind="stable")[: _SHORTLIST * count]]
     if not len(shortlist):
         return shortlist
@@ -47,7 +49,11 @@ def _worth(graph: Graph, doubt: np.ndarray) -> np.ndarray:
 
 def _profiles(graph: Graph, proba: np.ndarray, nodes: np.ndarray) -> csr_array:
     """Return a unit vector for each of `nodes`, whose products say how alike two of them are."""
-    features = encoder_for(graph).transform(graph).of(nodes)
+    # A database's summaries are many, and blank for the rows of other tables.
+    part, places = (
+        (subgraph(graph, np.sort(nodes)), np.argsort(np.argsort(nodes))) if graph.database else (graph, nodes)
+    )
+    features = encoder_for(part).transform(part).of(places)
     # A node is in its own neighbourhood, unless it is isolated: two such nodes differ in the rest alone.
     itself = diags_array(graph.degrees > 0, format="csr", dtype=np.float32)
     neighbourhoods = graph.adjacency[nodes].sign() + itself[nodes]

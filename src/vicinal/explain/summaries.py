@@ -9,8 +9,9 @@ import numpy as np
 from vicinal.explain.company import Company
 from vicinal.explain.leanings import Leanings, leanings
 from vicinal.explain.phrases import Names, contrast, one
-from vicinal.features.relational.batches import up_name
+from vicinal.features.relational.batches import down_name, up_name
 from vicinal.graph import Graph
+from vicinal.graph.database import Database
 from vicinal.graph.derived import Derived
 from vicinal.objectives.base import Objective
 
@@ -27,14 +28,28 @@ _SUBJECTS = {
 }
 
 
-def piece_of(meaning: Derived) -> object:
-    """Return what near copies have in common: the rows and the column that they summarise."""
-    return meaning.route, meaning.column if _is_calendar(meaning) else meaning.source
+def piece_of(graph: Graph, title: str) -> str:
+    """Return what a column's near copies have in common: the rows and the column that they summarise."""
+    if (meaning := graph.derived.get(title)) is None:
+        return title
+    if not meaning.source:
+        return f"{meaning.route}: {meaning.column}" if _is_calendar(meaning) else meaning.route
+    is_count = not meaning.column or meaning.route.split(" > ")[-1].partition(" by ")[0] == meaning.source
+    return meaning.route if is_count else f"{meaning.route}: {meaning.source.split('.', 1)[-1]}"
 
 
-def is_evidence(meaning: Derived) -> bool:
-    """Every row that is predicted is later than those that it is compared with, so its date is no reason."""
-    return not (_is_calendar(meaning) and meaning.column == "date")
+def clarity(graph: Graph, title: str) -> float:
+    """Return how well a column speaks for its near copies, or zero if it is no evidence at all.
+
+    Every row that is predicted is later than those that it is compared with, so its date is no reason.
+    """
+    if (meaning := graph.derived.get(title)) is None:
+        return 1
+    if _is_calendar(meaning):
+        return meaning.column != "date"
+    if meaning.statistic == "count":
+        return 4 if replace(meaning, statistic="count before").name in graph.derived else 1
+    return 0.5 if meaning.statistic in ("days spanned", "days since the first", "count before") else 1
 
 
 def _is_calendar(meaning: Derived) -> bool:
@@ -46,6 +61,13 @@ class Summaries:
 
     def __init__(self, graph: Graph, objective: Objective, asked: np.ndarray) -> None:
         self._graph, self._objective, self.names = graph, objective, Names(graph)
+        database = graph.database or Database({}, ())
+        self._parents = {up_name(database, link): link.parent for link in database.links}
+        self._to_parents = {
+            (down_name(database, link), up_name(database, other))
+            for link in database.links
+            for other in database.links_from(link.child)
+        }
         self._company = None if graph.moments is None else Company(graph, asked)
 
     def say(self, title: str, node: int, usual: object, aim: tuple[int, int]) -> str:
@@ -60,11 +82,15 @@ class Summaries:
         column, (own, other) = self._column(meaning), contrast(value, usual, meaning.statistic == "share of")
         if own == "blank":
             is_measured = column and meaning.source and meaning.statistic != "share of"
-            return f"has no {column} in {_rows(meaning)}" if is_measured else f"has no {_rows(meaning, '')}"
+            return (
+                f"has no {column} in {self._rows(meaning)}"
+                if is_measured
+                else f"has no {self._rows(meaning, '')}"
+            )
         if meaning.route == "labels" and meaning.statistic == "latest" and len(self._graph.classes):
             return f"its latest label {'was' if value else 'was not'} {column}"
         if meaning.statistic == "count" and " > " not in meaning.route:
-            said = _counted(value, meaning)
+            said = self._counted(value, meaning)
         elif (
             self._graph.cases
             and meaning.route == self._graph.cases.table
@@ -72,8 +98,9 @@ class Summaries:
         ):
             said = f"days since {column} is {own}"
         else:
-            subject = _SUBJECTS.get(meaning.statistic, f"{meaning.statistic} {{column}} in {{rows}}")
-            said = f"{subject.format(column=column, rows=_rows(meaning))} is {own}"
+            usual_form = f"{meaning.statistic} {{column}} {'of' if column == 'count' else 'in'} {{rows}}"
+            subject = _SUBJECTS.get(meaning.statistic, usual_form)
+            said = f"{subject.format(column=column, rows=self._rows(meaning))} is {own}"
         if self._company and meaning.route.count(" > ") > 1:  # over the parents of its last few rows
             said += " on average"
         if own == other:
@@ -99,17 +126,17 @@ class Summaries:
         count, earlier = (self._graph.attributes.get_column(each.name)[node] for each in (now, before))
         if max(count, earlier) < 2 * min(count, earlier) or count == earlier:
             return None
-        return f"{_counted(count, now)}, {'up' if count > earlier else 'down'} from {earlier:,.0f}"
+        return f"{self._counted(count, now)}, {'up' if count > earlier else 'down'} from {earlier:,.0f}"
 
     def _labelled_company(self, meaning: Derived, node: int, aim: tuple[int, int]) -> str | None:
         """Name the rows behind a summary of other rows' labels, if those speak for the prediction."""
         graph = self._graph
-        if not (self._company and graph.database and graph.cases):
+        if not (self._company and graph.cases):
             return None
         tables = [
-            link.parent
-            for link in graph.database.links
-            if f"> {meaning.route}".endswith(f"> {up_name(graph.database, link)} > labels")
+            table
+            for name, table in self._parents.items()
+            if f"> {meaning.route}".endswith(f"> {name} > labels")
         ]
         things = [thing for table in tables[:1] for thing in self._company.of(node, table) if thing.is_whole]
         (output, sign), (_, pulls, support) = aim, self._leanings
@@ -128,24 +155,26 @@ class Summaries:
     def _leanings(self) -> Leanings:
         return leanings(self._graph, self._objective)
 
+    def _rows(self, meaning: Derived, its: str = "its ") -> str:
+        """Return such words as "its devices' payments in the last 7 days"."""
+        route = meaning.route if meaning.source else meaning.route.removesuffix("labels") + "earlier labels"
+        *steps, last = route.replace(" by ", " as ").split(" > ")
+        window = (meaning.window or "").removeprefix("1 ")
+        if window.endswith(" rows"):
+            count, window = f"last {window.removesuffix('rows')}", ""
+            if tuple(meaning.route.split(" > ")) in self._to_parents:
+                steps[0] = count + steps[0]
+            else:
+                last = count + last
+        if any(" as " in step for step in steps):
+            rows = " > ".join([*steps, last])
+        else:
+            rows = "".join(f"{step}' " if step.endswith("s") else f"{step}'s " for step in steps[-1:]) + last
+        when = "previous" if meaning.statistic == "count before" else "last"
+        return f"{its}{rows} in the {when} {window}" if window else its + rows
 
-def _rows(meaning: Derived, its: str = "its ") -> str:
-    """Return such words as "its devices' payments in the last 7 days"."""
-    route = meaning.route if meaning.source else meaning.route.removesuffix("labels") + "earlier labels"
-    *steps, last = route.replace(" by ", " as ").split(" > ")
-    window = (meaning.window or "").removeprefix("1 ")
-    if window.endswith(" rows"):
-        last, window = f"last {window.removesuffix('rows')}{last}", ""
-    if any(" as " in step for step in steps):
-        rows = " > ".join([*steps, last])
-    else:
-        rows = "".join(f"{step}' " if step.endswith("s") else f"{step}'s " for step in steps[-1:]) + last
-    when = "previous" if meaning.statistic == "count before" else "last"
-    return f"{its}{rows} in the {when} {window}" if window else its + rows
-
-
-def _counted(count: float, meaning: Derived) -> str:
-    """Return such words as "14 payments in the last 7 days"."""
-    table = meaning.route.partition(" by ")[0]
-    rows = _rows(meaning, "")
-    return f"{count:,.0f} {rows.replace(table, one(table), 1) if count == 1 else rows}"
+    def _counted(self, count: float, meaning: Derived) -> str:
+        """Return such words as "14 payments in the last 7 days"."""
+        table = meaning.route.partition(" by ")[0]
+        rows = self._rows(meaning, "")
+        return f"{count:,.0f} {rows.replace(table, one(table), 1) if count == 1 else rows}"

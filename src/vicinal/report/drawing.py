@@ -37,6 +37,8 @@ MARKS = (
     Mark("#999933", "v", "▼"),
 )
 OTHER = Mark("#a3abb5", "o", "●")
+# For the rows of other tables.
+THINGS = (Mark("#8a94a0", "P", "✚"), Mark("#8a94a0", "X", "✖"), Mark("#8a94a0", "*", "★"))
 ACCENT = MARKS[0].colour
 
 _STYLE = {

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from vicinal.graph.excerpts import own_rows
 from vicinal.report.drawing import MARKS, OTHER, Mark
 from vicinal.workflows.results.result import Result
 
@@ -23,7 +24,7 @@ class Group:
 
 def node_groups(result: Result) -> tuple[np.ndarray, list[Group]]:
     """Return each node's place among the groups: its class, likeliest tag, fifth of values, or rank."""
-    labels, predicted = result.graph.labelling, result.predicted
+    labels, predicted = own_rows(result.graph).labelling, result.predicted
     if result.predictor.objective.lacks_negatives:
         is_known = labels.is_known[: len(predicted)]
         scores = np.where(is_known, -np.inf, result.proba[:, 1])

@@ -8,7 +8,7 @@ from matplotlib.collections import LineCollection
 from scipy.sparse import csr_array, triu
 from scipy.sparse.csgraph import minimum_spanning_tree, shortest_path
 
-from vicinal.report.drawing import GREY, Mark, chart, svg
+from vicinal.report.drawing import GREY, THINGS, Mark, chart, svg
 
 MOST_LINKS = 1500
 _STEPS = 200
@@ -54,6 +54,7 @@ def network_picture(
         for mark in dict.fromkeys(marks):
             chosen = np.array([own == mark for own in marks])
             for nodes, fill in ((chosen & ~given, "white"), (chosen & given, mark.colour)):
-                axes.plot(*places[nodes].T, mark.marker, ms=size, mfc=fill, mec=mark.colour, mew=1.2)
+                edge = 0 if mark in THINGS else 1.2
+                axes.plot(*places[nodes].T, mark.marker, ms=size, mfc=fill, mec=mark.colour, mew=edge)
         axes.margins(0.025)
         return svg(axes)

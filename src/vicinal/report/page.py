@@ -6,6 +6,8 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from vicinal.explain.phrases import value_in_words
+
 _MISSING = "\N{EN DASH}"
 
 
@@ -41,6 +43,11 @@ def render(template: str, **values: Any) -> str:
         undefined=StrictUndefined,
     )
     environment.filters.update(
-        name=_name, sentence=_sentence, percent=_percent, decimal=_decimal, count=_count
+        name=_name,
+        sentence=_sentence,
+        percent=_percent,
+        decimal=_decimal,
+        count=_count,
+        figure=value_in_words,
     )
     return environment.get_template(template).render(version=version("vicinal"), **values)

@@ -1,14 +1,19 @@
 """The report on a prediction."""
 
+from itertools import cycle
 from typing import Any
 
 import numpy as np
 
 from vicinal.errors import InputError
-from vicinal.explain.evidence import neighbour_labels, neighbour_labels_in_words
+from vicinal.explain.evidence import (
+    neighbour_labels,
+    neighbour_labels_in_words,
+    neighbours,
+    without_busy_things,
+)
 from vicinal.explain.importance import Importance, importance
-from vicinal.graph.excerpts import subgraph, typical_sample
-from vicinal.graph.labels import UNKNOWN
+from vicinal.graph.excerpts import own_rows, subgraph, typical_sample
 from vicinal.report.charts import (
     finds_chart,
     keeping_chart,
@@ -17,13 +22,15 @@ from vicinal.report.charts import (
     reliability_chart,
     scatter_chart,
 )
-from vicinal.report.drawing import OTHER
+from vicinal.report.drawing import OTHER, THINGS
 from vicinal.report.groups import Group, node_groups
 from vicinal.report.network import legible_links, network_picture
 from vicinal.report.page import render
+from vicinal.report.queue import moment_of, queue_section
 from vicinal.report.tables import tables_drawn
 from vicinal.scoring.diagnostics import accuracy_kept, confusion, reliability
 from vicinal.text import cell
+from vicinal.workflows.explain import keys_of
 from vicinal.workflows.results import wording
 from vicinal.workflows.results.queue_wording import queue_findings
 from vicinal.workflows.results.result import Result
@@ -51,12 +58,15 @@ def prediction_report(result: Result) -> str:
         objective=objective,
         estimate_table=wording.estimate_table(summary),
         classes=[groups[code] for code in listed],
+        derived=result.graph.derived,
+        graph_nodes=result.graph.n_nodes,
         columns=encoder.columns if encoder else (),
         tested=_tested(result, groups) if is_class else None,
         fit_chart=_FIT_CHARTS[objective.cells](result.trial) if result.trial and not is_class else None,
         periods_chart=_periods_chart(result),
         queue_findings=queue_findings(summary),
         finds_chart=finds_chart(result.queue) if result.queue else None,
+        queue=queue_section(result),
         importance=_importance(result, codes),
         network=_network(result, codes, groups),
         tables=tables_drawn(result.graph),
@@ -74,16 +84,19 @@ def _periods_chart(result: Result) -> str | None:
 
 def _notable(result: Result) -> list[list[str]]:
     """Return a header, and the rows of the predictions that are most in doubt, or that rank highest."""
-    graph, doubt = result.graph, result.predictor.objective.doubt(result.graph, result.proba)
-    nodes = np.flatnonzero(~graph.labelling.is_known[: len(result.proba)])
+    graph, rows, width = result.graph, own_rows(result.graph), keys_of(result).width
+    nodes, doubt = (
+        np.flatnonzero(~rows.labelling.is_known),
+        result.predictor.objective.doubt(rows, result.proba),
+    )
     nodes = nodes[np.argsort(-doubt[nodes], kind="stable")[:_LEAST_CERTAIN]]
-    own, further = result.table.columns[:2], result.table.columns[3:]
+    own, further = result.table.columns[: width + 1], result.table.columns[width + 2 :]
     shown = [
         result.table[name].gather(nodes) for name in (*own, *(name for name in further if name[:2] != "p_"))
     ]
     shown = [
         *(column for column in shown if column.count()),
-        neighbour_labels_in_words(graph, nodes).alias("neighbours' labels"),
+        *([neighbour_labels_in_words(graph, nodes).alias("neighbours' labels")] if graph.n_edges else []),
     ]
     return [
         [column.name for column in shown],
@@ -127,35 +140,45 @@ def _importance(result: Result, codes: np.ndarray) -> Importance | None:
 
 
 def _network(result: Result, codes: np.ndarray, classes: list[Group]) -> dict[str, Any] | None:
-    if not result.graph.n_edges or result.graph.context:  # rows of other tables have no class to draw
+    if not result.graph.n_edges:
         return None
-    rng = np.random.default_rng(0)
-    nodes = typical_sample(result.graph, codes, _NODES_DRAWN, rng)
-    sample, codes = subgraph(result.graph, nodes), codes[nodes]
+    graph, rng, classes = result.graph, np.random.default_rng(0), [*classes]
+    graph = without_busy_things(graph)
+    codes = np.pad(codes, (0, graph.context))
+    for table, mark in zip(graph.node_tables[1:] if graph.context else (), cycle(THINGS)):
+        codes[table.nodes] = len(classes)
+        classes.append(Group(table.kind, mark))
+    nodes = typical_sample(graph, codes, _NODES_DRAWN, rng)
+    sample, codes = subgraph(graph, nodes), codes[nodes]
     links = legible_links(sample.adjacency, rng)
     present = [classes[code] for code in np.unique(codes)]
     return {
         "picture": network_picture(
-            links, [classes[code].mark for code in codes], sample.labelling.is_known, rng
+            links,
+            [classes[code].mark for code in codes],
+            sample.labelling.is_known | (nodes >= graph.n_rows),
+            rng,
         ),
         "nodes": len(nodes),
         "links": sample.n_edges,
         "links_drawn": len(links),
         "legend": [item for item in present if item.mark != OTHER],
         "other": OTHER if any(item.mark == OTHER for item in present) else None,
+        "is_pruned": graph is not result.graph,
         "isolated": np.count_nonzero(result.graph.degrees == 0),
     }
 
 
 def _doubtful(result: Result, classes: list[Group]) -> list[dict[str, Any]]:
-    graph, nodes = result.graph, np.flatnonzero(result.graph.labels[: len(result.proba)] == UNKNOWN)
+    graph, nodes = result.graph, np.flatnonzero(~result.graph.labelling.is_known[: result.graph.n_rows])
     nodes = nodes[np.argsort(result.proba[nodes, result.predicted[nodes]], kind="stable")[:_LEAST_CERTAIN]]
-    around, degrees = neighbour_labels(graph, nodes), graph.degrees
+    around, degrees = neighbour_labels(graph, nodes), np.diff(neighbours(graph, nodes).indptr)
     return [
         {
-            "id": graph.ids[node],
+            "id": keys_of(result)[node, 0] if keys_of(result).width == 1 else graph.ids[node],
+            "moment": moment_of(result, node),
             "likeliest": [(classes[code], result.proba[node, code]) for code in _shown_classes(result, node)],
-            "neighbours": degrees[node],
+            "neighbours": degrees[row],
             "labels": [(classes[code], count) for _, code, count in around.filter(row=row).iter_rows()],
         }
         for row, node in enumerate(nodes.tolist())

@@ -33,7 +33,7 @@ def explain(result: Result, ids: Any = None, *, jobs: int | None = None) -> pl.D
         raise InputError(f"explain takes what predict or apply returned, not a {type(result).__name__}.")
     nodes = _listed_nodes(result) if ids is None else _nodes_with(result, ids)
     with runtime.using(jobs=jobs):
-        return named_apart([*_keys(result)[nodes], reasons_in_words(result, nodes)])
+        return named_apart([*keys_of(result)[nodes], reasons_in_words(result, nodes)])
 
 
 def with_reasons(result: Result, jobs: int | None = None) -> Result:
@@ -69,7 +69,7 @@ def reasons_in_words(result: Result, nodes: np.ndarray) -> pl.Series:
 
 
 def question(result: Result, nodes: np.ndarray) -> Question:
-    """Ask why a row of the queue is what is sought, and why any other has its prediction.
+    """Ask why a row that `top` kept is what is sought, and why any other has its prediction.
 
     That is its class or its likeliest tag, or a number's distance from the mean.
     """
@@ -83,9 +83,8 @@ def question(result: Result, nodes: np.ndarray) -> Question:
         signs[
             objective.encoded(proba[:, 0]) < objective.encoded(result.proba[: result.graph.n_rows]).mean()
         ] = -1
-    if result.queue:
-        is_queued = np.isin(nodes, result.queue.nodes)
-        outputs[is_queued], signs[is_queued] = objective.sought or 0, 1
+    is_queued = _is_queued(result, nodes)
+    outputs[is_queued], signs[is_queued] = objective.sought or 0, 1
     return Question(nodes, outputs, signs)
 
 
@@ -95,22 +94,26 @@ def _caution(result: Result, why: Question) -> np.ndarray:
     if len(model.classes_):
         rates = model.tempering_.base_rates(model.objective_.loss)[why.outputs]
         caution = 1 / np.clip(2 * (1 - rates), 1 / _IF_UNIVERSAL, 1)
-        caution[np.isin(why.nodes, result.queue.nodes if result.queue else [])] = 1
+        caution[_is_queued(result, why.nodes)] = 1
     return caution * (_IF_GUESSING if result.summary["beats_guessing"] is False else 1)
+
+
+def _is_queued(result: Result, nodes: np.ndarray) -> np.ndarray:
+    return np.isin(nodes, result.queue.nodes if result.queue and result.queue.is_asked else [])
 
 
 def _listed_nodes(result: Result) -> np.ndarray:
     return result.queue.nodes if result.queue and result.queue.is_asked else np.arange(len(result.table))
 
 
-def _keys(result: Result) -> pl.DataFrame:
+def keys_of(result: Result) -> pl.DataFrame:
     """Return each row's id, and any moment."""
     return result.table[:, : max(1, result.graph.cases.keys.width if result.graph.cases else 0)]
 
 
 def _nodes_with(result: Result, ids: Any) -> np.ndarray:
     """Return the positions of the rows with these ids, in their order. An id may have several moments."""
-    own = _keys(result).to_series()
+    own = keys_of(result).to_series()
     several = isinstance(ids, Iterable) and not isinstance(ids, str | bytes)
     wanted = ids if isinstance(ids, pl.Series) else pl.Series(list(ids) if several else [ids], strict=False)
     check_ids(wanted.alias("ids"), "explain")

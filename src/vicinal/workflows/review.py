@@ -7,10 +7,12 @@ import numpy as np
 import polars as pl
 
 from vicinal.errors import InputError
-from vicinal.explain.evidence import neighbour_labels_in_words
+from vicinal.explain.evidence import neighbour_labels_in_words, neighbours
 from vicinal.explain.suggestions import worth_labelling
+from vicinal.graph.excerpts import own_rows
 from vicinal.graph.tables import named_apart
 from vicinal.scoring.held_out import HeldOut
+from vicinal.workflows.explain import keys_of
 from vicinal.workflows.output import takes_output
 from vicinal.workflows.predict import predict
 from vicinal.workflows.results.result import Result
@@ -38,12 +40,12 @@ def cross_checked(nodes: Any, edges: Any = None, **options: Any) -> Result:
 
 def review_table(result: Result, suggest: int = 50) -> pl.DataFrame:
     """Return the table of `review` for a result of `cross_checked`, without training again."""
-    graph, held_out = result.graph, _out_of_fold(result)
+    graph, held_out = own_rows(result.graph), _out_of_fold(result)
     objective = result.predictor.objective
     scores = objective.suspicion(graph, held_out, result.proba)
     rows = np.argsort(-scores, kind="stable")
     rows = rows[scores[rows] > 0.5]
-    batch = worth_labelling(graph, result.proba, objective.doubt(graph, result.proba), suggest)
+    batch = worth_labelling(result.graph, result.proba, objective.doubt(graph, result.proba), suggest)
     suspects, proba = held_out.nodes[rows], result.proba.copy()
     proba[suspects] = held_out.proba[rows]
     return _table(result, suspects, batch, proba, scores[rows])
@@ -56,8 +58,10 @@ def suspicion(result: Result) -> np.ndarray:
     label, or whose label was never held out.
     """
     held_out = _out_of_fold(result)
-    scores = np.full(result.graph.n_nodes, np.nan)
-    scores[held_out.nodes] = result.predictor.objective.suspicion(result.graph, held_out, result.proba)
+    scores = np.full(result.graph.n_rows, np.nan)
+    scores[held_out.nodes] = result.predictor.objective.suspicion(
+        own_rows(result.graph), held_out, result.proba
+    )
     return scores
 
 
@@ -77,7 +81,7 @@ def _out_of_fold(result: Result) -> HeldOut:
 def _table(
     result: Result, suspects: np.ndarray, batch: np.ndarray, proba: np.ndarray, scores: np.ndarray
 ) -> pl.DataFrame:
-    graph, nodes, predictor = result.graph, np.concatenate([suspects, batch]), result.predictor
+    graph, nodes, predictor = own_rows(result.graph), np.concatenate([suspects, batch]), result.predictor
     # A review shows the most probable class, whichever one the decision rule would pick.
     objective = predictor.model.objective_ if predictor.objective.cells == "name" else predictor.objective
     likeliest = objective.decide(proba)
@@ -86,14 +90,14 @@ def _table(
     ]
     per_name = [column for column in further if column.name.startswith("p_")]
     columns = [
-        graph.ids.gather(nodes),
+        *keys_of(result)[nodes],
         objective.label_column(graph.labelling, graph.labels[suspects]).extend_constant(None, len(batch)),
         pl.Series("reason", [CONTRADICTED] * len(suspects) + [WORTH_LABELLING] * len(batch), pl.String),
         pl.Series("suspicion", scores, pl.Float64).extend_constant(None, len(batch)),
         objective.label_column(graph.labelling, likeliest[nodes]).alias("likeliest"),
         *further[: len(further) - len(per_name)],
-        pl.Series("neighbours", graph.degrees[nodes]),
-        neighbour_labels_in_words(graph, nodes).alias("neighbour_labels"),
+        pl.Series("neighbours", np.diff(neighbours(result.graph, nodes).indptr)),
+        neighbour_labels_in_words(result.graph, nodes).alias("neighbour_labels"),
         *per_name,
     ]
     return named_apart(columns)

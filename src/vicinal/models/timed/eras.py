@@ -62,6 +62,10 @@ class Era:
         part = _excerpt(graph, self.columns, nodes)
         return part.hide(part.known)
 
+    def predict_proba(self, graph: Graph) -> np.ndarray:
+        """Predict every node of a `view`."""
+        return self.pooled(np.array([model.predict_proba(graph) for model in self.models]))
+
     def evidences(self, each: np.ndarray) -> np.ndarray:
         return np.array([evidence(self.objective.loss, self.objective.encoded(proba)) for proba in each])
 
