@@ -26,6 +26,7 @@ from vicinal.scoring.prevalence import Prevalence, read_prevalence, stated_share
 from vicinal.text import counted
 
 _FEWEST_POOLED = 30
+_EVEN_SHARE, _CLEAR_GAIN = 0.6, 0.15  # the second in relative loss
 _MOST_TESTED = 50_000  # cases of one period
 
 
@@ -213,10 +214,18 @@ def _calibrated(era: Era, tested: list[_Tested], times: np.ndarray, labels: np.n
     values = labels[nodes[is_known]]
     if len(values) < _FEWEST_POOLED or (values == values[0]).all():
         return era
-    return replace(
-        era,
-        pool=fit_pool(era.objective.loss, era.evidences(each[:, is_known]), era.objective.targets(values)),
+    loss, evidences, targets = (
+        era.objective.loss,
+        era.evidences(each[:, is_known]),
+        era.objective.targets(values),
     )
+    recency = np.concatenate([np.full(len(test.nodes), 2.0**at) for at, test in enumerate(tested)])
+    pool = fit_pool(loss, evidences, targets, recency[is_known])
+    # A period's quirks do not last, so the even pool keeps a share unless it did far worse.
+    fitted, even = (loss.mean(loss.link(each.scores(evidences)), targets) for each in (pool, era.pool))
+    share = _EVEN_SHARE * np.exp(-(((1 - fitted / (even + 1e-12)) / _CLEAR_GAIN) ** 2))
+    shares = (1 - share) * pool.shares + share * era.pool.shares
+    return replace(era, pool=replace(pool.mixed(era.pool, share), shares=shares))
 
 
 def _joined(tested: list[_Tested]) -> tuple[np.ndarray, np.ndarray]:
