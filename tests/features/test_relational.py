@@ -106,7 +106,7 @@ def test_events_are_a_cases_own_in_order(tables, timed):
     labels, graph = timed
     node = labels.with_row_index().filter(customer_id=3)["index"][2]
     id, moment, _ = labels.row(node)
-    offsets, steps = graph.events(2**62, np.array([node]))
+    offsets, steps = graph.events(np.array([node]), 2**62, True)
     told = past(labels.filter(customer_id=id).drop_nulls(), moment - HORIZON, when="as_of")["as_of"] + HORIZON
     times = pl.concat([past(tables["orders"].filter(customer_id=id), moment)["date"], told]).sort()
     assert offsets.tolist() == [0, len(times)]

@@ -131,6 +131,15 @@ def test_a_saved_model_scores_any_later_day(tables, result, tmp_path):
         vicinal.apply(result, tables, at=at([20])[0])
 
 
+def test_a_model_that_leant_on_past_labels_does_without_them(tables, result):
+    bare = vicinal.apply(result, tables, at=MOMENT)
+    assert vicinal.score(bare, cases(tables)[1], label="label")["log_loss"] < 0.5
+    graph = result.graph
+    read, spare = (each.predictor.model.eras_[-1].columns for each in (result, bare))
+    assert any(graph.derived[name].is_of_labels for name in read if name in graph.derived)
+    assert not any(graph.derived[name].is_of_labels for name in spare if name in graph.derived)
+
+
 def test_compare_backtests(tables):
     found = vicinal.compare(tables, labels=cases(tables)[0], models="lr,extra-trees", **TIMED).results
     assert found.height == 8

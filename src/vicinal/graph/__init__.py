@@ -48,7 +48,7 @@ class Graph:
         edge_value_names: the names of those columns.
         node_tables, edge_records: what the reader made this view from; empty in a graph built by hand.
         database, cases: the same, for several tables or time. The cases are the first nodes.
-        events: under `--as-of`, gives the last events of some nodes, as a fit at some time may read them.
+        events: under `--as-of`, gives the last events of some nodes; see `last_events`.
         context: how many nodes, the last, are of other kinds than the labelled, and are not predicted.
         derived: by attribute, its meaning, if it summarises linked rows.
         notes: what the user should know about how the input was read.
@@ -75,7 +75,7 @@ class Graph:
     edge_records: tuple[EdgeRecords, ...] = ()
     database: Database | None = None
     cases: Cases | None = None
-    events: Callable[[int, np.ndarray], Events] | None = None
+    events: Callable[..., Events] | None = None
     context: int = 0
     derived: dict[str, Derived] = field(default_factory=dict)
     notes: tuple[str, ...] = ()

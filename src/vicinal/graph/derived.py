@@ -24,6 +24,10 @@ class Derived:
     source: str = ""
 
     @property
+    def is_of_labels(self) -> bool:
+        return not self.source and self.route != "moment"
+
+    @property
     def phrase(self) -> str:
         words = " ".join(filter(None, (self.statistic, self.column)))
         return f"{words}, last {self.window}" if self.window else words

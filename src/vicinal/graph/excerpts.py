@@ -105,9 +105,9 @@ def own_rows(graph: Graph) -> Graph:
 
 
 def _events_among(
-    events: Callable[[int, np.ndarray], Events], nodes: np.ndarray, until: int, rows: np.ndarray
+    events: Callable[..., Events], nodes: np.ndarray, rows: np.ndarray, *options: object
 ) -> Events:
-    return events(until, nodes[rows])
+    return events(nodes[rows], *options)
 
 
 def without_edges(graph: Graph, sources: np.ndarray, targets: np.ndarray) -> Graph:

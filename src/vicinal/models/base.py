@@ -163,6 +163,10 @@ class Estimator(Configurable):
         """Return whether it can predict only for the nodes and edges that it was fitted on."""
         return False
 
+    def suited_to(self, graph: Graph) -> Self:
+        """Return this fitted model, or a copy that does without what the graph lacks."""
+        return self
+
     def among_stand_ins(self) -> "Estimator":
         """Return an unfitted copy, set to learn positives against unlabelled nodes."""
         return clone(self)

@@ -67,7 +67,7 @@ STORED = {
     "PathLinear": ("models.linear.paths:PathLinear", f"{_LINEAR} prior_ seed_ reduction_ paths_ scales_"),
     "HistoryDCI": ("models.recurrent.history:HistoryDCI", f"{_MODEL} centres_ scales_ weights_"),
     "Era": ("models.timed.eras:Era", "start objective prior columns models pool"),
-    "Backtested": ("models.timed.backtested:Backtested", f"{_MODEL} eras_ members_ notes_"),
+    "Backtested": ("models.timed.backtested:Backtested", f"{_MODEL} eras_ spare_ members_ notes_"),
     "CorrectAndSmooth": (
         "models.linear.correct_smooth:CorrectAndSmooth",
         f"{_MODEL} base_ correction_ smoothing_",

@@ -85,6 +85,7 @@ def apply(
         graph = _respelled(graph, predictor.model)
         labels = predictor.objective.aligned(graph.labelling)
         graph = graph.with_labels(replace(labels, names=labels.names.alias(predictor.label_name)))
+        predictor = replace(predictor, model=predictor.model.suited_to(graph))
         profile, encoder = predictor.profile, predictor.model.encoder_
         drift = profile.changes(graph, encoder, predictor.objective) if profile else []
         if not allow_drift:

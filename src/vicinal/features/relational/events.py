@@ -10,14 +10,14 @@ from vicinal.graph.database import Events
 _MOST_STEPS, _MOST_VALUES, _MOST_ROUTES = 24, 12, 6
 
 
-def last_events(routes: Routes, until: int, cases: np.ndarray) -> Events:
+def last_events(routes: Routes, cases: np.ndarray, until: int, past_labels: bool) -> Events:
     """Merge the cases' dated children and past labels by time. Categories not common by `until` are gaps."""
     children = map(routes.children, routes.database.links_to(routes.cases.table))
     chosen = [*islice((route for route in (*routes.labels(), *children) if route.is_dated), _MOST_ROUTES)]
     moments, picked = routes.queries().moments[cases], []
     for kind, route in enumerate(chosen):
         past = routes.past(route)
-        owners, places = past.last(_MOST_STEPS // 2, cases)
+        owners, places = past.last(_MOST_STEPS // 2 if route.link or past_labels else 0, cases)
         picked.append([owners, past.stream.times[places], np.full(len(places), kind), places])
     owners, times, kinds, places = np.concatenate([np.empty((4, 0), np.int64), *picked], axis=1)
     order = np.lexsort((times, owners))

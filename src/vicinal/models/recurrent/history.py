@@ -27,6 +27,7 @@ class HistoryDCI(Recurrent, Search):
 
     Args:
         until: the time of the fit. It reads no category that became common later.
+        past_labels: whether those are among the events.
     """
 
     hidden: int = 16
@@ -35,6 +36,7 @@ class HistoryDCI(Recurrent, Search):
     max_epochs: int = 40
     patience: int = 3
     until: int = int(NEVER)
+    past_labels: bool = True
     weights_: LstmWeights = field(init=False)
 
     def reads_labels(self) -> bool:
@@ -74,7 +76,7 @@ class HistoryDCI(Recurrent, Search):
     def _events(self, graph: Graph, nodes: np.ndarray) -> Events:
         if graph.events is None:
             raise InputError("HistoryDCI reads each row's past, so it needs --as-of.")
-        return graph.events(self.until, nodes)
+        return graph.events(nodes, self.until, self.past_labels)
 
     def _steps(
         self, graph: Graph, nodes: np.ndarray, events: Events | None = None

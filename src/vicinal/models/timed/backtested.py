@@ -1,6 +1,7 @@
 """Any model under `--as-of`: fitted at several times, and calibrated and scored on what came after each."""
 
 from collections.abc import Callable, Iterator
+from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Self
@@ -50,6 +51,7 @@ class Backtested(Estimator):
 
     Attributes:
         eras_: in order. The last starts when the last label became known.
+        spare_: the last one fitted again without past labels as inputs, for data that bring none.
     """
 
     model: Estimator
@@ -63,6 +65,7 @@ class Backtested(Estimator):
 
     losses = LOSSES
     proba_ = None
+    spare_: Era | None = None
     reads_attributes = False
     draws_stand_ins = True
     keeps_to_the_past = True
@@ -94,15 +97,19 @@ class Backtested(Estimator):
         wanted = graph.moments[: graph.n_rows][~graph.labelling.is_known[: graph.n_rows]]
         wanted = wanted if self.early else wanted[:0]
         starts = sorted({*periods, last, *early_starts(wanted, times, [*periods, last])}, reverse=True)
-        jobs = [(start, members, budget, seed, periods.get(start, graph.known[:0])) for start in starts]
-        fits = runtime.run_jobs(_fit_and_test, graph, jobs, "Fitting", at_once=4)[::-1]
+        jobs = [(start, members, budget, seed, True, periods.get(start, graph.known[:0])) for start in starts]
+        if has_spare := self.early and cases_of(graph).known_at is not None:
+            jobs.insert(1, (last, members, budget, seed, False, graph.known[:0]))
+        fits = runtime.run_jobs(_fit_and_test, graph, jobs, "Fitting", at_once=4)
+        spare = fits.pop(1)[0] if has_spare else None
 
         self.eras_, tested, pooled = [], list[_Tested](), []
-        for era, test in fits:
+        for era, test in reversed(fits):
             self.eras_.append(_calibrated(era, tested, times, labels.values))
             if era.models and len(test.nodes):
                 tested.append(test)
                 pooled.append(self.eras_[-1].pooled(test.each))
+        self.spare_ = spare and replace(spare, pool=self.eras_[-1].pool)
         self._describe(list(members()), tested, labels.values)
         if (prevalence := read_prevalence(self.prevalence)) is not None:
             objective.check_prevalence(prevalence)
@@ -147,6 +154,13 @@ class Backtested(Estimator):
             )
         return super().predict_proba(graph)
 
+    def suited_to(self, graph: Graph) -> Self:
+        if len(graph.known) or not self.spare_:
+            return self
+        suited = copy(self)
+        suited.eras_ = [*self.eras_[:-1], self.spare_]
+        return suited
+
     def era_numbers(self, moments: np.ndarray) -> np.ndarray:
         return np.searchsorted([era.start for era in self.eras_], moments, "right") - 1
 
@@ -159,7 +173,12 @@ class Backtested(Estimator):
                 found = objective.measures(labels[nodes], proba, objective.decide(proba), own)
                 own |= {metric: measure.value for metric, measure in found.items()}
         self.members_ = [*map(Member, names, final.pool.shares.tolist(), scores)]
-        encoders = [model.encoder_ for era in self.eras_ for model in era.models if model.encoder_]
+        encoders = [
+            model.encoder_
+            for era in (*self.eras_, self.spare_ or final)
+            for model in era.models
+            if model.encoder_
+        ]
         columns = {column.name: column for encoder in encoders for column in encoder.columns}
         needs = dict.fromkeys(name for encoder in encoders for name in encoder.needs)
         self.encoder_ = Encoder(tuple(columns.values()), (), tuple(needs))
@@ -199,7 +218,7 @@ class Backtested(Estimator):
 
 
 def _fit_and_test(
-    graph: Graph, job: tuple[int, Callable[..., dict[str, Estimator]], Budget, int, np.ndarray]
+    graph: Graph, job: tuple[int, Callable[..., dict[str, Estimator]], Budget, int, bool, np.ndarray]
 ) -> tuple[Era, _Tested]:
     *arguments, nodes = job
     era = fit_era(graph, *arguments)  # type: ignore[arg-type]

@@ -92,7 +92,12 @@ def taught_labels(graph: Graph) -> Labels:
 
 
 def fit_era(
-    graph: Graph, start: int, members: Callable[[int], dict[str, Estimator]], budget: Budget, seed: int
+    graph: Graph,
+    start: int,
+    members: Callable[[int], dict[str, Estimator]],
+    budget: Budget,
+    seed: int,
+    past_labels: bool = True,
 ) -> Era:
     """Fit the members on the labels known at `start`. They are pooled evenly."""
     whole, graph = objective_for(graph.labelling), known_by(graph, start)
@@ -111,7 +116,12 @@ def fit_era(
         return Era(start, whole, _bare_prior(whole, labels), [], [], pool)
 
     nodes, rates = _sampled(objective, graph, past, budget.labels, rng)
-    columns = _columns(objective, graph, nodes, start, budget.columns, rng)
+    derived = [
+        name
+        for name, each in graph.derived.items()
+        if (each.since is None or each.since <= start) and (past_labels or not each.is_of_labels)
+    ]
+    columns = _columns(objective, graph, nodes, derived, budget.columns, rng)
     parts = {False: nodes, True: np.sort(_by_moment(graph, nodes)[-max(len(nodes) // _RECENT_PARTS, 300) :])}
     excerpts, models = dict[bool, Graph](), []
     for name, member in members(len(nodes)).items():
@@ -119,7 +129,9 @@ def fit_era(
         if is_recent not in excerpts:
             excerpts[is_recent] = _excerpt(graph, columns, parts[is_recent])
         model = clone(member).set_params(random_state=seed)
-        model.set_params(**{"until": start} if "until" in model.get_params() else {})
+        model.set_params(
+            **{"until": start, "past_labels": past_labels} if "until" in model.get_params() else {}
+        )
         owners = cases_of(graph).rows[parts[is_recent]]
         model.fit(excerpts[is_recent], validation=_validation(model, excerpts[is_recent], owners, rng))
         if rates is not None:
@@ -156,11 +168,15 @@ def _sampled(
 
 
 def _columns(
-    objective: Objective, graph: Graph, nodes: np.ndarray, start: int, count: int, rng: np.random.Generator
+    objective: Objective,
+    graph: Graph,
+    nodes: np.ndarray,
+    derived: list[str],
+    count: int,
+    rng: np.random.Generator,
 ) -> list[str]:
-    """Return the rows' own attributes, and the most telling of those derived from what was known by then."""
+    """Return the rows' own attributes, and the most telling of these derived ones."""
     own = [name for name in graph.attributes.columns if name not in graph.derived]
-    derived = [name for name, each in graph.derived.items() if each.since is None or each.since <= start]
     if len(derived) > count:
         sample = _sampled(objective, graph, nodes, _MOST_SCREENED, rng)[0]
         table = np.array([graph.attributes[name].to_numpy()[sample] for name in derived]).T
