@@ -3,11 +3,13 @@
 import argparse
 import importlib
 
-TIMINGS = ["lstm_epoch", "gcn_epoch", "models", "workflows", "auto"]
+TIMINGS = ["lstm_epoch", "gcn_epoch", "models", "workflows", "auto", "cliffs"]
 OTHERS = [
     "scale",
     "sources",
     "accuracy",
+    "few_labels",
+    "sweep",
     "estimate",
     "decisions",
     "tasks",

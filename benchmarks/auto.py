@@ -47,4 +47,5 @@ def main(graphs=()):
         return
     table = show(map(row, graphs or public_graphs()))
     totals = table.select(pl.col("^.*, s$", "as a process").sum(), pl.col("^.*(score|best peer)$").mean())
+    totals = totals.with_columns(share=pl.col("standard, s") / pl.col("peers, s"))
     show(totals.iter_rows(named=True))

@@ -31,6 +31,10 @@ def public_graphs():
     return sorted(path.parent.name for path in SHARED.glob("data/*/nodes.parquet"))
 
 
+def further_graphs():
+    return sorted(path.parent.name for path in SHARED.glob("tasks/classes/*/nodes.parquet"))
+
+
 def available(*names):
     """Return those of the graphs that are synthetic or lie beside the checkout."""
     return [name for name in names if name in SYNTHETIC or name in public_graphs()]
@@ -40,7 +44,7 @@ def available(*names):
 def folder(name):
     """Return the folder of a graph's nodes.parquet, edges.parquet and truth.parquet."""
     if name not in SYNTHETIC:
-        return SHARED / "data" / name
+        return SHARED / ("tasks/classes" if name in further_graphs() else "data") / name
     tables = example_tables(**SYNTHETIC[name], seed=7)
     if name == "synthetic-classes":  # each class is cut in ten by one attribute
         ages = tables["truth"].with_columns(age=tables["nodes"]["account_age_days"].fill_null(0))

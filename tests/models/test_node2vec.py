@@ -52,7 +52,6 @@ def test_walks_cross_a_large_hub_and_turn_back_at_its_leaves():
 
 @pytest.fixture(scope="module")
 def fitted():
-    pytest.importorskip("gensim")
     graph, truth = planted(300, signal=0, agreement=0.95)
     return graph, truth, Logistic(node2vec=True).fit(graph)
 

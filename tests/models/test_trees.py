@@ -17,7 +17,7 @@ from vicinal.graph.labels import UNKNOWN
 from vicinal.kernels import SOFTMAX, SQUARED
 from vicinal.kernels.growing import BINS, Growth, boost, grow_at_random
 from vicinal.models.registry import make_model
-from vicinal.models.trees.boosted import _binned
+from vicinal.models.trees.boosting import _binned
 from vicinal.models.trees.forest import Forest
 
 
@@ -30,7 +30,7 @@ def table(outputs):
 def boosted(inputs, targets, scores, loss, growth):
     directions = np.eye(2, targets.shape[1], dtype="f4")
     arguments = _binned(inputs), np.arange(5, dtype="u4"), directions, 0, growth, loss, targets, scores
-    return Forest.grown(boost, growth.leaves, targets.shape[1], *arguments)
+    return Forest.grown(boost, growth.leaves, targets.shape[1], *arguments, np.zeros(5))
 
 
 @pytest.mark.parametrize(("outputs", "leaves"), [(1, 2), (1, 9), (2, 6)])

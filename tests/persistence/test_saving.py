@@ -47,8 +47,6 @@ def saved(graph, path):
 
 @pytest.mark.parametrize("name", MODELS)
 def test_every_model_predicts_the_same_once_saved(name, graph, path):
-    if name.endswith("n2v"):
-        pytest.importorskip("gensim")
     settings = {key: BRIEF[key] for key in BRIEF.keys() & make_model(name).get_params()}
     result = vicinal.predict(
         graph, model=name, settings=settings, effort="quick", estimate=False, coverage=0.8

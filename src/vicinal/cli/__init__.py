@@ -1,5 +1,7 @@
 """The command line. A command imports its workflow when it runs, so that start-up and `--help` stay quick."""
 
+import atexit
+import gc
 import io
 import sys
 from typing import Annotated, Any
@@ -68,6 +70,10 @@ def _vicinal(
 
 def main(arguments: list[str] | None = None) -> None:
     """Run a command and exit: with status 2 for a fault in the input, and 130 after Ctrl-C."""
+    if arguments is None:  # the process is ours
+        # Imports make half a million objects that stay. Searching them for garbage is a fifth of a short run.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a class's name may not fit its encoding
     try:

@@ -3,21 +3,22 @@
 import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass
-from types import ModuleType
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from vicinal import runtime
-from vicinal.errors import InputError, import_extra
+from vicinal.errors import InputError
+from vicinal.features.positions import unit_rows
 from vicinal.graph import Graph
 from vicinal.graph.store import Stored
+from vicinal.kernels.buffers import aligned_zeros
+from vicinal.kernels.skip_gram import DIMENSIONS, learn_walks
 from vicinal.kernels.walks import END, fill_walks
 
-DIMENSIONS = 128
-_WINDOW = 5
+_TICKETS = 16  # to a node, on average, in the table that negatives are drawn from
 _RATES = (0.025, 0.0001)  # skip-gram's first and last learning rate
-_STEPS_AT_ONCE = 100_000  # about a second of skip-gram, between chances to stop
+_STEPS_AT_ONCE = 100_000  # of skip-gram, between chances to stop
 
 
 @dataclass(frozen=True)
@@ -34,10 +35,6 @@ class Embedding:
                 "this graph has other nodes or edges. Train it on this graph, or use a model without +n2v."
             )
         return self.vectors
-
-
-def import_gensim() -> ModuleType:
-    return import_extra("gensim.models", extra="node2vec", needed_for="node2vec")
 
 
 @Stored
@@ -63,29 +60,24 @@ def random_walks(graph: Graph, p: float, q: float, walks: int, walk_length: int)
 
 
 def _skip_gram(graph: Graph, p: float, q: float, walks: int, walk_length: int) -> np.ndarray:
-    # With more than one worker, the order of the updates and so the result would vary.
-    model = import_gensim().Word2Vec(
-        vector_size=DIMENSIONS, window=_WINDOW, sg=1, min_count=0, workers=1, seed=0
-    )
-    visits = np.zeros(graph.n_nodes, np.int64)
+    visits = np.zeros(graph.n_nodes)
     for batch in random_walks(graph, p, q, 1, walk_length):
         np.add.at(visits, batch[batch != END], 1)
-    model.build_vocab_from_freq(dict(enumerate(visits.tolist())))
+    # A node is drawn as a negative in proportion to its visits to the power of 3/4.
+    running, size = np.cumsum(visits**0.75), _TICKETS * graph.n_nodes
+    negatives = np.searchsorted(running, (np.arange(size) + 0.5) / size * running[-1]).astype(np.int32)
+    vectors, contexts = aligned_zeros(2, graph.n_nodes, DIMENSIONS)
+    vectors += (np.random.default_rng(0).random(vectors.shape, np.float32) - 0.5) * (2 / DIMENSIONS)
 
     done = 0
     with runtime.tracking("node2vec") as advance:
         for batch in random_walks(graph, p, q, walks, walk_length):
             first, last = np.interp([done, done + len(batch)], [0, walks * graph.n_nodes], _RATES)
-            # Skip-gram passes over END, which is not in its vocabulary.
-            model.train(
-                batch.tolist(), total_examples=len(batch), epochs=1, start_alpha=first, end_alpha=last
-            )
+            # On one thread: with more, the order of the updates and so the result would vary.
+            learn_walks(batch, negatives, first, last, done, vectors, contexts)
             done += len(batch)
             advance()
-
-    vectors = model.wv.vectors[np.argsort(model.wv.index_to_key)]
-    vectors *= (graph.degrees > 0)[:, None] / np.linalg.norm(vectors, axis=1, keepdims=True)
-    return vectors
+    return unit_rows(vectors) * (graph.degrees > 0)[:, None]
 
 
 def _links(graph: Graph) -> csr_array:

@@ -12,6 +12,7 @@ from typing import Any
 
 from numba import config, njit
 from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core.runtime import rtsys
 
 
 def cached_jit(**options: Any) -> Callable[[Callable[..., Any]], Any]:
@@ -34,9 +35,12 @@ class _Cache(FunctionCache):
         name = f"{self._impl.filename_base}.{_digest()}"
         self._cache_file = IndexDataCacheFile(self.cache_path, name, _digest())
 
-    def load_overload(self, *arguments: Any) -> Any:
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        # Numba would first import all that it can compile, which takes longer than a small prediction.
+        # Finished machine code needs only the allocator.
+        rtsys.initialize(context)
         try:
-            return super().load_overload(*arguments)
+            return self._load_overload(signature, context)
         except (OSError, EOFError, pickle.UnpicklingError):  # a crash cut a file short
             with suppress(OSError):
                 self.flush()

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from vicinal.kernels.simd import kernel
+from vicinal.kernels.simd import EDGE, LANES, kernel, load, store
 
 _ROWS = 64  # walk this many rows down a tree together: no branch is taken, so their steps overlap
 
@@ -29,5 +29,7 @@ def add_leaves(
                     above = block[row, splits[node, 0]] > thresholds[node]
                     places[row] = splits[node, np.uint64(1 + above)]
             for row in range(len(block)):
-                for column in range(values.shape[1]):
-                    scores[first + row, trees[tree, 2] + column] += values[places[row], column]
+                for at in range(0, values.shape[1], LANES):
+                    column = trees[tree, 2] + at
+                    sums = load(scores, first + row, column, EDGE) + load(values, places[row], at, EDGE)
+                    store(scores, first + row, column, EDGE, sums)

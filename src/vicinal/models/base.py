@@ -85,6 +85,7 @@ class Estimator(Configurable):
 
     losses: ClassVar[tuple[Loss, ...]] = (SOFTMAX,)
     reads_attributes: ClassVar[bool] = True
+    is_light: ClassVar[bool] = False  # a fit costs about as much as a regression
     compacts: ClassVar[bool] = False
     draws_stand_ins: ClassVar[bool] = False
     keeps_to_the_past: ClassVar[bool] = False

@@ -58,10 +58,10 @@ _PROSPECTS = {
     "dci-wide": _Prospect("quick", most_cells=np.inf, tasks=("class", "number")),
     "trees": _Prospect("quick", needs_edges=False, tasks=("class", "number", "positive")),
     "appnp": _Prospect("thorough", _NARROW, needs_attributes=True, smooths=True, most_size=3e6),
-    "gcn": _Prospect(
-        "standard", _NARROW, needs_attributes=True, smooths=True, most_size=3e6, tasks=("class",)
+    "gcn": _Prospect("thorough", _NARROW, smooths=True, most_size=3e6),
+    "kernel-all": _Prospect(
+        "quick", needs_attributes=True, smooths=True, costly=False, most_size=3e6, tasks=("class",)
     ),
-    "kernel-all": _Prospect("quick", needs_attributes=True, costly=False, most_size=3e6, tasks=("class",)),
     "kernel": _Prospect("quick", smooths=True, costly=False, most_size=3e6, tasks=("class",)),
     "prototypes": _Prospect(
         "quick", needs_edges=False, costly=False, most_size=1e7, most_labels=30, tasks=("class",)
@@ -89,14 +89,16 @@ _FOR_TABLES: dict[str, dict[str, Any]] = {
 _FOR_FEW_LABELS = ("lp", "sgc")  # they need no validation, and learn from one label a class
 _FEW_TO_A_CLASS = 8
 _FOR_FEW_POSITIVES = ("walk", "connectivity", "sgc")
-_QUICKER: dict[str, dict[str, Any]] = {
-    "trees": {"learning_rate": 0.2},
-    "extra-trees": {"trees": 32},
-    "dci-wide": {"max_rounds": 1},
+_QUICKER: dict[str, dict[str, dict[str, Any]]] = {
+    "quick": {"trees": {"learning_rate": 0.2}, "extra-trees": {"trees": 32}, "dci-wide": {"max_rounds": 1}},
+    "standard": {_DEEP: {"hidden": 16}},
+    "thorough": {},
 }
 
 _LEAST_SHARE = {"quick": 0.1, "standard": 0.04, "thorough": 0.0}
+_DEEP_SHARE = 0.15
 _LABELS_TO_DROP, _LABELS_TO_DEEPEN = 300, 100  # in the first fold; fewer cannot tell
+_MANY = 10  # outputs; among more, a label tells more, and a member costs more
 _CLEAR_GAIN = 0.08  # in relative log loss
 
 
@@ -156,9 +158,8 @@ class Auto(Blend):
             for name in suited
             if name not in too_costly
         }
-        # On the adjacency alone, sgc slowly learns what positions hold. With attributes, gcn covers it.
-        if not thorough and ("gcn" in members or (members.keys() & {"gp", "kernel"} and not has_attributes)):
-            members.pop("sgc", None)
+        if members.keys() & {"gp", "kernel"} and not (has_attributes or thorough):
+            members.pop("sgc", None)  # on the adjacency alone, it learns what positions hold, slowly
         notes = []
         if too_costly and (is_large(graph) or too_costly != [_DEEP]):
             notes.append(
@@ -168,7 +169,7 @@ class Auto(Blend):
         return Plan(members or {"lr": self._make("lr")}, folds, folds, 2 if is_large(graph) else None, notes)
 
     def _make(self, name: str) -> Estimator:
-        quicker = _QUICKER.get(name, {}) if self.effort == "quick" else {}
+        quicker = _QUICKER[self.effort].get(name, {})
         return make_model(name, _PROSPECTS[name].settings | quicker, device=self.device)
 
     def _choose(self, run: CrossFit, plan: Plan) -> tuple[dict[str, Estimator], np.ndarray]:
@@ -178,7 +179,7 @@ class Auto(Blend):
         if self.effort == "thorough":
             return plan.members, nobody
         may_deepen = _DEEP in plan.members and len(pilot) >= _LABELS_TO_DEEPEN
-        may_drop = len(pilot) >= _LABELS_TO_DROP
+        may_drop = len(pilot) >= (_LABELS_TO_DEEPEN if self.objective_.width > _MANY else _LABELS_TO_DROP)
         if len(run.folds) == 1 or not (may_deepen or may_drop):
             return members, nobody
         run.extend(members, folds=1)
@@ -190,23 +191,20 @@ class Auto(Blend):
             members = {
                 name: model
                 for (name, model), share in zip(members.items(), shares, strict=True)
-                if share >= _LEAST_SHARE[self.effort] or not _PROSPECTS[name].costly
+                if share >= (_DEEP_SHARE if name == _DEEP else _LEAST_SHARE[self.effort])
+                or not _PROSPECTS[name].costly
             }
         return members or plan.members, pilot
 
 
 def _needs_more_than_smoothing(run: CrossFit) -> bool:
-    """Return whether the edges help in a way that neither the attributes nor alike neighbours explain.
+    """Return whether the edges help in a way that no blend of attributes and alike neighbours explains.
 
     Only then is the deep network worth its cost. Trees are left out of this test: they can win on attributes
     alone.
     """
-    plain, relational = [np.inf], [np.inf]
-    for name in run.fits:
-        prospect, (labels, outputs) = _PROSPECTS[name], run.calibrated(name)
-        loss = run.objective.loss.mean(outputs, run.objective.targets(labels))
-        if prospect.smooths or (prospect.needs_attributes and not prospect.needs_edges):
-            plain.append(loss)
-        elif prospect.needs_edges:
-            relational.append(loss)
-    return min(relational) < (1 - _CLEAR_GAIN) * min(plain)
+    plain = [name for name in run.fits if _PROSPECTS[name].smooths or _PROSPECTS[name].needs_attributes]
+    relational = [name for name in run.fits if name not in plain and _PROSPECTS[name].needs_edges]
+    if not plain or not relational:
+        return False
+    return min(run.pooled_loss([name]) for name in relational) < (1 - _CLEAR_GAIN) * run.pooled_loss(plain)

@@ -16,7 +16,6 @@ from vicinal.models.ensemble.transfer import Sides
 from vicinal.models.linear.logistic import Logistic
 from vicinal.models.settings import check_choice, clone, settings
 from vicinal.models.trees.boosted import Trees
-from vicinal.models.trees.extra import ExtraTrees
 from vicinal.objectives.base import Objective
 from vicinal.scoring.footing import Footing
 from vicinal.scoring.held_out import HeldOut, Outlook, Shift
@@ -28,7 +27,6 @@ from vicinal.scoring.splitters import Fold
 
 _FEWEST_LABELS = 16  # with fewer, none can be spared
 _AMPLE_LABELS = 10_000  # held-out labels past this many would barely change a weight or an interval
-_MOST_BOOSTED = 10  # outputs, in a model of the attributes alone: boosting grows a tree for each
 _MOST_CELLS = 250_000  # nodes times outputs, on which the folds' predictions are compared
 _LARGE = 3_000_000  # nodes plus entries of the adjacency, from which only enough folds are run
 
@@ -271,19 +269,21 @@ def is_large(graph: Graph) -> bool:
     return graph.n_nodes + graph.adjacency.nnz >= _LARGE
 
 
-def attribute_models(graph: Graph, objective: Objective) -> dict[str, Estimator]:
-    """Return unfitted models that ignore the edges; none if the graph has no attributes."""
+def attribute_models(graph: Graph, *, light: bool = False) -> dict[str, Estimator]:
+    """Return unfitted models that ignore the edges; none if the graph has no attributes.
+
+    Beside a `light` model, trees would cost many times as much as it does, and would not be its like.
+    """
     features = encoder_for(graph).transform(graph)
-    trees: dict[str, Estimator] = {}
-    if features.dense.size and objective.width > _MOST_BOOSTED:
-        trees = {"extra-trees": ExtraTrees(hops=0, trees=32)}
-    elif features.dense.size and objective.loss in Trees.losses:
-        trees = {"trees": Trees(hops=0, learning_rate=0.15)}
-    return trees | {"lr": Logistic()} if features.width else {}
+    models: dict[str, Estimator] = {"lr": Logistic()} if features.width else {}
+    if features.dense.size and not light:
+        return {"trees": Trees(hops=0, learning_rate=0.15)} | models
+    return models
 
 
 def _on_attributes_alone(run: CrossFit, members: dict[str, Estimator], footing: Footing) -> np.ndarray | None:
-    if not (models := attribute_models(run.graph, run.objective)):
+    light = len(run.fits) == 1 and all(model.is_light for model in members.values())
+    if not (models := attribute_models(run.graph, light=light)):
         return None
     shared = [
         name for name in models if name in members and _settings(members[name]) == _settings(models[name])

@@ -97,6 +97,12 @@ class CrossFit:
         nodes, evidences = self.held_out([name], folds)
         return self.graph.labels[nodes], self.objective.loss.link(self.pool([name], folds).scores(evidences))
 
+    def pooled_loss(self, names: list[str]) -> float:
+        """Return the loss on the first fold of a pool that was fitted to it."""
+        loss, (nodes, evidences) = self.objective.loss, self.held_out(names, 1)
+        outputs = loss.link(self.pool(names, 1).scores(evidences))
+        return loss.mean(outputs, self.objective.targets(self.graph.labels[nodes]))
+
     def _counts(self, nodes: np.ndarray) -> np.ndarray:
         return np.ones(len(nodes)) if self.counts is None else self.counts[nodes]
 

@@ -30,6 +30,7 @@ class LinearModel(Estimator):
     """
 
     losses = LOSSES
+    is_light = True
     searched: ClassVar[tuple[str, ...]] = ("C",)  # the settings that validation nodes choose, if None
 
     C: float | None = None

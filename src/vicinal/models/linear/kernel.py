@@ -40,6 +40,8 @@ class KernelRidge(Estimator):
     penalty: float | None = None
     random_state: int | None = 0
 
+    is_light = True
+
     def _check_settings(self) -> None:
         for name in ("position", "role", "attributes", "region"):
             check_number(self, name, 0, 100)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from vicinal.features.node2vec import embed, import_gensim
+from vicinal.features.node2vec import embed
 from vicinal.graph import Graph
 from vicinal.kernels.products import Matrix
 from vicinal.models.linear.base import LinearModel, PenaltySearch
@@ -39,9 +39,7 @@ class OnAttributes(LinearModel):
         check_number(self, "p", 0.01, 100)
         check_number(self, "q", 0.01, 100)
         check_number(self, "walks", 1, whole=True)
-        check_number(self, "walk_length", 2, 10_000, whole=True)  # gensim cuts a longer sentence
-        if self.node2vec:
-            import_gensim()
+        check_number(self, "walk_length", 2, 10_000, whole=True)
 
     def _embed(self, graph: Graph) -> None:
         self.embedding_ = (

@@ -39,6 +39,7 @@ class LabelPropagation(Search):
 
     reads_attributes = False
     losses = LOSSES
+    is_light = True
     lifts_ = False  # in a model that was saved before there was `lift`
 
     prior_weight: float | None = 0.0

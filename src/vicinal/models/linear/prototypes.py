@@ -43,6 +43,8 @@ class Prototypes(Estimator):
     rounds: int = 8
     random_state: int | None = 0
 
+    is_light = True
+
     def _check_settings(self) -> None:
         check_number(self, "rounds", 0, 1000, whole=True)
 

@@ -23,6 +23,7 @@ class Proximity(Search):
 
     losses = (SOFTMAX, LOGISTIC)
     reads_attributes = False
+    is_light = True
 
     def _members(self, graph: Graph) -> np.ndarray:
         """Return (nodes, outputs) flags. Stand-ins are no class's members."""

@@ -14,7 +14,8 @@ from vicinal.models.trees.tabular import OnTable
 from vicinal.scoring.losses import LOSSES
 
 _VALIDATE_EVERY = 10
-_ROUNDS_WITHOUT_VALIDATION = 50
+_FEWEST_ROUNDS = 50  # also those run without validation
+_MOST_STEPS = 15_000  # rounds times outputs
 
 
 @settings
@@ -59,7 +60,7 @@ class Trees(OnTable, Search):
         shape = Shape(self.leaves, self.learning_rate, self.column_share, self.random_splits)
         booster = Booster(objective, table(graph.known), targets, self.tempering_.baseline, shape, rng)
         rows, scores, forests = table(validation), np.zeros((len(validation), width)), []
-        most = self.max_rounds if len(validation) else min(self.max_rounds, _ROUNDS_WITHOUT_VALIDATION)
+        most = min(self.max_rounds, max(_MOST_STEPS // width * bool(len(validation)), _FEWEST_ROUNDS))
         for _ in checkpoints(booster.grow, most, _VALIDATE_EVERY):
             forests.append(Forest.joined(booster.trees))
             booster.trees.clear()

@@ -9,7 +9,6 @@ from vicinal.kernels.growing import BINS, Binned, Growth, boost, fill_bins, find
 from vicinal.kernels.threads import spread
 from vicinal.models.trees.forest import Forest, sketch_directions
 from vicinal.objectives.base import Objective
-from vicinal.scoring.losses import SOFTMAX
 
 _MOST_ROWS = 50_000  # past this, each tree sees a sample
 _MOST_SORTED = 20_000  # rows, to place the bins
@@ -43,8 +42,9 @@ class Booster:
             int(np.clip(size // 30, 1, 15)),
             _MOST_ROWS / size,
             min(size / 40, 8.0),
-            # Each of two classes takes half the step, since only their difference counts.
-            float(shape.learning_rate) / (2 if objective.loss is SOFTMAX and width == 2 else 1),
+            # Two classes each take half the step, since only their difference counts. Among many, a tree
+            # serves only a few, and they take longer steps.
+            float(shape.learning_rate * (np.clip(np.sqrt(width / 3), 1, 3) if width > 2 else 1 / width)),
             bool(shape.random_splits),
         )
         self._varying, self.credits = (

@@ -6,7 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from vicinal.kernels.buffers import aligned_zeros
 from vicinal.kernels.forest import add_leaves
+from vicinal.kernels.simd import LANES
 from vicinal.kernels.threads import spread
 from vicinal.models.base import require_fit
 from vicinal.objectives.base import Objective
@@ -54,12 +56,11 @@ class Forest:
         require_fit(self.splits.dtype == self.trees.dtype == np.uint32)
         require_fit(bool((self.splits < (inputs.shape[1], nodes, nodes)).all()))
         require_fit(bool((self.trees < (nodes, nodes, last_column + 1)).all()))
-        sums, arrays = (
-            np.zeros((len(inputs), outputs)),
-            (self.splits, self.thresholds, self.values, self.trees),
-        )
+        # Rows of whole vectors: sums into rows that share one stall the processor.
+        sums = aligned_zeros(len(inputs), -(-outputs // LANES) * LANES)
+        arrays = self.splits, self.thresholds, np.ascontiguousarray(self.values, np.float32), self.trees
         spread(add_leaves, len(inputs), len(inputs) * int(self.trees[:, 1].sum()), inputs, *arrays, sums)
-        return sums
+        return sums[:, :outputs].astype(np.float64)
 
 
 def sketch_directions(objective: Objective, rng: np.random.Generator) -> np.ndarray:
