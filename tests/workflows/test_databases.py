@@ -150,6 +150,71 @@ def test_a_linked_column_or_table_that_gives_the_label_away_is_left_out(bank):
     assert "closures" not in vicinal.apply(result, tables).graph.database.tables
 
 
+def owners_and_rows(size=200):
+    rng = np.random.default_rng(0)
+    is_bad, owner = rng.random(size) < 0.4, rng.integers(size, size=5 * size)
+    accounts = pl.DataFrame(
+        {"account_id": range(size), "bad": [*is_bad[:120].tolist(), *[None] * (size - 120)]}
+    )
+    return is_bad, accounts, pl.DataFrame({"account_id": owner}), rng
+
+
+@pytest.mark.parametrize("kind", ["words", "categories", "tags", "short vector", "long vector", "hour"])
+def test_every_kind_of_column_in_a_child_table_is_learnt_from(kind):
+    is_bad, accounts, rows, rng = owners_and_rows()
+    bad = is_bad[rows["account_id"].to_numpy()]
+    terms = np.char.add(
+        "w", (rng.integers(30, size=(len(bad), 4)) + 30 * np.outer(bad, [1, 0, 0, 0])).astype(str)
+    )
+    cells = {
+        "words": [*map(" ".join, terms)],
+        "categories": terms[:, 0],
+        "tags": terms.tolist(),
+        "short vector": rng.normal(bad[:, None], size=(len(bad), 3)),
+        "long vector": rng.normal(bad[:, None] / 2, size=(len(bad), 20)),
+        "hour": np.datetime64("2024-01-01", "us")
+        + (24 * rng.integers(300, size=len(bad)) + rng.integers(12, size=len(bad)) + 8 * bad).astype("m8[h]"),
+    }[kind]
+    tables = {"accounts": accounts, "payments": rows.with_columns(cell=pl.Series(cells))}
+    result = vicinal.predict(tables, label="bad", model="lr", estimate=False, explain=True)
+    assert (result.predictions["bad"].to_numpy() == is_bad)[120:].mean() > 0.85
+    assert "cell" in result.predictions["reasons"][-1][0]
+    backwards = tables | {"payments": tables["payments"].reverse().rename({"cell": "Cell"})}
+    np.testing.assert_allclose(vicinal.apply(result, backwards).proba, result.proba, atol=1e-4)
+    emptied = tables | {"payments": rows.with_columns(cell=None)}
+    assert vicinal.apply(result, emptied, allow_drift=True).predictions.height == 200
+    with pytest.raises(InputError, match=r"column payments\.cell, which is missing"):
+        vicinal.apply(result, tables | {"payments": rows})
+
+
+@pytest.mark.parametrize("leak", ["refunds", "accounts.shop_id"])
+def test_honest_columns_beyond_a_leaking_link_or_table_are_kept(leak):
+    _, accounts, payments, rng = owners_and_rows(400)
+    shops = pl.DataFrame({"shop_id": range(20), "rating": rng.random(20)})
+    shop = pl.int_range(pl.len()) % 20
+    tables = {"accounts": accounts, "shops": shops, "payments": payments.with_columns(shop_id=shop)}
+    if leak == "refunds":
+        tables[leak] = accounts.filter("bad").select("account_id", shop_id=shop, fee=shop * 1.5)
+    else:
+        tables["accounts"] = accounts.with_columns(shop_id=pl.when("bad").then(shop))
+    graph = Graph.from_tables(tables, label="bad")
+    assert [*graph.left_out] == [leak]
+    assert "payments > shops: mean rating" in graph.derived
+    assert not Graph.from_tables(tables, label="bad", keep=leak).left_out
+    with pytest.raises(InputError, match="No table has a column 'refund' "):
+        Graph.from_tables(tables, label="bad", keep="refund")
+
+
+def test_a_shared_value_names_no_edge_and_equal_degrees_are_no_shift():
+    is_bad, _, _, rng = owners_and_rows(600)
+    edges = pl.DataFrame({"source": np.arange(600) % 30, "target": 30 + np.arange(600) // 30})
+    labels = edges.with_columns(bad=is_bad).sample(333, seed=0)
+    edges = edges.with_columns(device=rng.integers(90, size=600))
+    result = vicinal.predict(edges, labels=labels, label="bad", link="device", model="lr")
+    assert result.predictions.columns[:3] == ["source", "target", "bad"]
+    assert not any("unlike" in warning for warning in result.summary["warnings"])
+
+
 def test_a_bipartite_graph_predicts_one_side_under_its_own_ids():
     users = pl.DataFrame({"user": range(40), "label": ["a", "b"] * 15 + [None] * 10})
     edges = pl.DataFrame({"user": range(44), "item": [user % 2 for user in range(44)]})

@@ -147,7 +147,7 @@ class Columns:
 
     def _say(self, question: Question, leads: np.ndarray, row: int) -> str:
         title, node = self.titles[leads[row]], question.nodes[row]
-        if title in self._graph.derived:
+        if title in self._graph.derived and self._graph.attributes.schema[title].is_numeric():
             usual = self._value(title, self._typical[leads[row]])
             return self._summaries.say(title, int(self._wholes[node]), usual, question.aim(row))
         said, kind = self.phrase(node, [leads[row]]), self._kinds.get(title)

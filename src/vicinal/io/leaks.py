@@ -42,8 +42,10 @@ def leaking_columns(graph: Graph, shown: Labels) -> list[str]:
 def without_columns(graph: Graph, leaking: Sequence[str]) -> Graph:
     if not leaking:
         return graph
+    tables = graph.database.tables if graph.database else ()
     notes = [
-        f"The column {name!r} was left out: it restates the label on labelled rows and is blank elsewhere. "
+        f"The {'table' if name in tables and name not in graph.attributes else 'column'} {name!r} was left "
+        "out: it restates the label on labelled rows and is blank elsewhere. "
         f"To learn from it, pass {flag('keep', name)}."
         for name in leaking
     ]
@@ -79,6 +81,7 @@ def _forgetting(schema: Schema, names: list[str]) -> Schema:
         ]
         for part in ("key", "link", "time")
     }
+    kept["link"] = [entry for entry in kept["link"] if entry not in names]
     return replace(schema, ignore=(*schema.ignore, *sorted(set(names))), summarised=None, **kept)
 
 

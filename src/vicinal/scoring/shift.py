@@ -21,9 +21,11 @@ def gap(first: np.ndarray, second: np.ndarray, weights: np.ndarray | None = None
         return 0.0
     weights = np.ones(len(first)) if weights is None else weights
     both, size = np.r_[first, second].astype(np.float64), effective_size(weights)
+    if not np.ptp(both):  # rounding would give equal values a variance, and a gap
+        return 0.0
     # One more node at the far end keeps a rare value from seeming sure.
     variance = (both.var() + np.ptp(both) ** 2 / min(size, len(second))) * (1 / size + 1 / len(second))
-    return float((np.average(first, weights=weights) - second.mean()) / variance**0.5) if variance else 0.0
+    return float((np.average(first, weights=weights) - second.mean()) / variance**0.5)
 
 
 def effective_size(weights: np.ndarray) -> float:

@@ -151,6 +151,15 @@ def test_distinctive_values_link_whatever_their_name():
     assert read(tables)[2].link == ("flights.dest=airports.iata", "flights.origin=airports.iata")
 
 
+def test_tables_with_the_very_same_plain_ids_are_one_to_one():
+    def table(rows):
+        return {"id": range(1, rows + 1), "x": [0.5] * rows}
+
+    tables = {"users": table(60), "scores": table(60), "products": table(60), "colours": table(59)}
+    assert links_of({name: tables[name] for name in ("users", "scores", "colours")}) == {"scores.id": "users"}
+    assert links_of({name: tables[name] for name in ("users", "products")}) == {}
+
+
 def test_doubt_is_a_question_and_each_answer_works():
     tables, _, _ = built({"buyers": "100 id", "sellers": "100 id", "calls": "900 - caller_id>buyers n<9"})
     (_, yes), (_, no) = advice(tables, "calls.caller_id fit the ids of buyers and sellers")

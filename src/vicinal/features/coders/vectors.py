@@ -16,7 +16,9 @@ _AGREEMENT = 0.99  # if this share of the lists have one length, the others are 
 
 def holds_vectors(column: pl.Series, inner: Any) -> bool:
     """Return whether lists of type `inner` are measurements. Whole numbers in ragged lists are tags."""
-    return inner.is_float() or ((inner.is_numeric() or inner == pl.Boolean) and _size(column) is not None)
+    return inner.is_float() or (
+        (inner.is_numeric() or inner == pl.Boolean) and vector_size(column) is not None
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,8 +31,10 @@ class Vectors(Coder):
 
     @classmethod
     def fit(cls, column: pl.Series) -> Self:
-        size = _size(column)
-        return cls(column.name, size, Scaling.fit(_table(column[sample_rows(len(column), size or 1)], size)))
+        size = vector_size(column)
+        return cls(
+            column.name, size, Scaling.fit(vector_table(column[sample_rows(len(column), size or 1)], size))
+        )
 
     @property
     def columns(self) -> list[Column]:
@@ -38,17 +42,17 @@ class Vectors(Coder):
         return [column_read(self.name, kind, len(self.scaling.origins), CONSTANT)]
 
     def encode(self, graph: Graph, rows: slice) -> np.ndarray:
-        return self.scaling(_table(graph.attributes[self.name][rows], self.size))
+        return self.scaling(vector_table(graph.attributes[self.name][rows], self.size))
 
 
-def _size(column: pl.Series) -> int | None:
+def vector_size(column: pl.Series) -> int | None:
     if isinstance(column.dtype, pl.Array):
         return column.dtype.size
     counts = np.bincount(column.list.len().drop_nulls().to_numpy())[1:]
     return int(counts.argmax()) + 1 if counts.any() and counts.max() >= _AGREEMENT * counts.sum() else None
 
 
-def _table(column: pl.Series, size: int | None) -> np.ndarray:
+def vector_table(column: pl.Series, size: int | None) -> np.ndarray:
     """Return a row of float64 values a list. An absent or empty list gives gaps."""
     expected = f"lists of {size} numbers" if size else "lists of numbers"
     lists = converted(column, pl.List(pl.Float64), expected)

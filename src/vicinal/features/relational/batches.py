@@ -38,10 +38,11 @@ def columns_of(
 ) -> tuple[list[pl.Series], dict[str, Derived]]:
     """Compute the first batches: fewer as the `counted` rows grow, or those that hold a `wanted` name."""
     budget = MOST_COLUMNS if wanted is not None else _MOST_CELLS // max(counted, 1)
+    budget = min(max(budget, _FEWEST_COLUMNS), MOST_COLUMNS)
     chosen, derived, seen = list[Batch](), dict[str, Derived](), set[str]()
     for batch in batches:
         names = [meaning.name for meaning in batch.meanings]
-        if len(seen) >= np.clip(budget, _FEWEST_COLUMNS, MOST_COLUMNS):
+        if len(seen) >= budget:
             break
         if seen.isdisjoint(names) and (wanted is None or any(name in wanted for name in names)):
             chosen.append(batch)
@@ -72,5 +73,5 @@ def up_name(database: Database, link: Link) -> str:
 
 
 def _is_only(database: Database, link: Link) -> bool:
-    alike = [other for other in database.links_from(link.child) if other.parent == link.parent]
+    alike = [other for other in database.links if {other.child, other.parent} == {link.child, link.parent}]
     return len(alike) == 1 and link.child != link.parent

@@ -9,12 +9,11 @@ import numpy as np
 from vicinal.features.relational.batches import Batch, down_name, in_turn, up_name
 from vicinal.features.relational.streams import Stream
 from vicinal.features.relational.values import Values, gathered
-from vicinal.graph.database import Database, Link
+from vicinal.graph.database import NO_ROW, Database, Link
 from vicinal.graph.derived import Derived
 from vicinal.kernels.histories import whole_summaries
 
 _STATISTICS = ("mean", "max", "min", "total", "spread of")  # as `whole_summaries` orders them
-_LINKS = 3
 
 
 @dataclass(frozen=True)
@@ -25,8 +24,11 @@ class Summaries:
     values: Values
     _distinct: dict[tuple[str, str], np.ndarray] = field(default_factory=dict)
 
-    def of(self, table: str, links: int = _LINKS) -> Iterator[Batch]:
+    def of(self, table: str, links: int) -> Iterator[Batch]:
         """Yield the nearest summaries first."""
+        for link in self.database.links_from(table):
+            meaning = Derived(up_name(self.database, link), "count", source=link.name)
+            yield Batch([meaning], partial(np.array, [link.rows != NO_ROW], np.float32))
         for steps in range(1, links + 1):
             yield from self._at(table, steps, None)
 

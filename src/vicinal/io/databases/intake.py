@@ -54,6 +54,8 @@ def opened(nodes: Any, edges: Any, labels: Any, schema: Schema, aside: list[str]
     schema = labelled.without_tables(schema, drafts, file)
     file = open_labels(labels, schema.label) if labels is not None and not file else file
     survey = Survey(schema, aside, repeats, source, is_plain, drafts, file, notes=[*source.notes])
+    if not repeats:
+        _check_named(survey)
     _leave_out_ignored(survey)
     if repeats:
         _keep_saved_tables(survey)
@@ -70,6 +72,17 @@ def opened(nodes: Any, edges: Any, labels: Any, schema: Schema, aside: list[str]
             if column != typed or not repeats or draft is survey.table:
                 draft.table.notation[column] = way
     return survey
+
+
+def _check_named(survey: Survey) -> None:
+    """Refuse a misspelt column, even in an option that does little or nothing among several tables."""
+    schema, drafts = survey.schema, survey.drafts
+    for typed in parts_of(schema.keep, drafts):
+        if typed not in drafts and not has_column(survey.file, typed):
+            required(drafts, typed, "--keep")
+    for option, name in (("--weight", schema.weight), ("--edge-type", schema.edge_type)):
+        if name and required(drafts, name, option):
+            survey.notes.append(f"{option} has no effect among linked tables: {name!r} is summarised.")
 
 
 def _leave_out_ignored(survey: Survey) -> None:

@@ -87,7 +87,8 @@ def copies_labels(draft: Draft, labelled: Draft, file: Table | None, schema: Sch
 
 def naming_columns(draft: Draft, references: list[Reference]) -> Columns:
     """Return the columns that name a row: the key, or else those of its links."""
-    linked = {name for one in references if one.child == draft.name for name in one.columns}
+    own = [one for one in references if one.child == draft.name and not one.is_shared_value]
+    linked = {name for one in own for name in one.columns}
     return draft.key or tuple(name for name in draft.frame.columns if name in linked)
 
 

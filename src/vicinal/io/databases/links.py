@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 
+import numpy as np
 import polars as pl
 
 from vicinal.errors import InputError, flag
@@ -22,7 +23,7 @@ from vicinal.io.databases.drafts import (
     table_named,
     unused_name,
 )
-from vicinal.io.databases.evidence import parent_of, targets_in
+from vicinal.io.databases.evidence import Ids, parent_of, targets_in
 from vicinal.io.databases.keys import blanks, is_unique, leading_key, rows_named
 from vicinal.io.formats import headers
 from vicinal.io.formats.cells import GAPS, lossless
@@ -32,6 +33,7 @@ from vicinal.text import counted
 
 MAX_LINKS = 1_000
 _SAMPLE_ROWS = 2_000
+_FEWEST_ALIKE = 50  # smaller tables may have as many rows by chance
 
 
 @dataclass(frozen=True)
@@ -41,12 +43,14 @@ class Reference:
     Attributes:
         parent: None joins the rows that share a value, and "" says that there is no link.
         to: the parent's columns, if they may be others than its key.
+        is_shared_value: the parent was made of the column's distinct values.
     """
 
     child: str
     columns: Columns
     parent: str | None
     to: Columns = ()
+    is_shared_value: bool = False
 
     def spelled(self, drafts: Drafts) -> str:
         """Write it as `--link` takes it."""
@@ -93,7 +97,21 @@ def evident_links(drafts: Drafts, settled: list[Reference], keyed: Collection[st
         child, is_parent = drafts[one.child], any(other.parent == one.child for other in (*settled, *found))
         if child.key == one.columns and one.child not in keyed and not is_parent and names.stem(child.key[0]):
             child.key = ()
-    return found + _composite_links(drafts, [*settled, *found], taken)
+    found += _composite_links(drafts, [*settled, *found], taken)
+    return found + _one_to_one(drafts, [*settled, *found])
+
+
+def _one_to_one(drafts: Drafts, known: list[Reference]) -> list[Reference]:
+    """Link a table that has no other link, nor a name of its own kind, to one with just the same ids."""
+    linked, found = {name for one in known for name in (one.child, one.parent)}, []
+    plain = [one for one in drafts.values() if len(one.key) == 1 and not names.stem(one.key[0])]
+    ids = {one: Ids(one.frame[one.key[0]]).codes for one in plain if one.frame.height >= _FEWEST_ALIKE}
+    order = sorted(ids, key=lambda one: (one.name not in linked, not names.is_entity(one.name), one.name))
+    for child in order:
+        parent = next(one for one in order if np.array_equal(ids[one], ids[child]))
+        if parent is not child and child.name not in linked and not names.is_entity(child.name):
+            found.append(Reference(child.name, child.key, parent.name, parent.key))
+    return found
 
 
 def _composite_links(drafts: Drafts, known: list[Reference], taken: set[tuple[str, str]]) -> list[Reference]:
@@ -157,7 +175,7 @@ def with_shared_values(drafts: Drafts, references: list[Reference]) -> list[Refe
             values = pl.concat(texts).drop_nulls().unique().sort(pl.all())
         name = unused_name("+".join(columns), drafts)
         drafts[name] = made_of(name, values)
-        found += [replace(one, parent=name) for one in group]
+        found += [replace(one, parent=name, is_shared_value=True) for one in group]
     return found
 
 

@@ -36,6 +36,7 @@ EVENTS = _set(
     """order invoice race match game transaction txn payment purchase sale visit session trip ride flight
     shipment delivery booking rental receipt encounter admission transfer call event basket checkout bill"""
 )
+_RECORDS = _set("log audit history note message weather calendar holiday setting")
 _BIRTHS = _set("birth birthdate birthday dob born bday founded established built")
 _SIGNUPS = _set(
     """signup sign signed join joined register registered registration hire hired open opened enrolled since
@@ -147,6 +148,11 @@ def _shortens(short: str, word: str) -> bool:
         return False
     drops_vowels = not re.search("[aeiou]", short[1:]) or short == "dept"
     return word.startswith(short) or (drops_vowels and bool(re.match(".*".join(short), word)))
+
+
+def is_entity(table: str) -> bool:
+    """Say whether a table is named after things of its own, as "stores" is and "user_details" is not."""
+    return bool({*table_words(table)[-1:]} & (PEOPLE | THINGS | EVENTS | _RECORDS) - {"profile"})
 
 
 def is_birth(column: str) -> bool:

@@ -220,6 +220,7 @@ def _kept(survey: Survey) -> tuple[str, ...]:
     for typed in parts_of(survey.schema.keep, survey.drafts):
         found = [(draft, name) for draft, columns in columns_named(survey.drafts, typed) for name in columns]
         kept += [
-            name if draft is survey.table else spelled(draft.name, (name,)) for draft, name in found
+            name if draft is survey.table and name not in draft.used else spelled(draft.name, (name,))
+            for draft, name in found
         ] or [typed]
     return tuple(dict.fromkeys(kept))

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from scipy.sparse import csr_array
 from vicinal.features.relational.batches import columns_of
 from vicinal.features.relational.events import last_events
 from vicinal.features.relational.histories import Histories
+from vicinal.features.relational.pools import pools
 from vicinal.features.relational.routes import Routes
 from vicinal.features.relational.summaries import Summaries
 from vicinal.features.relational.values import LABEL, Values, days_before
@@ -27,12 +29,13 @@ from vicinal.scoring.periods import last_known
 KIND = "table"  # the attribute that tells the rows of other tables apart
 _EDGES = "edges"
 _MOST_OUTPUTS = 12  # the classes or tags whose past is summarised
-_MOST_CONTEXT_COLUMNS = 60
+_MOST_CONTEXT_COLUMNS, _MOST_POOLS = 60, 20
 _PERIODS_A_SPAN = 50
 
 
 def graph_of(database: Database, cases: Cases, schema: Schema) -> Graph:
     """A schema that says what is `summarised` is a saved model's, which needs only the columns in `keep`."""
+    database = Values(schema.summarised or {}).conformed(database, cases.table)
     fields = (_linked if cases.moments is None else _timed)(database, cases, schema)
     notes = (*database.notes, *fields.pop("notes", ()))
     return Graph(database=database, cases=cases, notes=notes, left_out=database.left_out, **fields)
@@ -41,12 +44,13 @@ def graph_of(database: Database, cases: Cases, schema: Schema) -> Graph:
 def with_edge_columns(graph: Graph, records: EdgeRecords) -> Graph:
     """Add summaries of a plain edge table's own columns, each way, and their means along each edge."""
     schema = graph.schema
-    if schema.summarised == {} or not (columns := records.read_columns()).width:
+    if schema.summarised == {} or not ((columns := records.read_columns()).width or schema.summarised):
         return graph
-    edges = Relation(_EDGES, columns.height, columns=columns)
+    edges = Relation(_EDGES, len(records.sources), columns=columns)
     ends = {str(schema.source): records.sources, str(schema.target): records.targets}
     links = tuple(Link(_EDGES, (name,), "nodes", rows.astype(np.int32)) for name, rows in ends.items())
     database = Database({_EDGES: edges, "nodes": Relation("nodes", graph.n_nodes)}, links)
+    database = Values(schema.summarised or {}).conformed(database, "nodes")
     summaries, fields, values = summaries_of(database, "nodes", schema, links=1)
     unused = [name for name in columns.columns if f"{_EDGES}.{name}" not in values.categories]
     notes = (
@@ -56,7 +60,10 @@ def with_edge_columns(graph: Graph, records: EdgeRecords) -> Graph:
     )
     if not values.categories:
         return replace(graph, notes=(*graph.notes, *notes))
-    own = [replace(value, source=value.source.removeprefix(f"{_EDGES}.")) for value in values.of(edges)]
+    own = [
+        replace(value, source=value.source.removeprefix(f"{_EDGES}."))
+        for value in values.of(database.tables[_EDGES])
+    ]
     derived = {
         name: replace(each, source=each.source.removeprefix(f"{_EDGES}."))
         for name, each in fields["derived"].items()
@@ -81,6 +88,9 @@ def summaries_of(
     values = Values.learn(database) if schema.summarised is None else Values(schema.summarised)
     batches = Summaries(database, values).of(table, links)
     columns, derived = columns_of(batches, height, height, set(schema.keep) if is_saved else None)
+    for meaning, column in islice(pools(database, values, table), _MOST_POOLS):
+        columns.append(column)
+        derived[meaning.name] = meaning
     return columns, {"derived": derived, "schema": replace(schema, summarised=values.categories)}, values
 
 
@@ -103,7 +113,7 @@ def _linked(database: Database, cases: Cases, schema: Schema) -> dict[str, Any]:
     placed += [
         (column, int(kind.nodes[0])) for column, kind in context[:_MOST_CONTEXT_COLUMNS] if len(column)
     ]
-    if others:
+    if size > own.height:
         names = pl.Series(KIND, [kind.kind for kind in kinds])
         placed.append((names.gather(np.repeat(range(len(kinds)), [len(kind.ids) for kind in kinds])), 0))
     return fields | {

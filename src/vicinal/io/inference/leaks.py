@@ -36,8 +36,9 @@ def suspects(graph: Graph, shown: Labels) -> list[list[str]]:
     A derived attribute goes by the name of the column or table behind it.
     """
     sources = {name: _source(graph, name) for name in graph.attributes.columns}
-    kept = {None, *graph.schema.keep}
-    cells = graph.attributes.drop(cs.by_name([name for name in sources if {name, sources[name]} & kept]))
+    counts, kept = _counts_on_the_way(graph), {None, *graph.schema.keep}
+    causes = {name: {name, sources[name], *map(sources.get, counts.get(name, ()))} for name in sources}
+    cells = graph.attributes.drop(cs.by_name([name for name in sources if causes[name] & kept]))
     if not cells.width or not len(shown.known):
         return [[], [], []]
     described = min(graph.n_rows, graph.n_nodes - graph.counts.get("added_nodes", 0))  # the others are blank
@@ -64,8 +65,9 @@ def suspects(graph: Graph, shown: Labels) -> list[list[str]]:
                 verdicts[name] = max(verdicts[name], verdict if is_blank[name] else _DOUBTFUL)
     worst: dict[str, int] = {}
     for name, verdict in verdicts.items():
-        source = sources[name] or name
-        worst[source] = max(worst.get(source, 0), verdict)
+        if not any(verdicts.get(count, 0) >= verdict for count in counts.get(name, ())):
+            source = sources[name] or name
+            worst[source] = max(worst.get(source, 0), verdict)
     # Every column of a table is blank where it has no row, so then the table itself is the cause.
     worst = {
         name: verdict
@@ -73,6 +75,27 @@ def suspects(graph: Graph, shown: Labels) -> list[list[str]]:
         if worst.get(_table_of(graph, name), 0) < max(verdict, 1)
     }
     return [[name for name in worst if worst[name] == verdict] for verdict in (_COPY, _DOUBTFUL, _LEAK)]
+
+
+def _counts_on_the_way(graph: Graph) -> dict[str, list[str]]:
+    """Return, for each summary, the counts of the rows that it is reached through.
+
+    If having such rows gives the label away, so does all that lies beyond them, however honest.
+    """
+    tables = graph.database.tables if graph.database else ()
+    counts = {
+        name: f"{each.route} > "
+        for name, each in graph.derived.items()
+        if tables and _source(graph, name) and (each.source in tables or each.statistic == "count")
+    }
+    return {
+        name: [
+            count
+            for count, way in counts.items()
+            if (each.route if name in counts else f"{each.route} > ").startswith(way)
+        ]
+        for name, each in graph.derived.items()
+    }
 
 
 def _source(graph: Graph, name: str) -> str | None:
