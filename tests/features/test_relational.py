@@ -78,6 +78,10 @@ def test_histories_count_the_rows_up_to_each_moment(tables, timed):
         orders, back, told = (frame.filter(customer_id=id) for frame in (tables["orders"], returns, earlier))
         seen = past(orders, moment)
         stores = [past(tables["orders"].filter(store_id=store), moment) for store in seen["store_id"].tail(4)]
+        visitors = [
+            past(tables["orders"].filter(store_id=store), moment)["customer_id"].n_unique()
+            for store in seen["store_id"].tail(20).unique()
+        ]
         figures.append(
             {
                 "orders: count": len(seen),
@@ -94,6 +98,7 @@ def test_histories_count_the_rows_up_to_each_moment(tables, timed):
                 "orders: count of new stores": seen["store_id"].n_unique(),
                 "orders > returns: count, last 56 days": len(past(back, moment, 56)),
                 "orders > stores > orders: count": np.mean([*map(len, stores)]) if stores else None,
+                "orders > stores > orders: highest count of new customers": max(visitors, default=None),
                 "labels: mean value": past(told, moment)["label"].mean(),
                 "labels: latest value": last(past(told, moment)["label"]),
             }

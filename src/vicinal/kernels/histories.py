@@ -115,13 +115,16 @@ def window_summaries(
 
 
 @kernel
-def case_means(values: np.ndarray, cases: np.ndarray, out: np.ndarray) -> None:
-    """Write, for each row of `values`, the mean of the columns that the sorted `cases` give to each."""
+def pool_by_case(values: np.ndarray, cases: np.ndarray, highest: bool, out: np.ndarray) -> None:
+    """Write, for each row of `values`, the mean or the highest of the columns that the sorted `cases` own."""
     out[:] = np.nan
     for row in range(len(values)):
-        total, count = 0.0, 0
+        total, most, count = 0.0, -np.inf, 0
         for at in range(len(cases)):
-            if not np.isnan(values[row, at]):
-                total, count = total + values[row, at], count + 1
+            value = float(values[row, at])
+            if not np.isnan(value):
+                total, count = total + value, count + 1
+                most = max(most, value)
             if count and (at + 1 == len(cases) or cases[at + 1] != cases[at]):
-                out[row, cases[at]], total, count = total / count, 0.0, 0
+                out[row, cases[at]] = most if highest else total / count
+                total, most, count = 0.0, -np.inf, 0

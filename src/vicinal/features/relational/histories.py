@@ -23,7 +23,7 @@ from vicinal.features.relational.streams import (
 from vicinal.features.relational.values import Value, days_before, gathered
 from vicinal.graph.database import DAY, Link
 from vicinal.graph.derived import Derived
-from vicinal.kernels.histories import GREATEST, LATEST, LEAST, MEAN, SUM, case_means
+from vicinal.kernels.histories import GREATEST, LATEST, LEAST, MEAN, SUM, pool_by_case
 from vicinal.text import counted
 
 Asked = Sequence[tuple[int, int]]  # statistics, each with its window
@@ -38,6 +38,7 @@ _OF_FLAGS = ((MEAN, ALL_TIME), (MEAN, MORE_ROWS), (SUM, _ONE), (SUM, _LONG), (SU
 _OF_LABELS = (*_OF_NUMBERS[:6], (SUM, ALL_TIME), (LATEST, ALL_TIME))
 _OF_FAR_FLAGS = ((SUM, _ONE), (SUM, _LONG), (SUM, ALL_TIME))
 _IN_BRIEF = ((MEAN, _LONG), (MEAN, MORE_ROWS), (MEAN, _ONE))
+_IN_ALL = ((MEAN, ALL_TIME), (SUM, ALL_TIME))
 _UNDATED = ((MEAN, ALL_TIME), (GREATEST, ALL_TIME), (LEAST, ALL_TIME), (SUM, ALL_TIME))
 _NAMES = {MEAN: "mean", SUM: "total", LATEST: "latest", GREATEST: "max", LEAST: "min"}
 _FLAG_NAMES = _NAMES | {MEAN: "share of", SUM: "count of"}
@@ -71,7 +72,11 @@ class Histories:
         yield from in_turn(
             [
                 *(self._summaries(route, _IN_BRIEF, _OF_FAR_FLAGS) for route in far),
-                *(self._shared(*way) for way in ways if widest[way[0].parent] == way[0].child),
+                *(
+                    chain(self._highest(*way), self._shared(*way))
+                    for way in ways
+                    if widest[way[0].parent] == way[0].child
+                ),
                 *map(self._of_parents, children),
             ]
         )
@@ -165,7 +170,7 @@ class Histories:
         tied = partial(routes.store.get, ("tied", name), make)
 
         def by_case(batch: Batch) -> Batch:
-            return Batch(batch.meanings, lambda: _means(batch.compute(), tied()[0], count))
+            return Batch(batch.meanings, lambda: _by_case(batch.compute(), tied()[0], count, False))
 
         def record(route: Route) -> Iterator[Batch]:
             route = replace(route, name=f"{name} > {route.name}")
@@ -192,6 +197,30 @@ class Histories:
                 yield Batch([meaning], lambda value=value: gathered(value.read(), rows())[None])  # type: ignore[misc]
         yield from records
 
+    def _highest(self, link: Link, through: Link) -> Iterator[Batch]:
+        """Yield the extremes among a case's children's parents: one bad device may hide among good ones."""
+        routes, database, count = self.routes, self.routes.database, len(self.routes.cases.rows)
+        name = f"{down_name(database, through)} > {up_name(database, link)}"
+
+        def make() -> tuple[np.ndarray, Queries]:
+            cases, parents = routes.wider_ties(link, through)
+            return cases, Queries.of(parents, routes.queries().moments[cases], routes.height(link.parent))
+
+        def highest(route: Route, value: Value, asked: Asked) -> Batch:
+            tied = partial(routes.store.get, ("widely tied", name), make)
+            batch = self._summary(
+                f"{name} > {route.name}", value, asked, lambda: route.stream().seen_by(tied()[1], routes.unit)
+            )
+            meanings = [replace(each, statistic=f"highest {each.statistic}") for each in batch.meanings]
+            return Batch(meanings, lambda: _by_case(batch.compute(), tied()[0], count, True))
+
+        is_own = link.parent == routes.cases.table
+        for route in routes.labels() if is_own else routes.labels(link, through, wider=True):
+            yield from (highest(route, value, _IN_ALL[: 1 + value.is_flag]) for value in route.values)
+        for parent, value in routes.with_parents(sharers := routes.children(link)):
+            if not parent and value.source == through.name:
+                yield highest(sharers, replace(value, name=f"new {value.name}"), _IN_ALL[1:])
+
     def _words(self, window: int) -> str | None:
         if window >= ALL_TIME:
             return None if window == ALL_TIME else f"{LAST_ROWS[window == MORE_ROWS]} rows"
@@ -203,8 +232,7 @@ class Histories:
 _UNITS = ((DAY, "day"), (DAY // 24, "hour"), (DAY // 1440, "minute"), (DAY // 86400, "second"))
 
 
-def _means(values: np.ndarray, cases: np.ndarray, count: int) -> np.ndarray:
-    """Return, for each row of `values`, each case's mean of its columns."""
+def _by_case(values: np.ndarray, cases: np.ndarray, count: int, highest: bool) -> np.ndarray:
     out = np.empty((len(values), count), np.float32)
-    case_means(values, cases, out)
+    pool_by_case(values, cases, highest, out)
     return out

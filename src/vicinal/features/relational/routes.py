@@ -16,7 +16,7 @@ from vicinal.scoring.periods import known_times
 
 Kept = TypeVar("Kept")
 
-_RECENT_TIES = 4
+_RECENT_TIES, _WIDER_TIES = 4, 20  # children
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,6 +103,13 @@ class Routes:
         parents = self.parents(link, rows, moments[cases])
         return cases[parents >= 0], parents[parents >= 0]
 
+    def wider_ties(self, link: Link, through: Link) -> tuple[np.ndarray, np.ndarray]:
+        """Return `ties` for more of the children, each pair once."""
+        cases, parents = self.ties(link, through, _WIDER_TIES)
+        starts = np.searchsorted(cases, np.arange(len(self.cases.rows) + 1)).astype(np.int32)
+        is_first = Stream(starts, parents, parents).novelties(parents, self.height(link.parent)) > 0
+        return cases[is_first], parents[is_first]
+
     def shared(self) -> Iterator[tuple[Link, Link | None]]:
         """Yield the arguments of `ties` for each way in which cases can have a row in common."""
         table = self.cases.table
@@ -143,7 +150,9 @@ class Routes:
             is_dated = table.times is not None or self.database.tables[link.child].times is not None
             yield Route(name, inner.child, stream, values, is_dated=is_dated)
 
-    def labels(self, link: Link | None = None, through: Link | None = None) -> Iterator[Route]:
+    def labels(
+        self, link: Link | None = None, through: Link | None = None, wider: bool = False
+    ) -> Iterator[Route]:
         """Yield the labels, dated when they became known: by their own row, or by the rows of `ties`."""
         cases, labels = self.cases, self.cases.labels
         if cases.known_at is None:
@@ -152,14 +161,16 @@ class Routes:
         def make() -> Stream:
             known, owners = labels.known, cases.rows[labels.known]
             if link is not None:
-                known, owners = self.ties(link, through, 1)
+                known, owners = (
+                    self.wider_ties(link, through) if wider and through else self.ties(link, through, 1)
+                )
                 known, owners = known[labels.is_known[known]], owners[labels.is_known[known]]
             table = cases.table if link is None else link.parent
             times = known_times(cases)[known]
             stream = Stream.of(owners, times, self.height(table))
             return replace(stream, rows=known[stream.rows])
 
-        stream = self._kept(("labels", link, through), make)
+        stream = self._kept(("labels", link, through, wider), make)
         yield Route("labels", "", stream, _in_order(self._outputs(), partial(_rows, stream)))
 
     def _parents_then(self, link: Link, route: Route) -> np.ndarray:
