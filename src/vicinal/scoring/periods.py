@@ -31,9 +31,12 @@ def known_times(cases: Cases) -> np.ndarray:
     """Return when each case's label may first train a model, which is after its moment; or `NEVER`.
 
     Among positives alone, a case with no label is a negative once a label would have been known.
+    Labels of one moment alone, with no time of their own, are known at it: there is nothing else to go by.
     """
     assert cases.moments is not None
-    soonest, is_known = cases.moments + 1, cases.labels.is_known
+    is_known = cases.labels.is_known
+    is_snapshot = cases.known_at is None and is_known.any() and not np.ptp(cases.moments[is_known])
+    soonest = cases.moments + (not is_snapshot)
     times = np.where(
         is_known, soonest if cases.known_at is None else np.maximum(cases.known_at, soonest), NEVER
     )

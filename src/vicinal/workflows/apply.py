@@ -98,7 +98,7 @@ def apply(
         result = result_of(
             predictor, graph, proba, started, held_out=basis, top=top, drift=drift if profile else None
         )
-    if predictor.schema.source and not graph.n_edges:
+    if predictor.schema.source and not graph.n_edges and not graph.database:
         result.summary["warnings"].append(
             "The model was trained on a graph with edges, and this one has none. Pass its edge table too."
         )

@@ -240,4 +240,6 @@ def test_labels_at_moments_are_not_taken_for_tags_or_for_another_tables():
         labels=churn().with_columns(churn=pl.col("as_of").cast(str)),
         label="churn",
     ) == [("as-of", "as_of")]
-    assert advice(shop(), "No table is named after", ignore="customers", **TIMED, labels=churn())
+    database, cases, _ = read(shop(), ignore="customers", **TIMED, labels=churn())
+    assert (cases.table, len(cases.rows)) == ("customer_id", len(churn()))
+    assert [link.name for link in database.links_to("customer_id")] == ["orders.customer_id"]

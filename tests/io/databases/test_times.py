@@ -120,6 +120,21 @@ def test_a_moment_at_midnight_does_not_see_its_day_but_a_bare_date_does():
     assert read(shop(), **TIMED | {"labels": file})[1].moments.tolist() == [DAY_END, DAY_END + 1 - DAY]
 
 
+@pytest.mark.parametrize("as_text", [False, True])
+def test_a_row_stamped_with_a_midnight_is_seen_at_that_moment(as_text):
+    midnight = datetime(2024, 3, 5)
+    cells = ["2024-03-05 00:00:00", "2024-03-04"] if as_text else [midnight, datetime(2024, 3, 4, 9)]
+    file = pl.DataFrame(
+        {"customer_id": [1, 2], "as_of": midnight, "churn": "no", "seen": datetime(2024, 3, 9)}
+    )
+    database, cases, _ = read(with_visits(time=cells), **TIMED | {"labels": file, "known_at": "seen"})
+    before = instant("2024-03-05") - 1 if as_text else instant("2024-03-04T09:00")
+    assert database.tables["visits"].times.tolist() == [cases.moments[0], before]
+    assert cases.known_at[0] == instant("2024-03-09")
+    by_day = read(with_visits(time=[midnight.date()]), **TIMED | {"labels": file})[0]
+    assert by_day.tables["visits"].times[0] == DAY_END
+
+
 def test_a_row_that_is_dated_by_its_day_exists_at_its_own_moment():
     tables = shop()
     tables["orders"] = tables["orders"].with_columns(pl.col("order_date").dt.truncate("1d"), late=True)

@@ -98,7 +98,7 @@ def _activity(graph: Graph, encoder: Encoder, rows: np.ndarray) -> Iterator[_Ite
     """Yield, by one count for each table, which rows have had a recent event. A feed may have stopped."""
     for column in reversed(encoder.columns):
         meaning = graph.derived.get(column.name)
-        if meaning and meaning.statistic == "count" and meaning.window and column.width:
+        if meaning and meaning.source and meaning.statistic == "count" and meaning.window and column.width:
             yield (
                 (meaning.source, "activity"),
                 _floats(graph.attributes[column.name].gather(rows).to_numpy() > 0),

@@ -65,7 +65,8 @@ def columns_of(
 
 def down_name(database: Database, link: Link) -> str:
     """Name the rows that point here, such as "payments", or "ratings by source" if they can in two ways."""
-    return link.child if _is_only(database, link) else f"{link.child} by {'+'.join(link.columns)}"
+    is_plain = _is_only(database, link) and link.child != "labels"  # which names the past labels
+    return link.child if is_plain else f"{link.child} by {'+'.join(link.columns)}"
 
 
 def up_name(database: Database, link: Link) -> str:

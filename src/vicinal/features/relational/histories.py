@@ -175,7 +175,9 @@ class Histories:
         def record(route: Route) -> Iterator[Batch]:
             route = replace(route, name=f"{name} > {route.name}")
             past = partial(
-                routes.store.get, ("past", route.name), lambda: route.stream().seen_by(tied()[1], routes.unit)
+                routes.store.get,
+                ("record", route.name, route.source),
+                lambda: route.stream().seen_by(tied()[1], routes.unit),
             )
             of_flags = _IN_BRIEF[:1] if route.source else ((MEAN, ALL_TIME), *_IN_BRIEF)
             yield by_case(self._activity(route, past, brief=True))

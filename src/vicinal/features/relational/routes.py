@@ -74,11 +74,13 @@ class Routes:
 
     def past(self, route: Route) -> Past:
         """Return what the cases see of a route of their own table."""
-        return self.store.get(("past", route.name), lambda: route.stream().seen_by(self.queries(), self.unit))
+        return self.store.get(
+            ("past", route.name, route.source), lambda: route.stream().seen_by(self.queries(), self.unit)
+        )
 
     def read(self, route: Route, value: Value) -> np.ndarray:
         """Return a value that will be read again."""
-        return self._reads.get((route.name, value.name), value.read)
+        return self._reads.get((route.name, route.source, value.name), value.read)
 
     def own_rows(self) -> np.ndarray:
         """Return each case's row, if it existed at the case's moment."""
@@ -182,10 +184,9 @@ class Routes:
         return Stream.of(np.append(link.rows, NO_ROW)[inner.rows], times, self.height(link.parent))
 
     def _outputs(self) -> Iterator[Value]:
-        labels = self.cases.labels
-        if labels.task == "number":
-            yield Value("value", "", lambda: labels.values.astype(np.float32))
-        for name in self.values.categories.get(LABEL, []):
+        if not (names := self.values.categories.get(LABEL, [])):
+            yield Value("value", "", lambda: self.cases.labels.values.astype(np.float32))
+        for name in names:
             yield Value(name, "", partial(self._has_label, name), True)
 
     def _has_label(self, name: str) -> np.ndarray:

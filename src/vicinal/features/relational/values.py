@@ -33,7 +33,7 @@ _NAMES = {
 _MOST_ELEMENTS = 16  # of a vector, each of which is summarised as a number
 _MOST_CATEGORIES, _LEAST_SHARE, _LEAST_ROWS = 8, 0.01, 5
 _SAMPLE = 50_000
-_CHECKPOINTS = 4
+_CHECKPOINTS = 128 * 4 ** np.arange(12)  # counts of rows, fixed so that later rows move none
 _LARGEST = 1e30  # float32 sums of such values stay finite
 _WORDS = (pl.String, pl.Categorical, pl.Enum)
 
@@ -67,12 +67,14 @@ class Values:
     def learn(cls, database: Database, until: int | None = None) -> "Values":
         """Find each column's common categories, in the rows dated up to `until`.
 
-        They are also found in the first half of those rows, the first quarter and so on, for earlier fits.
+        They are also found in the first 128 of those rows, the first 512 and so on, for earlier fits.
         """
         learnt = cls({}, {}, until is not None)
         for table in database.tables.values():
             samples = _samples(table, until)
             for column in table.columns:
+                if until is not None and not _is_filled_by(until, column, table):
+                    continue
                 source, latest = f"{table.name}.{column.name}", column.gather(samples[-1][0])
                 names, readings = list[str](), list[str]()
                 if column.dtype in _WORDS:
@@ -171,12 +173,23 @@ def gathered(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
     return np.concatenate([values, gap], axis=-1).take(rows, axis=-1)
 
 
+def _is_filled_by(until: int, column: pl.Series, table: Relation) -> bool:
+    if table.times is None:
+        return column.count() > 0
+    return bool(((table.times <= until) & column.is_not_null().to_numpy()).any())
+
+
 def _samples(table: Relation, until: int | None) -> list[Sample]:
     """Return the rows to learn from at each checkpoint, from the earliest, with the time of their last."""
     if until is None or table.times is None:
-        return [(np.arange(0, table.height, table.height // _SAMPLE + 1), None)]
+        rows = np.arange(table.height)
+        if until is not None and table.columns.width:  # a blank row may be a node that only later edges name
+            rows = rows[
+                table.columns.select(pl.any_horizontal(pl.all().is_not_null())).to_series().to_numpy()
+            ]
+        return [(rows[:: len(rows) // _SAMPLE + 1], None)]
     rows = table.by_time[: np.count_nonzero(table.times <= until)]
-    ends = [end for halvings in range(_CHECKPOINTS, -1, -1) if (end := len(rows) >> halvings)]
+    ends = [end for end in (*_CHECKPOINTS[len(rows) > _CHECKPOINTS], len(rows)) if end]
     # The later half of a checkpoint's rows shows best what is common by then.
     return [(rows[end // 2 : end : end // _SAMPLE + 1], int(table.times[rows[end - 1]])) for end in ends] or [
         (rows, None)

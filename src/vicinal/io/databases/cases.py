@@ -11,6 +11,7 @@ from vicinal.graph.schema import Schema
 from vicinal.io.databases import clock
 from vicinal.io.databases.drafts import Columns, Draft
 from vicinal.io.databases.listings import Listing, moments_in
+from vicinal.io.databases.times import instants_in
 from vicinal.io.inference.attributes import plain_attributes
 from vicinal.io.inference.ids import few
 from vicinal.io.inference.nodes import no_labels
@@ -42,17 +43,15 @@ def _known_at(listing: Listing, cases: Cases, horizon: int | None) -> np.ndarray
         return None
     known_at = moments + horizon if horizon else np.full(len(moments), NEVER)
     if typed and is_known.any():
-        dates = listing.column(typed, "--known-at")
-        clock.check_dates(dates, f"The column {dates.name!r}", "--known-at")
-        known_at = np.where((stated := clock.latest(dates)) == NEVER, known_at, stated)
+        holder, places = listing.holder(typed, "--known-at")
+        name = holder.table.find(typed, "--known-at")
+        instants = instants_in(holder, name, "--known-at", clock.are_midnights(moments[is_known]))
+        stated = np.append(instants, NEVER)[places.fill_null(NO_ROW).to_numpy()]
+        known_at = np.where(stated == NEVER, known_at, stated)
         advice = "Fill it in, or pass --horizon for such labels, as in --horizon 90d."
-        _refuse(
-            cases, is_known & (known_at == NEVER), f"has a label, but no date in {dates.name!r}. {advice}"
-        )
+        _refuse(cases, is_known & (known_at == NEVER), f"has a label, but no date in {name!r}. {advice}")
         is_early = is_known & (known_at < np.where((moments + 1) % DAY, moments, moments + 1 - DAY))
-        _refuse(
-            cases, is_early, f"has a date in {dates.name!r} before its moment. Correct it, or delete the row."
-        )
+        _refuse(cases, is_early, f"has a date in {name!r} before its moment. Correct it, or delete the row.")
     # A label is never known at its own moment, or it would be its own input.
     return np.where(is_known, np.maximum(known_at, moments + 1), NEVER)
 

@@ -26,6 +26,10 @@ def latest(column: pl.Series) -> np.ndarray:
     return _microseconds(dates, (dates.dt.epoch("us") % DAY == 0) & (not is_count(column)))
 
 
+def are_midnights(instants: np.ndarray) -> bool:
+    return bool(len(instants) and not (instants % DAY).any())
+
+
 def moments(column: pl.Series, written: pl.Series | None = None) -> np.ndarray:
     """Return the instants from which predictions look back. `written` is their text, if they were text.
 

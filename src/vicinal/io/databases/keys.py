@@ -10,7 +10,7 @@ from vicinal.io.databases.drafts import Columns, Draft, Drafts
 from vicinal.io.formats import headers
 from vicinal.io.formats.base import Table
 from vicinal.io.formats.cells import lossless
-from vicinal.io.inference.ids import check_ids, is_blank, match_ids, positions_in
+from vicinal.io.inference.ids import alike, as_text, check_ids, is_blank, match_ids, positions_in
 from vicinal.io.inference.nodes import could_be_ids, ends_with_totals, merge_repeats
 from vicinal.text import counted
 
@@ -101,6 +101,14 @@ def tidy_key(draft: Draft, notes: list[str]) -> None:
         frame = merge_repeats(filled, key, draft.table.name, merged, "--key").vstack(frame.filter(blank))
         notes += [f"{draft.name}: {note.replace('node ', '')}" for note in merged]
     draft.frame = frame
+
+
+def add_ids(draft: Draft, new: pl.Series) -> None:
+    """Add a row, with no attributes, for each of these values of the key."""
+    ids = draft.frame[draft.key[0]]
+    typed = as_text(new).cast(ids.dtype, strict=False)
+    ids, typed = (ids, typed) if as_text(typed).equals(as_text(new)) else alike(ids, new)
+    draft.frame = pl.concat([draft.frame.with_columns(ids), typed.to_frame(ids.name)], how="diagonal")
 
 
 def blanks(columns: pl.DataFrame) -> np.ndarray:

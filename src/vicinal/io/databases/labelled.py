@@ -61,6 +61,11 @@ def _other_columns(table: Table, schema: Schema) -> list[str]:
     return [name for name in table.columns if name not in (*taken, *headers.ROW_NUMBERS[1:])]
 
 
+def first_id(file: Table, schema: Schema) -> str | None:
+    """Return the column that most likely holds a file's ids, by its place alone."""
+    return schema.label_id or next(iter(_other_columns(file, schema)), None)
+
+
 def only_lists_labels(draft: Draft, drafts: Drafts, schema: Schema) -> bool:
     """Say whether a table is a file of labels in all but place: it has them, and another table's ids."""
     others = _other_columns(draft.table, schema)

@@ -12,7 +12,7 @@ from vicinal.graph.labels import Labels
 from vicinal.graph.schema import Schema
 from vicinal.io.databases import clock
 from vicinal.io.databases.drafts import Columns, Draft
-from vicinal.io.databases.keys import check_filled, rows_named
+from vicinal.io.databases.keys import add_ids, check_filled, rows_named
 from vicinal.io.formats import headers
 from vicinal.io.formats.base import FrameTable, Table
 from vicinal.io.inference.ids import few, positions_in
@@ -105,9 +105,19 @@ def _with_choices(schema: Schema, read: NodeRows) -> Schema:
 
 
 def from_file(
-    file: Table, own: Columns, table: Draft, ids: Columns, schema: Schema, aside: list[str], notes: list[str]
+    file: Table,
+    own: Columns,
+    table: Draft,
+    ids: Columns,
+    schema: Schema,
+    aside: list[str],
+    notes: list[str],
+    grows: bool,
 ) -> Listing:
-    """Join a file of labels, whose columns `own` name the rows of `table`, if they are known."""
+    """Join a file of labels, whose columns `own` name the rows of `table`, if they are known.
+
+    A table that `grows` has the ids that other rows name, even later ones. So it takes the file's too.
+    """
     key = table.frame[list(ids)]
     file = settled(file, "labels", schema, key.to_series())
     file.notation.update({name: way for name, way in schema.notation.items() if name in file.columns})
@@ -132,9 +142,14 @@ def from_file(
     beside = Draft(file.name, file, exact={*own, *parts[:1]})
     mark_parts(beside, schema, aside)
     beside.left_out = dict.fromkeys({*file.columns} - beside.used - {*own}, "")
-    found = _rows_of(beside, own, key, table.name, notes)
-    lines = np.flatnonzero(found != NO_ROW)
     is_dated = has_column(file, schema.as_of)
+    grows = grows and is_dated and len(own) == 1
+    found = _rows_of(beside, own, key, table.name, [] if grows else notes)
+    if grows and len(new := beside.frame[own[0]].filter(found == NO_ROW).unique(maintain_order=True)):
+        notes.append(f"No other row names {counted(len(new), 'id')} of {file.name}: {few(new)}.")
+        add_ids(table, new)
+        found = rows_named(beside.frame[list(own)], table.frame[list(ids)], file.name)
+    lines = np.flatnonzero(found != NO_ROW)
     pairs = pl.DataFrame({"row": found, "moment": moments_in(beside, str(schema.as_of)) if is_dated else 0})[
         lines
     ]

@@ -9,12 +9,13 @@ from vicinal.errors import InputError
 from vicinal.graph.database import NO_ROW
 from vicinal.graph.schema import Schema
 from vicinal.io.databases.drafts import Draft, Drafts, made_of, unused_name
+from vicinal.io.databases.keys import add_ids, is_unique
 from vicinal.io.databases.links import Reference
 from vicinal.io.formats import headers
 from vicinal.io.formats.base import Table
 from vicinal.io.formats.cells import lossless
 from vicinal.io.inference.ends import check_one_kind, end_columns
-from vicinal.io.inference.ids import alike, as_text, distinct, few, in_order, is_blank, match_ids
+from vicinal.io.inference.ids import distinct, few, in_order, is_blank, match_ids
 from vicinal.io.inference.joining import ENDS
 from vicinal.io.inference.layouts import settled
 from vicinal.io.inference.nodes import likeliest_ids, possible_ids
@@ -32,10 +33,21 @@ def opened_plain(nodes: Any, edges: Any, labels: Any, schema: Schema) -> OpenTab
     own = replace(schema, label=None) if schema.source and labels is None else schema
     inputs = nodes if isinstance(nodes, OpenTables) else open_inputs(nodes, edges, labels, own)
     lone = inputs.nodes
-    if not lone or inputs.edges or schema.id or not (lone.has_header and is_edge_list(lone)):
+    if not lone or inputs.edges or schema.id or not lone.has_header:
+        return inputs
+    if not (is_edge_list(lone) or _labels_its_ends(lone, inputs.labels, schema)):
         return inputs
     is_an_end = headers.matching_columns(headers.usual_ends(lone.columns) or (), schema.label or "")
     return inputs if is_an_end else replace(inputs, nodes=None, edges=lone)
+
+
+def _labels_its_ends(table: Table, file: Table | None, schema: Schema) -> bool:
+    """Say whether a table with both an id and two ends is edges: an id at many moments is no edge's."""
+    id = headers.usual_column(table.columns, headers.IDS)
+    if not (file and id and has_column(file, schema.as_of) and headers.usual_ends(table.columns)):
+        return False
+    same = headers.matching_columns(file.columns, id)[:1]
+    return not same or not is_unique(file.read(same, verbatim=same).drop_nulls())
 
 
 def labels_edges(inputs: OpenTables, schema: Schema) -> bool:
@@ -122,9 +134,7 @@ def add_named_nodes(nodes: Draft, edges: Draft, ends: list[str], notes: list[str
             "--source and --target."
         )
     if len(missing) and adds:
-        typed = as_text(missing).cast(ids.dtype, strict=False)
-        ids, typed = (ids, typed) if as_text(typed).equals(as_text(missing)) else alike(ids, missing)
-        nodes.frame = pl.concat([nodes.frame.with_columns(ids), typed.to_frame(ids.name)], how="diagonal")
+        add_ids(nodes, missing)
         notes.append(
             f"Added {counted(len(missing), 'node')} that the edges name and the node table lacks, "
             f"with no attributes: {few(missing)}."

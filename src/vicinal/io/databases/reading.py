@@ -1,6 +1,7 @@
 """From the user's tables to a `Database`, and the `Cases` to label in it."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ import polars as pl
 from vicinal.errors import InputError, flag
 from vicinal.graph.database import NEVER, NO_ROW, Cases, Database, Relation
 from vicinal.graph.schema import Schema
-from vicinal.io.databases import clock, intake, plain, structure, times
+from vicinal.io.databases import clock, intake, past, plain, structure, times
 from vicinal.io.databases.cases import at_moment, bring_forward, cases_of, existing, latest_lines
 from vicinal.io.databases.drafts import Columns, Draft, columns_named, parts_of, spelled
 from vicinal.io.databases.labelled import naming_columns
@@ -63,7 +64,7 @@ def read_database(
     listing = _listing(survey, table, ids, needed=at is None)
     survey.schema = listing.schema if listing else survey.schema
     cases = cases_of(listing, survey.set_aside) if listing else None
-    _find_times(survey, table, cases)
+    _find_times(survey, table, cases, at)
     mark_parts(survey.versions or table, Schema(), survey.set_aside)
     if cases and listing and survey.versions and listing.beside is survey.versions:
         cases = _with_columns(cases, survey.versions, pl.Series(listing.lines))
@@ -100,7 +101,8 @@ def _listing(survey: Survey, table: Draft, ids: Columns, needed: bool) -> Listin
         if schema.as_of and not has_column(holder.table, schema.as_of):
             file.find(schema.as_of, "--as-of")
         own = survey.file_ids or tuple(file.find(name, "the rows' ids") for name in ids if ids[1:])
-        listing = from_file(file, own, table, ids, schema, survey.set_aside, survey.notes)
+        grows = survey.listed is not None or table.name not in survey.source.tables
+        listing = from_file(file, own, table, ids, schema, survey.set_aside, survey.notes, grows)
         for name in headers.matching_columns(holder.table.columns, str(listing.schema.label)):
             holder.left_out[name] = _REPLACED
             survey.notes.append(f"The column {name!r} was left out: the labels come from {file.name}.")
@@ -131,15 +133,18 @@ def _with_columns(cases: Cases, versions: Draft, lines: pl.Series) -> Cases:
 
 
 def _first_times(survey: Survey, table: Draft) -> np.ndarray:
-    """Return when each row came to exist. An id that is listed at many moments does so at the first."""
-    if survey.versions and table.name not in survey.source.tables:
-        first = np.full(table.frame.height, NEVER)
-        np.minimum.at(first, _owners(survey), np.asarray(survey.versions.times))
-        return first
-    return np.full(table.frame.height, -NEVER) if table.times is None else table.times
+    """Return when each row came to exist. An id that no table lists does so when a row first names it."""
+    if table.times is not None:
+        return table.times
+    first = np.full(table.frame.height + 1, NEVER)  # the last is for `NO_ROW`
+    first[: (survey.listed or table.frame.height) * (table.name in survey.source.tables)] = -NEVER
+    for link in survey.links:
+        if link.parent == table.name and (child := survey.drafts[link.child]) is (survey.versions or child):
+            np.minimum.at(first, link.rows, -NEVER if child.times is None else child.times)
+    return first[:-1]
 
 
-def _find_times(survey: Survey, table: Draft, cases: Cases | None) -> None:
+def _find_times(survey: Survey, table: Draft, cases: Cases | None, at: Any) -> None:
     drafts, timed, holder = survey.drafts, bool(survey.schema.as_of), survey.versions or table
     for column in headers.matching_columns(holder.table.columns, str(survey.schema.as_of))[:timed]:
         if column in holder.used:  # the moments date their table, unless it has an earlier date of its own
@@ -149,16 +154,20 @@ def _find_times(survey: Survey, table: Draft, cases: Cases | None) -> None:
             if survey.times[holder.name] == [(column,)]:
                 times.set_time(holder, column, moments)
     parts = {draft: {*draft.used} for draft in drafts.values()}
-    for step in (times.set_own_times, times.inherit_times):
+    at_midnight = timed and clock.are_midnights(_usual_moments(cases, at))
+    for step in (partial(times.set_own_times, at_midnight=at_midnight), times.inherit_times):
         step(drafts, survey.links, survey.times, timed)
         if cases:
             bring_forward(table, cases)
     kept, late = {*map(headers.bare, parts_of(survey.schema.keep, {}))}, []
     for draft in drafts.values():
         draft.used = draft.used if timed else parts[draft]  # with no moments, a time is a date like any other
+        is_past = times.past_rows(draft, cases) if cases and timed and not survey.repeats else None
+        if is_past is not None:
+            past.type_as_then(draft, is_past)
         own = {name for name in draft.free if kept & {headers.bare(name), headers.bare(draft.name + name)}}
-        if cases and timed and not survey.repeats:
-            found = times.late_dates(draft, cases, own, are_versions=draft is survey.versions)
+        if cases and is_past is not None:
+            found = times.late_dates(draft, cases, is_past, own, are_versions=draft is survey.versions)
             draft.left_out |= dict.fromkeys(found, _LATE)
             late += [spelled(draft.name, (name,)) for name in found]
         times.plain_dates(draft, timed, own)
@@ -168,6 +177,13 @@ def _find_times(survey: Survey, table: Draft, cases: Cases | None) -> None:
             f"{listed(late)}. If one is known from the start, pass {flag('keep', late[0])}."
         )
     survey.notes += times.notes_on_times(survey.given) if timed else []
+
+
+def _usual_moments(cases: Cases | None, at: Any) -> np.ndarray:
+    """Return that of `--at`, or else those of the labels, so that later rows to predict have no say."""
+    if at is not None or cases is None:
+        return np.array([clock.one_moment(at, "at")[0]])
+    return np.asarray(cases.moments)[cases.labels.known if len(cases.labels.known) else slice(None)]
 
 
 def _database(survey: Survey) -> Database:

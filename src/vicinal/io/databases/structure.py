@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from vicinal.errors import InputError
-from vicinal.io.databases import labelled, links, names, plain, times
+from vicinal.io.databases import labelled, links, names, past, plain, times
 from vicinal.io.databases.drafts import Columns, Draft, made_of, spelled, stated, unused_name
 from vicinal.io.databases.keys import check_filled, evident_key, leading_key, tidy_key
 from vicinal.io.databases.links import Reference
@@ -36,8 +36,9 @@ def find_keys(survey: Survey) -> None:
         drafts[plain.EDGES].used |= {str(schema.source), str(schema.target)}
     if survey.table:
         _mark_parts(survey, survey.table)
-    for draft in drafts.values():
-        draft.key = keys[draft.name] if draft.name in keys else evident_key(draft, drafts)
+    survey.earlier = past.earlier_tables(survey)
+    for name, draft in drafts.items():
+        draft.key = keys[name] if name in keys else evident_key(survey.earlier.get(name, draft), drafts)
     if schema.as_of and survey.table:
         _find_versions(survey, survey.table)
     for draft in drafts.values():
@@ -94,12 +95,15 @@ def find_links(survey: Survey) -> None:
     if not survey.repeats and not survey.is_plain:
         survey.references += _declared_links(survey)
         _leave_out_copies(survey)
+        survey.references += past.earlier_links(survey)
         survey.references += links.evident_links(drafts, survey.references, survey.keyed)
+    survey.earlier = {}
     links.check_count(survey.references)
     chosen = list(survey.references)
     if survey.is_plain:
         ends, survey.schema = plain.end_links(drafts, survey.schema)
         survey.references += ends
+    _label_shared_ids(survey)
     if survey.file and not survey.table:
         real = [one for one in survey.references if one.parent]
         survey.table, survey.file_ids = labelled.described(survey.file, drafts, real, survey.schema)
@@ -118,6 +122,28 @@ def find_links(survey: Survey) -> None:
         if one not in answers and one.child in drafts and (not one.parent or one.parent in drafts)
     ]
     survey.link_entries = sorted(one.spelled(drafts) for one in kept)
+
+
+def _label_shared_ids(survey: Survey) -> None:
+    """A file may label things that have no table, such as the customers in a log of orders. Make them one."""
+    drafts, schema = survey.drafts, survey.schema
+    name = labelled.first_id(survey.file, schema) if survey.file else schema.table
+    if not (schema.as_of and name and names.stem(name)) or (survey.is_plain and plain.EDGES in drafts):
+        return
+    own = [
+        Reference(draft.name, (column,), None)
+        for draft in drafts.values()
+        for column in headers.matching_columns(draft.frame.columns, name)[:1]
+    ]
+    linked = {(one.child, one.columns) for one in survey.references if one.parent}
+    has_table = any(names.closeness(name, table) > 1 for table in drafts) or any(
+        (one.child, one.columns) in linked or one.columns[0] in drafts[one.child].key for one in own
+    )
+    if own and not has_table and not survey.versions:
+        made = links.with_shared_values(drafts, own)
+        survey.references = [*(one for one in survey.references if one not in own), *made]
+        survey.table = drafts[str(made[0].parent)]
+        survey.schema = replace(schema, table=survey.table.name)
 
 
 def _links_of_label(survey: Survey) -> list[Reference]:
@@ -175,6 +201,7 @@ def join(survey: Survey) -> Draft:
         ]
         has_moments = has_column(nodes.table, survey.schema.as_of) or nodes.name in survey.times
         is_dated = survey.schema.as_of and (has_moments or times.date_columns(nodes))
+        survey.listed = None if is_dated or nodes is not table else nodes.frame.height
         plain.add_named_nodes(nodes, drafts[plain.EDGES], ends, survey.notes, adds=not is_dated)
     order = sorted(survey.references, key=lambda one: spelled(one.child, one.columns))
     survey.links = [links.joined(one, drafts, survey.notes) for one in order]

@@ -25,6 +25,8 @@ class Survey:
         faulty_keys: by table, what is wrong with its key. It matters only if the key is needed.
         table: the table to label, once it is known.
         versions: a table that lists each of its ids at many moments.
+        earlier: under `--as-of`, the dated tables without their later rows, until the links are found.
+        listed: how many rows the node table had, if the edges added to them.
         link_entries, times: the choices made, for the schema.
         left_out: by table, why it is not read.
     """
@@ -41,6 +43,8 @@ class Survey:
     keyed: set[str] = field(default_factory=set)
     table: Draft | None = None
     versions: Draft | None = None
+    earlier: Drafts = field(default_factory=dict)
+    listed: int | None = None
     references: list[Reference] = field(default_factory=list)
     links: list[Link] = field(default_factory=list)
     link_entries: list[str] = field(default_factory=list)

@@ -10,7 +10,9 @@ from vicinal.graph.database import DAY, NEVER, NO_ROW, Cases, Link
 from vicinal.io.databases import clock, names
 from vicinal.io.databases.drafts import NONE, Columns, Draft, Drafts, spelled
 from vicinal.io.databases.keys import blanks
+from vicinal.io.formats.base import FrameTable
 from vicinal.io.inference.ids import few
+from vicinal.scoring.periods import last_known
 from vicinal.text import counted, listed
 
 Chosen = dict[str, list[Columns]]  # by table: its column of times, or the links that it takes them through
@@ -55,16 +57,33 @@ def _if_timeless(draft: Draft) -> str:
     return f"If all its rows were known from the start, pass {flag('time', f'{draft.name}={NONE}')}."
 
 
-def set_time(draft: Draft, column: str, instants: np.ndarray | None = None) -> None:
-    if instants is None:
-        dates = draft.typed([column]).to_series()
-        clock.check_dates(dates, spelled(draft.name, (column,)), "--time")
-        instants = clock.latest(dates)
+def instants_in(draft: Draft, column: str, option: str, at_midnight: bool) -> np.ndarray:
+    """Return when each row may be seen. If the moments are `at_midnight`, a row stamped with one is at it."""
+    dates = draft.typed([column]).to_series()
+    clock.check_dates(dates, spelled(draft.name, (column,)), option)
+    instants = clock.latest(dates)
+    if (
+        at_midnight
+        and dates.dtype == pl.Datetime
+        and (is_late := (stamps := clock.moments(dates)) < instants).any()
+    ):
+        written = draft.table.read([column], verbatim=[column])
+        if written.dtypes == [pl.String]:  # among times, bare dates were read as midnights
+            bare = FrameTable(written.filter(~pl.first().str.contains(":")), draft.table.name)
+            bare.notation.update(draft.table.notation)
+            is_late &= ~np.isin(instants, clock.latest(bare.read(lenient=True).to_series()))
+        instants[is_late] = stamps[is_late]
+    return instants
+
+
+def set_time(draft: Draft, column: str, instants: np.ndarray) -> None:
     draft.times, draft.time_name = instants, column
     draft.used.add(column)
 
 
-def set_own_times(drafts: Drafts, links: Sequence[Link], chosen: Chosen, ask: bool) -> None:
+def set_own_times(
+    drafts: Drafts, links: Sequence[Link], chosen: Chosen, ask: bool, at_midnight: bool
+) -> None:
     """Date the tables that have a column for it, and add those to `chosen`."""
     linked = {(link.child, link.columns) for link in links}
     for draft in drafts.values():
@@ -77,7 +96,7 @@ def set_own_times(drafts: Drafts, links: Sequence[Link], chosen: Chosen, ask: bo
         if own and (len({*entries}) > 1 or len(own[0]) > 1):
             raise InputError(f"--time names several columns of {draft.name}. A table has one time.")
         if own and draft.times is None:
-            set_time(draft, own[0][0])
+            set_time(draft, own[0][0], instants_in(draft, own[0][0], "--time", at_midnight))
 
 
 def inherit_times(drafts: Drafts, links: Sequence[Link], chosen: Chosen, ask: bool) -> None:
@@ -168,16 +187,20 @@ def check_one_scale(drafts: Drafts, cases: Cases) -> None:
             )
 
 
-def late_dates(draft: Draft, cases: Cases, kept: set[str], are_versions: bool) -> list[str]:
-    """Return the dates that can lie after their row's own time: even their being blank tells the future.
+def past_rows(draft: Draft, cases: Cases) -> np.ndarray:
+    """Flag the rows from before the last label was known."""
+    last = last_known(cases) if len(cases.labels.known) else np.max(np.asarray(cases.moments))
+    return np.ones(draft.frame.height, bool) if draft.times is None else draft.times <= last
 
-    Only rows from before the last label was known are judged, so that later rows change nothing.
-    """
+
+def late_dates(
+    draft: Draft, cases: Cases, judged: np.ndarray, kept: set[str], are_versions: bool
+) -> list[str]:
+    """Return the dates that can lie after their row's own time: even their being blank tells the future."""
     known = cases.labels.known
     moments = np.asarray(cases.moments)[known] if len(known) else np.asarray(cases.moments)
-    last = (moments if cases.known_at is None or not len(known) else cases.known_at[known]).max()
     own = np.full(draft.frame.height, moments.min()) if draft.times is None else draft.times
-    judged, late = own <= last, []
+    late = []
     for name in date_columns(draft):
         if name in kept or names.is_birth(name):
             continue

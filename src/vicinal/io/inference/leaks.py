@@ -23,7 +23,7 @@ from vicinal.io.inference.binning import (
     telling_words,
 )
 
-_FEW_ROWS = 5
+_FEW_ROWS, _FIRST_ROWS = 5, 20
 _NEARLY_ALL = 0.9
 _SAMPLE_CELLS, _WORD_ROWS, _CLASS_ROWS = 200_000, 300, 30
 
@@ -33,17 +33,35 @@ _COPY, _DOUBTFUL, _LEAK = 1, 2, 3  # verdicts, from the mildest; an honest colum
 def suspects(graph: Graph, shown: Labels) -> list[list[str]]:
     """Return the names of the copies, of the doubtful columns and of the plain leaks.
 
-    A derived attribute goes by the name of the column or table behind it.
+    A derived attribute goes by the name of the column or table behind it. Under `--as-of`, the first rows
+    to be predicted must bear a suspicion out, so that later ones cannot change their predictions.
     """
+    described = min(graph.n_rows, graph.n_nodes - graph.counts.get("added_nodes", 0))  # the others are blank
+    described = graph.n_rows if {*graph.attributes.columns} == graph.derived.keys() else described
+    rest = np.flatnonzero(~graph.labelling.is_known[:described])
+    worst = _verdicts(graph, shown, rest)
+    if graph.moments is not None and max(worst.values(), default=0) > _COPY:
+        moments = graph.moments[rest]
+        if len(firsts := np.sort(moments[moments >= graph.moments[shown.known].max()])[:_FIRST_ROWS]):
+            early = _verdicts(graph, shown, np.resize(rest[moments <= firsts[-1]], len(rest)))
+            worst = {name: verdict for name, verdict in worst.items() if early.get(name, 0) > _COPY}
+    # Every column of a table is blank where it has no row, so then the table itself is the cause.
+    worst = {
+        name: verdict
+        for name, verdict in worst.items()
+        if worst.get(_table_of(graph, name), 0) < max(verdict, 1)
+    }
+    return [[name for name in worst if worst[name] == verdict] for verdict in (_COPY, _DOUBTFUL, _LEAK)]
+
+
+def _verdicts(graph: Graph, shown: Labels, rest: np.ndarray) -> dict[str, int]:
     sources = {name: _source(graph, name) for name in graph.attributes.columns}
     counts, kept = _counts_on_the_way(graph), {None, *graph.schema.keep}
     causes = {name: {name, sources[name], *map(sources.get, counts.get(name, ()))} for name in sources}
     cells = graph.attributes.drop(cs.by_name([name for name in sources if causes[name] & kept]))
     if not cells.width or not len(shown.known):
-        return [[], [], []]
-    described = min(graph.n_rows, graph.n_nodes - graph.counts.get("added_nodes", 0))  # the others are blank
-    described = graph.n_rows if sources.keys() == graph.derived.keys() else described
-    known, rest = shown.known, np.flatnonzero(~graph.labelling.is_known[:described])
+        return {}
+    known = shown.known
     count, judge = min(4000, max(200, _SAMPLE_CELLS // cells.width)), _judge
     if shown.task == "positive":  # the unlabelled rows stand in for a second class
         known, count, judge = np.r_[known, rest], 5 * count, _judge_positives
@@ -51,7 +69,7 @@ def suspects(graph: Graph, shown: Labels) -> list[list[str]]:
     members = _members(shown.values[known], shown.task)
     prior = members.sum(axis=0) / len(known)
     if not (prior < 1).any():
-        return [[], [], []]
+        return {}
     sample, for_words = _sample(members, count, rng)
     members, rest = members[sample], rng.choice(rest, min(count, len(rest)), replace=False)
     cells = flattened(cells[np.r_[known[sample], rest]])
@@ -68,13 +86,7 @@ def suspects(graph: Graph, shown: Labels) -> list[list[str]]:
         if not any(verdicts.get(count, 0) >= verdict for count in counts.get(name, ())):
             source = sources[name] or name
             worst[source] = max(worst.get(source, 0), verdict)
-    # Every column of a table is blank where it has no row, so then the table itself is the cause.
-    worst = {
-        name: verdict
-        for name, verdict in worst.items()
-        if worst.get(_table_of(graph, name), 0) < max(verdict, 1)
-    }
-    return [[name for name in worst if worst[name] == verdict] for verdict in (_COPY, _DOUBTFUL, _LEAK)]
+    return worst
 
 
 def _counts_on_the_way(graph: Graph) -> dict[str, list[str]]:

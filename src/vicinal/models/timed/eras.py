@@ -177,6 +177,7 @@ def _columns(
 ) -> list[str]:
     """Return the rows' own attributes, and the most telling of these derived ones."""
     own = [name for name in graph.attributes.columns if name not in graph.derived]
+    derived = sorted(derived)  # later categories shift the others' order
     if len(derived) > count:
         sample = _sampled(objective, graph, nodes, _MOST_SCREENED, rng)[0]
         table = np.array([graph.attributes[name].to_numpy()[sample] for name in derived]).T
