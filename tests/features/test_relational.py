@@ -143,3 +143,4 @@ def test_thirty_tables_stay_within_the_budget_and_each_is_heard():
     graph = Graph.from_tables(tables, label="label")
     assert len(graph.derived) < MOST_COLUMNS + 20
     assert all(f"uses{at}: mean x2" in graph.derived for at in ascii_lowercase[:15])
+    assert "usesa: mean x250" in graph.derived

@@ -49,6 +49,14 @@ def test_only_the_labelled_table_is_predicted_and_its_model_applies(bank, tmp_pa
     assert review["account_id"].is_in(bank.truth["account_id"].implode()).all()
 
 
+def test_the_order_of_other_tables_rows_changes_nothing(bank):
+    turned = {name: table if name == "accounts" else table.reverse() for name, table in bank.tables.items()}
+    one, other = (Graph.from_tables(tables, label="fraud") for tables in (bank.tables, turned))
+    assert one.ids.equals(other.ids)
+    assert not (one.adjacency != other.adjacency).nnz
+    assert_frame_equal(one.attributes, other.attributes, abs_tol=1e-3)
+
+
 def test_labels_travel_along_the_telling_path_and_never_return():
     area, tables = library()
     graph = Graph.from_tables(tables, labels=labelled(tables, area, 60))

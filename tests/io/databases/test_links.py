@@ -160,6 +160,12 @@ def test_tables_with_the_very_same_plain_ids_are_one_to_one():
     assert links_of({name: tables[name] for name in ("users", "products")}) == {}
 
 
+def test_a_row_of_group_names_above_the_header_loses_no_link(tmp_path):
+    (tmp_path / "shops.csv").write_text("shop_id,size\nA1,3\nB2,4\n")
+    (tmp_path / "sales.csv").write_text("Details,,Values\nshop_id,kind,amount\nA1,x,2.5\nB2,y,1.5\nA1,x,4\n")
+    assert links_of(tmp_path) == {"sales.shop_id": "shops"}
+
+
 def test_doubt_is_a_question_and_each_answer_works():
     tables, _, _ = built({"buyers": "100 id", "sellers": "100 id", "calls": "900 - caller_id>buyers n<9"})
     (_, yes), (_, no) = advice(tables, "calls.caller_id fit the ids of buyers and sellers")

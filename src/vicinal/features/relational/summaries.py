@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from vicinal.features.relational.batches import Batch, down_name, in_turn, up_name
+from vicinal.features.relational.batches import MOST_COLUMNS, Batch, down_name, in_turn, up_name
 from vicinal.features.relational.streams import Stream
 from vicinal.features.relational.values import Values, gathered
 from vicinal.graph.database import NO_ROW, Database, Link
@@ -25,12 +25,15 @@ class Summaries:
     _distinct: dict[tuple[str, str], np.ndarray] = field(default_factory=dict)
 
     def of(self, table: str, links: int) -> Iterator[Batch]:
-        """Yield the nearest summaries first."""
+        """Yield the nearest summaries first. Past half the budget, a column gets its mean and no more."""
         for link in self.database.links_from(table):
             meaning = Derived(up_name(self.database, link), "count", source=link.name)
             yield Batch([meaning], partial(np.array, [link.rows != NO_ROW], np.float32))
+        count = 0
         for steps in range(1, links + 1):
-            yield from self._at(table, steps, None)
+            for batch in self._at(table, steps, None):
+                yield batch if count < MOST_COLUMNS / 2 else _first_of(batch)
+                count += len(batch.meanings)
 
     def _at(self, table: str, steps: int, came_down: Link | None) -> Iterator[Batch]:
         """Yield what lies exactly `steps` links from the table's rows."""
@@ -50,11 +53,7 @@ class Summaries:
     def _up(self, link: Link, steps: int) -> Iterator[Batch]:
         name = up_name(self.database, link)
         for batch in self._at(link.parent, steps - 1, None):
-            kept = 1 if steps > 1 and batch.meanings[0].column else len(batch.meanings)
-            yield Batch(
-                [_behind(name, meaning) for meaning in batch.meanings[:kept]],
-                lambda batch=batch, kept=kept: gathered(batch.compute()[:kept], link.rows),  # type: ignore[misc]
-            )
+            yield Batch([_behind(name, batch.meanings[0])], partial(_of_parents, batch, link.rows))
 
     def _down(self, link: Link, steps: int) -> Iterator[Batch]:
         name, height = down_name(self.database, link), self.database.tables[link.parent].height
@@ -86,6 +85,14 @@ class Summaries:
 
 def _behind(step: str, meaning: Derived) -> Derived:
     return replace(meaning, route=f"{step} > {meaning.route}" if meaning.route else step)
+
+
+def _first_of(batch: Batch) -> Batch:
+    return Batch(batch.meanings[:1], lambda: batch.compute()[:1].copy())
+
+
+def _of_parents(batch: Batch, rows: np.ndarray) -> np.ndarray:
+    return gathered(batch.compute()[:1], rows)
 
 
 def _counts(owners: np.ndarray, height: int) -> np.ndarray:

@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import polars.selectors as cs
+
 from vicinal.errors import InputError
 from vicinal.io.databases import labelled, links, names, past, plain, times
 from vicinal.io.databases.drafts import Columns, Draft, made_of, spelled, stated, unused_name
@@ -203,6 +205,10 @@ def join(survey: Survey) -> Draft:
         is_dated = survey.schema.as_of and (has_moments or times.date_columns(nodes))
         survey.listed = None if is_dated or nodes is not table else nodes.frame.height
         plain.add_named_nodes(nodes, drafts[plain.EDGES], ends, survey.notes, adds=not is_dated)
+    for draft in drafts.values():
+        if draft.name in parents and draft.key and draft is not table and not survey.schema.as_of:
+            # These rows become nodes, and a source's own order of them would sway the models.
+            draft.frame = draft.frame.sort(cs.by_name(draft.key))
     order = sorted(survey.references, key=lambda one: spelled(one.child, one.columns))
     survey.links = [links.joined(one, drafts, survey.notes) for one in order]
     if not table.key and not survey.repeats and {*(key := leading_key(table))} - table.used:

@@ -158,9 +158,9 @@ def first_table_row(rows: Sequence[Cells]) -> int:
         if evidence < 0 and (spans[position] > 1 or any(row[0] in other[:2] for other in others)):
             return min(position, first_wide)
         stands_apart = max(above, default=0) < _filled(row) or not spans[position - 1]
-        is_named = (
-            spans[position] > 1 and evidence > (2 if position > first_wide else 0) and _has_usual_name(row)
-        )
+        is_under_groups = 1 < max(above, default=0) < _filled(row) and any(map(is_named_like_ids, row))
+        has_name = _has_usual_name(row) or is_under_groups
+        is_named = spans[position] > 1 and evidence > (2 if position > first_wide else 0) and has_name
         if is_named and (stands_apart or (evidence == CERTAIN and len(above) <= 3)):
             return position
     return first_wide

@@ -165,12 +165,14 @@ def _gain(summary: Summary, objective: Objective) -> Iterator[str]:
     gain, metric = summary["graph_gain"][key], objective.metrics[key]
     amount = f"{gain['value']:+.3f} {metric.title} (95% interval {gain['low']:+.3f} to {gain['high']:+.3f})"
     worse, better = gain["high"] < 0, gain["low"] > 0
+    # In a database, the attributes hold most of what the other tables tell.
+    alone = "attributes and the linked tables' summaries" if summary["database"] else "attributes alone"
     if better if metric.perfect else worse:
-        yield f"The graph added to what attributes alone give: {amount}."
+        yield f"The graph added to what {alone} give: {amount}."
     elif worse or better:
-        yield f"This model did worse than one on attributes alone: {amount}."
+        yield f"This model did worse than one on {alone}: {amount}."
     else:
-        yield f"The graph added nothing clear to what attributes alone give: {amount}."
+        yield f"The graph added nothing clear to what {alone} give: {amount}."
 
 
 def _rule(summary: Summary) -> Iterator[str]:
