@@ -223,6 +223,28 @@ def test_a_shared_value_names_no_edge_and_equal_degrees_are_no_shift():
     assert not any("unlike" in warning for warning in result.summary["warnings"])
 
 
+@pytest.mark.parametrize("link", [(), "venue_ids"])
+def test_a_list_links_its_row_to_each_item(link):
+    area, tables = library()
+    lists = (
+        tables["authorships"]
+        .join(tables["papers"], "paper_id")
+        .group_by("author_id")
+        .agg(venue_ids="venue_id")
+    )
+    tables = {
+        "authors": tables["authors"].join(lists, "author_id", "left", maintain_order="left"),
+        "venues": tables["venues"],
+    }
+    result = vicinal.predict(
+        tables, labels=labelled(tables, area, 60).drop("venue_ids"), link=link, model="paths"
+    )
+    assert result.graph.n_edges == lists["venue_ids"].list.n_unique().sum()
+    assert "venue_ids" not in result.graph.attributes
+    assert (result.predicted[60:] == area[60:]).mean() > 0.75
+    assert vicinal.apply(result, tables).graph.n_edges == result.graph.n_edges
+
+
 def test_a_bipartite_graph_predicts_one_side_under_its_own_ids():
     users = pl.DataFrame({"user": range(40), "label": ["a", "b"] * 15 + [None] * 10})
     edges = pl.DataFrame({"user": range(44), "item": [user % 2 for user in range(44)]})

@@ -76,14 +76,7 @@ class Database:
         links = [
             link for link in self.links if not {link.name, link.child, link.parent} & {*names} - {labelled}
         ]
-        reached = {labelled}
-        for _ in self.tables:
-            reached |= {
-                end
-                for link in links
-                if {link.child, link.parent} & reached
-                for end in (link.child, link.parent)
-            }
+        reached = connected(labelled, [{link.child, link.parent} for link in links])
         tables = {
             name: replace(
                 table, columns=pl.DataFrame([c for c in table.columns if f"{name}.{c.name}" not in names])
@@ -98,6 +91,14 @@ class Database:
 
     def links_to(self, parent: str) -> list[Link]:
         return [link for link in self.links if link.parent == parent]
+
+
+def connected(start: str, pairs: list[set[str]]) -> set[str]:
+    """Return the tables that links lead to from `start`, in either direction."""
+    reached = {start}
+    while more := {name for pair in pairs if pair & reached for name in pair} - reached:
+        reached |= more
+    return reached
 
 
 @dataclass(frozen=True, eq=False)

@@ -101,6 +101,19 @@ def evident_links(drafts: Drafts, settled: list[Reference], keyed: Collection[st
     return found + _one_to_one(drafts, [*settled, *found])
 
 
+def evident_lists(drafts: Drafts, settled: list[Reference]) -> list[Reference]:
+    """Return the links of columns such as "author_ids", whose lists hold another table's ids."""
+    taken, found = {(one.child, one.columns) for one in settled}, []
+    for draft in drafts.values():
+        for name in filter(names.may_be_id, draft.free if draft.key else ()):
+            if draft.frame.schema[name] == pl.List and (draft.name, (name,)) not in taken:
+                items = made_of(draft.name, draft.frame[[name]].explode(name))
+                items.key = ()
+                if target := parent_of(items, name, targets_in(drafts)):
+                    found.append(Reference(draft.name, (name,), target.draft.name, (target.column,)))
+    return found
+
+
 def _one_to_one(drafts: Drafts, known: list[Reference]) -> list[Reference]:
     """Link a table that has no other link, nor a name of its own kind, to one with just the same ids."""
     linked, found = {name for one in known for name in (one.child, one.parent)}, []
@@ -150,6 +163,22 @@ def _alike(draft: Draft, columns: Columns) -> Columns:
 
 def _is_named_after(child: Draft, parent: Draft) -> bool:
     return {*names.table_words(parent.name)[-1:]} < {*names.table_words(child.name)}
+
+
+def without_lists(drafts: Drafts, references: list[Reference]) -> list[Reference]:
+    """Give a linked column of lists a table of its own, with a row for each item and its holder."""
+    found = []
+    for one in references:
+        child, column = drafts[one.child], one.columns[0]
+        if one.parent == "" or not child.key or child.frame.schema.get(column) != pl.List or one.columns[1:]:
+            found.append(one)
+            continue
+        name = unused_name(spelled(child.name, one.columns), drafts)
+        drafts[name] = made_of(name, child.frame[[*child.key, column]].explode(column).drop_nulls())
+        drafts[name].key = ()
+        child.used.add(column)
+        found += [Reference(name, child.key, child.name), replace(one, child=name)]
+    return found
 
 
 def with_shared_values(drafts: Drafts, references: list[Reference]) -> list[Reference]:
@@ -222,14 +251,6 @@ def joined(reference: Reference, drafts: Drafts, notes: list[str]) -> Link:
         notes.append(f"{where} {', and '.join(parts)}.")
     child.used |= {*reference.columns}
     return Link(child.name, reference.columns, parent.name, rows)
-
-
-def connected(start: str, references: list[Reference]) -> set[str]:
-    """Return the tables that links lead to from `start`, in either direction."""
-    reached, pairs = {start}, [{one.child, str(one.parent)} for one in references]
-    while more := {name for pair in pairs if pair & reached for name in pair} - reached:
-        reached |= more
-    return reached
 
 
 def check_count(references: list[Reference]) -> None:

@@ -5,6 +5,7 @@ from dataclasses import replace
 import polars.selectors as cs
 
 from vicinal.errors import InputError
+from vicinal.graph.database import connected
 from vicinal.io.databases import labelled, links, names, past, plain, times
 from vicinal.io.databases.drafts import Columns, Draft, made_of, spelled, stated, unused_name
 from vicinal.io.databases.keys import check_filled, evident_key, leading_key, tidy_key
@@ -99,6 +100,7 @@ def find_links(survey: Survey) -> None:
         _leave_out_copies(survey)
         survey.references += past.earlier_links(survey)
         survey.references += links.evident_links(drafts, survey.references, survey.keyed)
+        survey.references += [] if survey.schema.as_of else links.evident_lists(drafts, survey.references)
     survey.earlier = {}
     links.check_count(survey.references)
     chosen = list(survey.references)
@@ -114,9 +116,12 @@ def find_links(survey: Survey) -> None:
     survey.table = survey.table or drafts.get(str(survey.schema.table))
     answers = _links_of_label(survey)
     survey.references = [one for one in survey.references if one not in answers]
+    if not survey.schema.as_of:  # the items would have no time
+        survey.references = links.without_lists(drafts, survey.references)
     survey.references = links.with_shared_values(drafts, survey.references)
     if survey.table:
-        for name in sorted(drafts.keys() - links.connected(survey.table.name, survey.references)):
+        pairs = [{one.child, str(one.parent)} for one in survey.references]
+        for name in sorted(drafts.keys() - connected(survey.table.name, pairs)):
             survey.leave_out(name, f"no link leads from it to {survey.table.name}")
     kept = [
         one

@@ -195,6 +195,8 @@ def _weights(frame: pl.DataFrame, name: str, filled: pl.Series, table: Table) ->
         value = frame[name].filter(wrong)[0]
         fault = "has no weight" if value is None else f"has the weight {value!r}"
         advice = f"Weights are numbers from 0 to {MAX_WEIGHT:g}: correct it, or pass {flag('ignore', name)}."
+        if (numbers < 0).any():
+            advice += " To learn from signed values, leave out --weight."
         _refuse_first(wrong, frame, table, f"{fault} in {name!r}. {advice}")
     return numbers.filter(filled).to_numpy()
 
