@@ -84,6 +84,21 @@ def test_an_early_row_is_answered_from_its_own_past(tables, task):
     assert_frame_equal(*answers, check_exact=True)
 
 
+@pytest.mark.parametrize("model", ["trees", "dci"])
+def test_an_early_row_reads_no_later_event_and_has_an_interval(tables, model):
+    early = at([100])[0]
+    labels, truth = cases(tables, "number")
+    labels = labels.with_columns(pl.when(pl.col("as_of") != early).then("label"))
+    answers = [
+        vicinal.predict(own, labels=labels, model=model, estimate=False, **TIMED).predictions.filter(
+            as_of=early
+        )
+        for own in (tables, with_another_future(tables, labels, early, 0)[0])
+    ]
+    assert_frame_equal(*answers, check_exact=True)
+    assert truth.filter(as_of=early)["label"].is_between(answers[0]["low"], answers[0]["high"]).mean() >= 0.9
+
+
 def test_a_row_from_before_any_label_gets_no_number(tables):
     labels = cases(tables, "number", wanted=(5, 250))[0]
     labels = labels.with_columns(pl.when(pl.col("as_of") != at([5])[0]).then("label"))

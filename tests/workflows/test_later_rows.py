@@ -68,6 +68,17 @@ def test_dated_edges_alone_score_the_ids_seen_so_far():
     assert [each.predictions.height for each in found] == [85, 92]
 
 
+@pytest.mark.parametrize("id", ["id", "payment_id"])
+def test_edges_with_their_own_ids_can_be_labelled(id):
+    log = edges().with_row_index(id).with_columns(label=pl.when(ROW > 9).then(pl.col("target") % 2 == 0))
+    options = {} if id == "id" else {"labels": log.select(id, "label")}
+    graph = vicinal.Graph.from_tables(
+        log.drop(["label"] * len(options)), **TIMED | options | {"as_of": "date"}
+    )
+    assert graph.cases.keys.columns == [id, "date"]
+    assert "target > labels: share of True" in graph.derived
+
+
 def test_a_log_alone_is_labelled_by_the_column_that_the_labels_name():
     log, labels = shop()["orders"], cases(shop(), "number")[0]
     result = vicinal.predict(log, labels=labels, model="dci", **TIMED)

@@ -140,9 +140,10 @@ def _show(comparison: Comparison) -> None:
         terminal.console(),
         comparison.means.sort("fraction", comparison.error, maintain_order=True),
     )
-    terminal.say(
-        screen, f"Means of {counted(means['trials'][0], 'trial')}, with standard errors.", "", style="bold"
-    )
+    heading = f"Means of {counted(means['trials'][0], 'trial')}, with standard errors."
+    if comparison.graph.moments is not None:
+        heading = "A backtest: each table is one period, predicted from the labels known at its start."
+    terminal.say(screen, heading, "", style="bold")
     for (fraction,), part in means.group_by("fraction", maintain_order=True):
         rows = [
             [row["model"], *(_with_error(row[key], row[f"{key}_se"]) for key in comparison.metrics)]

@@ -96,6 +96,20 @@ def test_each_way_to_write_a_time(cells, expected):
     assert read(tables, **TIMED)[0].tables["visits"].times.tolist() == expected
 
 
+@pytest.mark.parametrize(
+    "column", [{"paid_at": hours(1, 2)}, {"stamp": [NOON // 10**6] * 2}, {"billed": ["2024-01", "2024-02"]}]
+)
+def test_events_whose_time_has_an_odd_name_are_not_taken_as_always_known(column):
+    tables = {"customers": shop()["customers"].drop("signed_up"), "orders": with_visits(**column)["visits"]}
+    _, own = advice(tables, "orders has no evident date", **TIMED)[0]
+    assert read(tables, time=own, **TIMED)[0].tables["orders"].time_name == next(iter(column))
+
+
+def test_edges_with_no_header_are_dated_by_their_unix_times(tmp_path):
+    (tmp_path / "edges.csv").write_text("".join(f"{n},{n + 1},5,{NOON // 10**6}\n" for n in range(60)))
+    assert {*read(tmp_path / "edges.csv", **TIMED)[0].tables["edges"].times} == {NOON}
+
+
 def test_other_numbers_are_times_if_declared():
     tables = with_visits(year=[2023, 2024], step=[0, 86_400])
     assert advice(tables, "If 'year' says", **TIMED)[0] == ("time", "visits.year")

@@ -33,7 +33,7 @@ _NAMES = {
 _MOST_ELEMENTS = 16  # of a vector, each of which is summarised as a number
 _MOST_CATEGORIES, _LEAST_SHARE, _LEAST_ROWS = 8, 0.01, 5
 _SAMPLE = 50_000
-_CHECKPOINTS = 128 * 4 ** np.arange(12)  # counts of rows, fixed so that later rows move none
+_CHECKPOINTS = [32 * 4**power for power in range(13)]  # counts of rows, fixed so that later rows move none
 _LARGEST = 1e30  # float32 sums of such values stay finite
 _WORDS = (pl.String, pl.Categorical, pl.Enum)
 
@@ -67,7 +67,7 @@ class Values:
     def learn(cls, database: Database, until: int | None = None) -> "Values":
         """Find each column's common categories, in the rows dated up to `until`.
 
-        They are also found in the first 128 of those rows, the first 512 and so on, for earlier fits.
+        They are also found in the first 32 of those rows, the first 128 and so on, for earlier fits.
         """
         learnt = cls({}, {}, until is not None)
         for table in database.tables.values():
@@ -180,7 +180,7 @@ def _is_filled_by(until: int, column: pl.Series, table: Relation) -> bool:
 
 
 def _samples(table: Relation, until: int | None) -> list[Sample]:
-    """Return the rows to learn from at each checkpoint, from the earliest, with the time of their last."""
+    """Return the rows to learn from at each checkpoint, from the earliest, each with its time."""
     if until is None or table.times is None:
         rows = np.arange(table.height)
         if until is not None and table.columns.width:  # a blank row may be a node that only later edges name
@@ -189,11 +189,9 @@ def _samples(table: Relation, until: int | None) -> list[Sample]:
             ]
         return [(rows[:: len(rows) // _SAMPLE + 1], None)]
     rows = table.by_time[: np.count_nonzero(table.times <= until)]
-    ends = [end for end in (*_CHECKPOINTS[len(rows) > _CHECKPOINTS], len(rows)) if end]
+    ends = [(end, int(table.times[rows[end - 1]])) for end in _CHECKPOINTS if end <= len(rows)]
     # The later half of a checkpoint's rows shows best what is common by then.
-    return [(rows[end // 2 : end : end // _SAMPLE + 1], int(table.times[rows[end - 1]])) for end in ends] or [
-        (rows, None)
-    ]
+    return [(rows[end // 2 : end : end // _SAMPLE + 1], time) for end, time in (*ends, (len(rows), until))]
 
 
 def _common(cells: pl.Series) -> list[str]:

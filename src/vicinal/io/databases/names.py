@@ -47,7 +47,7 @@ _LATER = re.compile(
     r"|approv|churn|terminat|requir|settl|discharg|renew|matur|repa|estimat|expect|schedul|last|latest).*"
     r"|due|end|ended|ending|until|paid|death|died|dod|deadline|left|next|stop|stopped"
 )
-_TIME_WORDS = _set("date time timestamp datetime ts dt day epoch unix unixtime at on utc")
+_TIME_WORDS = _set("date time timestamp datetime ts dt day epoch unix unixtime at on utc when t")
 _CREATED = _set("created creation create inserted insert")
 _BEGUN = _SIGNUPS | _set("start started begin placed purchase purchased posted sent issued occurred event")
 

@@ -8,8 +8,10 @@ import polars as pl
 from vicinal.errors import InputError
 from vicinal.graph.database import NO_ROW
 from vicinal.graph.schema import Schema
+from vicinal.io.databases import names
 from vicinal.io.databases.drafts import Draft, Drafts, made_of, unused_name
 from vicinal.io.databases.keys import add_ids, is_unique
+from vicinal.io.databases.labelled import first_id
 from vicinal.io.databases.links import Reference
 from vicinal.io.formats import headers
 from vicinal.io.formats.base import Table
@@ -35,17 +37,19 @@ def opened_plain(nodes: Any, edges: Any, labels: Any, schema: Schema) -> OpenTab
     lone = inputs.nodes
     if not lone or inputs.edges or schema.id or not lone.has_header:
         return inputs
-    if not (is_edge_list(lone) or _labels_its_ends(lone, inputs.labels, schema)):
+    if not (is_edge_list(lone) or _is_log_of_edges(lone, inputs.labels, schema)):
         return inputs
     is_an_end = headers.matching_columns(headers.usual_ends(lone.columns) or (), schema.label or "")
     return inputs if is_an_end else replace(inputs, nodes=None, edges=lone)
 
 
-def _labels_its_ends(table: Table, file: Table | None, schema: Schema) -> bool:
-    """Say whether a table with both an id and two ends is edges: an id at many moments is no edge's."""
+def _is_log_of_edges(table: Table, file: Table | None, schema: Schema) -> bool:
+    """Say whether a dated table with an id and two ends is edges. An id at many moments is no edge's."""
     id = headers.usual_column(table.columns, headers.IDS)
-    if not (file and id and has_column(file, schema.as_of) and headers.usual_ends(table.columns)):
+    if not (id and has_column(file or table, schema.as_of) and headers.usual_ends(table.columns)):
         return False
+    if not file:
+        return not schema.link and is_unique(table.read([id], verbatim=[id]))
     same = headers.matching_columns(file.columns, id)[:1]
     return not same or not is_unique(file.read(same, verbatim=same).drop_nulls())
 
@@ -56,7 +60,13 @@ def labels_edges(inputs: OpenTables, schema: Schema) -> bool:
         return False
     if inputs.labels:
         ends = (schema.source, schema.target) if schema.source else headers.usual_ends(inputs.edges.columns)
-        return bool(ends) and all(has_column(inputs.labels, end) for end in ends or ())
+        if not ends:
+            return False
+        id = first_id(inputs.labels, schema) or ""  # it may be the edges' own, such as "payment_id"
+        own = {*headers.matching_columns(inputs.edges.columns, id)} - {*ends}
+        if own and names.stem(id) and names.says_id(id) and not has_column(inputs.nodes, id):
+            return True
+        return all(has_column(inputs.labels, end) for end in ends)
     label = schema.label and schema.label.removeprefix(f"{EDGES}.")
     return has_column(inputs.edges, label) and not has_column(inputs.nodes, schema.label)
 

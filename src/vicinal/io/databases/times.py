@@ -24,7 +24,7 @@ def date_columns(draft: Draft) -> list[str]:
         name
         for name in draft.free
         if clock.is_date(column := draft.frame[name])
-        or (names.may_be_time(name) and clock.holds_stamps(column))
+        or ((names.may_be_time(name) or not draft.table.has_header) and clock.holds_stamps(column))
     ]
 
 
@@ -153,9 +153,13 @@ def _take_times(draft: Draft, through: list[Link], drafts: Drafts) -> None:
 
 def _ask_if_undated(draft: Draft, dated: list[Link], parents: list[Draft]) -> None:
     """Its rows may have come at any time after their parent, and seeing them early would be a leak."""
-    if counters := [name for name in draft.free if names.may_count_time(name, draft.name, bool(parents))]:
+    counters = [name for name in draft.free if names.may_count_time(name, draft.name, bool(parents))]
+    is_thing = ((names.PEOPLE | names.THINGS) - names.EVENTS) & {*names.table_words(draft.name)[-1:]}
+    if parents and not dated and not is_thing:
+        counters += [name for name in draft.free if _may_date_rows(draft.frame[name])]
+    if counters:
         raise InputError(
-            f"{draft.name} has no date. If {counters[0]!r} says when its rows came to exist, pass "
+            f"{draft.name} has no evident date. If {counters[0]!r} says when its rows came to exist, pass "
             f"{flag('time', spelled(draft.name, (counters[0],)))}. {_if_timeless(draft)}"
         )
     if dated:
@@ -172,6 +176,14 @@ def _ask_if_undated(draft: Draft, dated: list[Link], parents: list[Draft]) -> No
         f"{draft.name} has no date, so it is not clear when its rows came to exist. {advice}"
         f"{_if_timeless(draft)} If they came later, add their dates, or pass {flag('ignore', draft.name)}."
     )
+
+
+def _may_date_rows(column: pl.Series) -> bool:
+    """Say whether a column holds times, whatever its name, as "paid_at" or Unix times under "stamp" do."""
+    if column.dtype == pl.String:
+        return 0 < clock.as_dates(head := column.drop_nulls().head(100)).count() == len(head)
+    is_time = clock.is_date(column) or (clock.holds_stamps(column) and not names.may_be_id(column.name))
+    return is_time and not names.is_birth(column.name)
 
 
 def check_one_scale(drafts: Drafts, cases: Cases) -> None:

@@ -84,7 +84,9 @@ class HistoryDCI(Recurrent, Search):
         """Every event is a step to one blank node, the last, along an edge that carries its columns."""
         offsets, steps = events or self._events(graph, nodes)
         require_fit(steps.shape[1] == len(self.centres_) == len(self.scales_))
-        edge = np.nan_to_num(((steps - self.centres_) * self.scales_).clip(-LIMIT, LIMIT), copy=False)
+        live = self.scales_ > 0  # the others, such as later categories, must not even take up weights
+        edge = (steps.T[live].T - self.centres_[live]) * self.scales_[live]
+        edge = np.nan_to_num(edge.clip(-LIMIT, LIMIT), copy=False)
         own, count = self._features(graph).of(nodes), len(nodes)
         slots = np.ones((count + 1, 2), np.float32)
         slots[-1, 1] = 0

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 import polars as pl
@@ -12,6 +13,7 @@ from vicinal.models.base import Estimator
 from vicinal.models.timed.backtested import Backtested
 from vicinal.models.timed.eras import known_by, taught_labels
 from vicinal.objectives.base import Objective
+from vicinal.objectives.numbers import Quantities
 from vicinal.scoring.held_out import HeldOut
 
 Teach = Callable[[Objective, Graph, np.ndarray, HeldOut], Objective]
@@ -33,9 +35,14 @@ def taught(
         past = subgraph(replace(shown, attributes=pl.DataFrame()), labels.known)
         tested = held_out.among(labels.is_known[held_out.nodes])
         tested = replace(tested, nodes=np.searchsorted(labels.known, tested.nodes))
-        return teach(
+        found = teach(
             own, past if own.lacks_negatives else past.hide(tested.nodes), proba[labels.known], tested
         )
+        if isinstance(found, Quantities) and found.band is None:  # no backtest yet: as wide as the labels
+            mean, ones = np.full((past.n_nodes, 1), past.labels.mean()), np.ones(past.n_nodes)
+            guessed = HeldOut(past.known, past.labels, mean, ones, ones > 0, None, tested.splitter)
+            return replace(found, band=cast(Quantities, teach(own, past, mean, guessed)).band)
+        return found
 
     *eras, last = model.eras_
     ends = [era.start for era in model.eras_[1:]]
