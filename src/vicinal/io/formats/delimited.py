@@ -198,6 +198,7 @@ class DelimitedTable(Table):
         )
         try:
             for read, row in islice(rows, self._most_rows):
+                row = row if any(map(str.strip, row)) else []
                 if self._is_comment(row, width, not self.has_header) or (width > 1 and row == self.columns):
                     row, self.comment_rows = [], self.comment_rows + 1
                 if row and self._stated.get("lists"):
@@ -212,7 +213,7 @@ class DelimitedTable(Table):
                     writer.writerow([*row, *[""] * width][:width])
                 line = self._skipped_lines + read
         except csv.Error as error:
-            if self._separator == "\t" and not dialect:  # many TSV files give quotes no meaning
+            if self._separator == "\t" and "quoting" not in dialect:  # many TSV files give quotes no meaning
                 return self._tidied(quoting=csv.QUOTE_NONE)
             raise InputError(
                 f"{self.name}: line {line + 1} has a quote that is not closed properly ({error}). "
