@@ -54,6 +54,13 @@ def test_members_that_earn_nothing_are_dropped_and_the_labels_that_chose_do_not_
     assert np.mean(model.held_out_.scorable) == pytest.approx(0.8, abs=0.01)
 
 
+def test_costly_members_stop_after_one_fold_where_cheap_ones_make_no_mistake():
+    graph, _ = planted(nodes=800, known=0.8, agreement=1, degree=20, signal=4)
+    shares = weights(Auto(estimate=False).fit(graph))
+    assert shares["trees"] == shares["dci-wide"] == 0 < shares["cs"]
+    assert "sage-deep" not in shares
+
+
 def test_the_estimate_changes_no_prediction():
     graph, _ = planted(nodes=200)
     with_it, without = (Auto(effort="quick", estimate=choice).fit(graph) for choice in (True, False))

@@ -1,7 +1,7 @@
 """The base class of every model."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, ClassVar, Self
 
@@ -15,6 +15,7 @@ from vicinal.features.reduction import Reduction, compacted, compaction_for
 from vicinal.graph import Graph
 from vicinal.models.registry import models_for
 from vicinal.models.settings import Configurable, check_number, clone
+from vicinal.models.training.relevance import is_noise
 from vicinal.models.training.selection import Selector, Tempering
 from vicinal.objectives.base import Objective
 from vicinal.objectives.registry import objective_for
@@ -86,6 +87,7 @@ class Estimator(Configurable):
     losses: ClassVar[tuple[Loss, ...]] = (SOFTMAX,)
     reads_attributes: ClassVar[bool] = True
     is_light: ClassVar[bool] = False  # a fit costs about as much as a regression
+    drops_noise: ClassVar[bool] = True  # it ignores attributes that are all noise
     compacts: ClassVar[bool] = False
     draws_stand_ins: ClassVar[bool] = False
     keeps_to_the_past: ClassVar[bool] = False
@@ -238,6 +240,9 @@ class Estimator(Configurable):
         task = Task.of(graph, chosen, np.random.default_rng(self.random_state))
         self.objective_, self.tempering_ = task.objective, task.neutral
         self.encoder_ = encoder_for(graph) if self.reads_attributes else None
+        may_drop = self.drops_noise and self.encoder_ and not graph.database
+        if may_drop and is_noise(encoder_for(graph).transform(graph), task.graph, task.objective):
+            self.encoder_ = replace(encoder_for(graph), coders=(), needs=())
         if self.encoder_ and self.compacts:
             self.compaction_ = compaction_for(graph, self.encoder_)
         return task

@@ -99,6 +99,7 @@ _LEAST_SHARE = {"quick": 0.1, "standard": 0.04, "thorough": 0.0}
 _DEEP_SHARE = 0.15
 _LABELS_TO_DROP, _LABELS_TO_DEEPEN = 300, 100  # in the first fold; fewer cannot tell
 _MANY = 10  # outputs; among more, a label tells more, and a member costs more
+_SOLVED = 0.005  # of the loss of the base rates: costly members would train long, for nothing
 _CLEAR_GAIN = 0.08  # in relative log loss
 
 
@@ -183,6 +184,9 @@ class Auto(Blend):
         if len(run.folds) == 1 or not (may_deepen or may_drop):
             return members, nobody
         run.extend(members, folds=1)
+        cheap = {name: model for name, model in members.items() if not _PROSPECTS[name].costly}
+        if cheap and run.pooled_loss(list(cheap)) < _SOLVED * run.pooled_loss([]):
+            return cheap, pilot
         if may_deepen and _needs_more_than_smoothing(run):
             members = plan.members
             run.extend(members, folds=1)

@@ -88,6 +88,7 @@ class Blend(Estimator):
     novelty_ = None
     blanks_get_prior_ = False
     draws_stand_ins = True
+    drops_noise = False  # each member decides, on its own training labels
 
     def _plan(self, graph: Graph, *, validated: bool) -> Plan:
         """`validated` says that the caller has named validation nodes, which stand in for the folds."""

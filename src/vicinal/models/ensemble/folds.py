@@ -98,10 +98,11 @@ class CrossFit:
         return self.graph.labels[nodes], self.objective.loss.link(self.pool([name], folds).scores(evidences))
 
     def pooled_loss(self, names: list[str]) -> float:
-        """Return the loss on the first fold of a pool that was fitted to it."""
+        """Return the loss on the first fold of a pool that was fitted to it, or of the base rates."""
         loss, (nodes, evidences) = self.objective.loss, self.held_out(names, 1)
-        outputs = loss.link(self.pool(names, 1).scores(evidences))
-        return loss.mean(outputs, self.objective.targets(self.graph.labels[nodes]))
+        targets = self.objective.targets(self.graph.labels[nodes])
+        scores = self.pool(names, 1).scores(evidences) if names else loss.scores(loss.constant(targets)[None])
+        return float(loss.each(scores, targets)[0].sum()) / len(nodes)
 
     def _counts(self, nodes: np.ndarray) -> np.ndarray:
         return np.ones(len(nodes)) if self.counts is None else self.counts[nodes]

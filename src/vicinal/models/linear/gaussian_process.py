@@ -37,6 +37,7 @@ _RATES = np.array(
     np.float32,
 )
 _NOISE_OF_STAND_INS = 10.0
+_MOST_WITH_STAND_INS = 3000  # labels; at so much noise, more would add little but time
 _REGIONAL = 96  # smoothing leaves little of a position but its leading eigenvectors, which come last
 _BLOCK = 96  # rows of a kernel at a time, so that they stay in the processor's cache
 _MOST_FITTED = 800  # the labels on which the kernels are weighed
@@ -71,7 +72,9 @@ class GaussianProcess(Estimator):
 
     def among_stand_ins(self) -> Estimator:
         """The likelihood of a few positives among many stand-ins picks kernels that rank badly."""
-        return clone(self).set_params(noise=self.noise or _NOISE_OF_STAND_INS)
+        return clone(self).set_params(
+            noise=self.noise or _NOISE_OF_STAND_INS, max_labels=min(self.max_labels, _MOST_WITH_STAND_INS)
+        )
 
     def _validation_share(self, graph: Graph) -> float:
         return 0.0

@@ -62,6 +62,8 @@ class Logistic(OnAttributes, PenaltySearch):
     See `OnAttributes` for the settings.
     """
 
+    drops_noise = False  # it has nothing else
+
     def reads_labels(self) -> bool:
         return False
 

@@ -1,4 +1,4 @@
-"""The models that lean on what needs no labels: `kernel` and `prototypes`."""
+"""Leaning on what needs no labels: `kernel`, `prototypes`, and the rules for poor or crowded attributes."""
 
 from dataclasses import replace
 
@@ -12,11 +12,14 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.preprocessing import KernelCenterer
 
 from vicinal import Auto, KernelRidge, Prototypes
+from vicinal.features.encoder import encoder_for
 from vicinal.features.positions import coarse_positions
 from vicinal.features.reduction import leading_axes
 from vicinal.graph.labels import UNKNOWN
 from vicinal.models.linear import kernel
 from vicinal.models.registry import make_model
+from vicinal.models.training.relevance import is_noise
+from vicinal.objectives.registry import objective_for
 
 
 def with_few(graph, truth, count):
@@ -91,6 +94,31 @@ def test_a_column_of_noise_does_not_hide_where_a_node_lies(name):
         for each in (bare(graph), replace(graph, attributes=graph.attributes.select("x0")))
     )
     assert beside > without - 0.01 > 0.8
+
+
+@pytest.mark.parametrize("name", ["sage", "wide", "trees", "dci-wide"])
+def test_a_lone_column_of_noise_changes_nothing(name):
+    graph, _ = planted(500, signal=0)
+    graph = replace(graph, attributes=graph.attributes.select("x0"))
+    without, beside = (
+        make_model(name, max_epochs=8).fit(each).predict_proba(each) for each in (bare(graph), graph)
+    )
+    np.testing.assert_array_equal(beside, without)
+
+
+@pytest.mark.parametrize("rule", ["linear", "curved", "joint", "neighbours"])
+def test_columns_that_tell_in_any_way_are_no_noise(rule):
+    graph, _ = planted(500, signal=0, agreement=0)
+    graph = replace(graph, attributes=graph.attributes.select("x0", "x1"))
+    x, y = graph.attributes.to_numpy().T
+    truth = {
+        "linear": x + 2 * np.roll(x, 1),
+        "curved": abs(x) - 0.7,
+        "joint": x * y,
+        "neighbours": graph.adjacency @ y,
+    }
+    graph = graph.with_labels(np.where(graph.labels < 0, UNKNOWN, truth[rule] > 0))
+    assert not is_noise(encoder_for(graph).transform(graph), graph, objective_for(graph.labelling))
 
 
 def test_crowded_words_are_read_through_their_singular_vectors():
