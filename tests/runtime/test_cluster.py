@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 from graphs import planted
 from polars.testing import assert_frame_equal
+from shop import cases, shop
 
 from vicinal import runtime
 from vicinal.errors import InputError
@@ -67,6 +68,12 @@ def test_auto_gives_the_same_answer_as_here(cluster):
     here, there = (predict(graph, effort="quick", cluster=address) for address in (None, cluster.address))
     np.testing.assert_array_equal(there.proba, here.proba)
     assert there.summary["estimate"] == here.summary["estimate"]
+
+
+def test_a_backtest_gives_the_same_answer_as_here(cluster):
+    options = {"labels": cases(shop())[0], "as_of": "as_of", "horizon": "14d", "model": "lr"}
+    here, there = (predict(shop(), cluster=address, **options) for address in (None, cluster.address))
+    np.testing.assert_array_equal(there.proba, here.proba)
 
 
 def test_a_graph_is_placed_once_and_its_cache_outlives_a_job(cluster):

@@ -81,9 +81,14 @@ def test_edges_with_their_own_ids_can_be_labelled(id):
 
 def test_a_log_alone_is_labelled_by_the_column_that_the_labels_name():
     log, labels = shop()["orders"], cases(shop(), "number")[0]
-    result = vicinal.predict(log, labels=labels, model="dci", **TIMED)
+    later = with_later(log, amount=pl.lit("pending"), order_id=ROW + 5000, customer_id=99)
+    result = vicinal.predict({"orders": log}, labels=labels, model="dci", **TIMED)
     assert result.summary["estimate"]["r2"]["value"] > 0.5
-    assert vicinal.apply(result, log, at=MOMENT).predictions["customer_id"].to_list() == [*range(1, 41)]
+    found = [vicinal.apply(result, {"orders": own}, at=MOMENT).predictions for own in (log, later)]
+    assert found[0]["customer_id"].to_list() == [*range(1, 41)]
+    assert_frame_equal(*found, check_exact=True)
+    again = vicinal.Graph.from_tables({"orders": log}, labels=labels, schema=result.graph.schema)
+    assert_frame_equal(again.attributes, result.graph.attributes)
 
 
 def test_only_the_first_rows_to_predict_can_show_a_leak():

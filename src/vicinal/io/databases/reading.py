@@ -19,6 +19,7 @@ from vicinal.io.databases.sources import is_database
 from vicinal.io.databases.survey import IGNORED, Survey
 from vicinal.io.formats import headers
 from vicinal.io.inputs import OpenTables, has_column
+from vicinal.scoring.periods import last_known
 from vicinal.text import listed
 
 _LATE = "it can lie after its row's time"
@@ -154,7 +155,8 @@ def _find_times(survey: Survey, table: Draft, cases: Cases | None, at: Any) -> N
             if survey.times[holder.name] == [(column,)]:
                 times.set_time(holder, column, moments)
     parts = {draft: {*draft.used} for draft in drafts.values()}
-    at_midnight = timed and clock.are_midnights(_usual_moments(cases, at))
+    usual, until = _present(cases, at) if timed else (np.empty(0), NEVER)
+    at_midnight = clock.are_midnights(usual)
     for step in (partial(times.set_own_times, at_midnight=at_midnight), times.inherit_times):
         step(drafts, survey.links, survey.times, timed)
         if cases:
@@ -162,11 +164,10 @@ def _find_times(survey: Survey, table: Draft, cases: Cases | None, at: Any) -> N
     kept, late = {*map(headers.bare, parts_of(survey.schema.keep, {}))}, []
     for draft in drafts.values():
         draft.used = draft.used if timed else parts[draft]  # with no moments, a time is a date like any other
-        is_past = times.past_rows(draft, cases) if cases and timed and not survey.repeats else None
-        if is_past is not None:
-            past.type_as_then(draft, is_past)
+        is_past = np.ones(draft.frame.height, bool) if draft.times is None else draft.times <= until
+        past.type_as_then(draft, is_past)
         own = {name for name in draft.free if kept & {headers.bare(name), headers.bare(draft.name + name)}}
-        if cases and is_past is not None:
+        if cases and timed and not survey.repeats:
             found = times.late_dates(draft, cases, is_past, own, are_versions=draft is survey.versions)
             draft.left_out |= dict.fromkeys(found, _LATE)
             late += [spelled(draft.name, (name,)) for name in found]
@@ -179,11 +180,15 @@ def _find_times(survey: Survey, table: Draft, cases: Cases | None, at: Any) -> N
     survey.notes += times.notes_on_times(survey.given) if timed else []
 
 
-def _usual_moments(cases: Cases | None, at: Any) -> np.ndarray:
-    """Return that of `--at`, or else those of the labels, so that later rows to predict have no say."""
+def _present(cases: Cases | None, at: Any) -> tuple[np.ndarray, int]:
+    """Return the moments that the reader goes by, and the time up to which it judges rows."""
     if at is not None or cases is None:
-        return np.array([clock.one_moment(at, "at")[0]])
-    return np.asarray(cases.moments)[cases.labels.known if len(cases.labels.known) else slice(None)]
+        moments = np.array([clock.one_moment(at, "at")[0]])
+    elif len(known := cases.labels.known):
+        return np.asarray(cases.moments)[known], last_known(cases)
+    else:
+        moments = np.asarray(cases.moments)
+    return moments, int(moments.max())
 
 
 def _database(survey: Survey) -> Database:

@@ -12,7 +12,6 @@ from vicinal.io.databases.drafts import NONE, Columns, Draft, Drafts, spelled
 from vicinal.io.databases.keys import blanks
 from vicinal.io.formats.base import FrameTable
 from vicinal.io.inference.ids import few
-from vicinal.scoring.periods import last_known
 from vicinal.text import counted, listed
 
 Chosen = dict[str, list[Columns]]  # by table: its column of times, or the links that it takes them through
@@ -197,12 +196,6 @@ def check_one_scale(drafts: Drafts, cases: Cases) -> None:
                 f"and the moments have {few(moments.cast(pl.String), 1)}. Write both as dates, or both as "
                 "counts from one start."
             )
-
-
-def past_rows(draft: Draft, cases: Cases) -> np.ndarray:
-    """Flag the rows from before the last label was known."""
-    last = last_known(cases) if len(cases.labels.known) else np.max(np.asarray(cases.moments))
-    return np.ones(draft.frame.height, bool) if draft.times is None else draft.times <= last
 
 
 def late_dates(
