@@ -149,7 +149,8 @@ def test_a_burst_is_set_beside_the_window_before_and_an_id_gives_each_moment():
 
 
 @pytest.mark.parametrize("kind", ["linked", "timed"])
-def test_only_the_labelled_tables_rows_are_reviewed_and_weighed(bank, kind, request):
+def test_only_the_labelled_tables_rows_are_reviewed_and_weighed(bank, kind, request, monkeypatch):
+    monkeypatch.setitem(importance.__globals__, "MOST_SHUFFLES", 40)  # so that a weak column has a group
     result = request.getfixturevalue(kind)
     keys = ["account_id", "opened"][: 1 + (kind == "timed")]
     review = review_table(result, 30)

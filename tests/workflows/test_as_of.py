@@ -99,6 +99,16 @@ def test_an_early_row_reads_no_later_event_and_has_an_interval(tables, model):
     assert truth.filter(as_of=early)["label"].is_between(answers[0]["low"], answers[0]["high"]).mean() >= 0.9
 
 
+def test_an_early_rows_score_among_positives_reads_no_later_event(tables):
+    early, labels = at([100])[0], cases(tables, "positive")[0]
+    answers = [
+        vicinal.predict(own, labels=labels, model="lr", **TIMED).predictions.filter(as_of=early)["score"]
+        for own in (tables, with_another_future(tables, labels, early, 0)[0])
+    ]
+    assert answers[0].n_unique() > 9
+    assert answers[0].to_list() == answers[1].to_list()
+
+
 def test_a_row_from_before_any_label_gets_no_number(tables):
     labels = cases(tables, "number", wanted=(5, 250))[0]
     labels = labels.with_columns(pl.when(pl.col("as_of") != at([5])[0]).then("label"))

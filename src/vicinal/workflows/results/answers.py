@@ -14,6 +14,7 @@ from vicinal.models.timed.backtested import Backtested
 from vicinal.models.timed.eras import known_by, taught_labels
 from vicinal.objectives.base import Objective
 from vicinal.objectives.numbers import Quantities
+from vicinal.objectives.positives import Positives
 from vicinal.scoring.held_out import HeldOut
 
 Teach = Callable[[Objective, Graph, np.ndarray, HeldOut], Objective]
@@ -42,6 +43,8 @@ def taught(
             mean, ones = np.full((past.n_nodes, 1), past.labels.mean()), np.ones(past.n_nodes)
             guessed = HeldOut(past.known, past.labels, mean, ones, ones > 0, None, tested.splitter)
             return replace(found, band=cast(Quantities, teach(own, past, mean, guessed)).band)
+        if isinstance(found, Positives) and found.prevalence is None:  # one scale, that reads no later row
+            return replace(found, factor=1.0)
         return found
 
     *eras, last = model.eras_
