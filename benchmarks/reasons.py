@@ -6,6 +6,7 @@ from `any` of its columns, words and links, or as many of each kind (`alike`).
 """
 
 import time
+from functools import partial
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -156,34 +157,42 @@ def gnn_explainer_seconds(result, nodes):
         optimizer.step()
     config = {"mode": "multiclass_classification", "task_level": "node", "return_type": "raw"}
     explainer = Explainer(network, GNNExplainer(), "model", config, "attributes", "object")
-    started = time.perf_counter()
-    for node in nodes.tolist():
-        near, links, place, _ = k_hop_subgraph(node, 2, edges, relabel_nodes=True, num_nodes=graph.n_nodes)
-        explainer(x[near], links, index=place)
-    return time.perf_counter() - started
+
+    def explain_each():
+        for node in nodes.tolist():
+            near, links, place, _ = k_hop_subgraph(node, 2, edges, relabel_nodes=True, num_nodes=graph.n_nodes)
+            explainer(x[near], links, index=place)
+
+    return timed(explain_each)[1]
 
 
-def cost(name, result):
-    started = time.perf_counter()
-    vicinal.explain(result)
-    seconds = time.perf_counter() - started
-    peer = gnn_explainer_seconds(result, result.queue.nodes) if name == "cora" else None
+def timed(call):
+    """Return the outcome, and the seconds on the clock and on the processors."""
+    started = np.array([time.perf_counter(), time.process_time()])
+    return call(), np.array([time.perf_counter(), time.process_time()]) - started
+
+
+def cost(name, result, predicting):
+    explaining = timed(partial(vicinal.explain, result))[1]
+    added = (100 * explaining / predicting).tolist()
+    lead = (gnn_explainer_seconds(result, result.queue.nodes) / explaining).tolist() if name == "cora" else "--"
     return {
         "task": name,
-        "predict, s": result.summary["seconds"],
-        "200 reasons, s": seconds,
-        "added, %": 100 * seconds / result.summary["seconds"],
-        "GNNExplainer, s": peer or "",
-        "times faster": peer / seconds if peer else "",
+        "predict, s": float(predicting[0]),
+        "200 reasons, s": float(explaining[0]),
+        "added, %": added[0],
+        "in CPU time": added[1],
+        "times faster than GNNExplainer": lead[0],
+        "by CPU time": lead[1],
     }
 
 
 def main(graphs):
     show(map(true_causes, range(3)))
-    results = {
-        name: vicinal.predict(*inputs, label="label", top=QUEUE, **options)
+    runs = {
+        name: timed(partial(vicinal.predict, *inputs, label="label", top=QUEUE, **options))
         for name, (inputs, options) in TASKS.items()
         if name in (graphs or TASKS) and inputs[0].exists()
     }
-    show(cost(*each) for each in results.items())
-    show(faithfulness(*each) for each in results.items())
+    show(cost(name, *run) for name, run in runs.items())
+    show(faithfulness(name, result) for name, (result, _) in runs.items())

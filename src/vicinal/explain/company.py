@@ -9,6 +9,7 @@ from scipy.sparse import csr_array
 from vicinal.explain.clues import only, span_of
 from vicinal.features.ties import first_things, ties
 from vicinal.graph import Graph
+from vicinal.graph.database import NEVER
 from vicinal.scoring.periods import cases_of, known_times
 
 _LATEST = 1000  # of a thing's known cases
@@ -32,9 +33,9 @@ class Company:
         assert graph.database
         self._graph, self._asked, self._tables = graph, asked, graph.database.tables
         self._cases, self._firsts = cases_of(graph), first_things(graph.database)
-        known = graph.known[: 0 if self._cases.known_at is None else None]
-        times = known_times(self._cases)[known]
-        self._known, self._known_times = known[np.argsort(times, kind="stable")], np.sort(times)
+        times = known_times(self._cases)  # among positives alone, the negatives have one too
+        known = np.flatnonzero((times < NEVER) & (self._cases.known_at is not None))
+        self._known, self._known_times = known[np.argsort(times[known], kind="stable")], np.sort(times[known])
 
     def of(self, node: int, table: str) -> list[Thing]:
         """Return the rows of a table that a case had touched by its moment."""

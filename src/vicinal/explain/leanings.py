@@ -8,6 +8,9 @@ from vicinal.explain.clues import span_of
 from vicinal.graph import Graph
 from vicinal.objectives.base import Objective
 
+LEAST_MERIT = (
+    0.15  # the mean pull of the labels around a shared row that tells; a busy one has some by chance
+)
 _LEAST_DEPARTURE = 0.25  # of a number from the mean, in standard deviations, for it to be high or low
 
 

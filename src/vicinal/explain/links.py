@@ -60,16 +60,12 @@ class KnownLabels:
 
     def _find_sharers(self, node: int, output: int, sign: int) -> str:
         nodes = backers(self._graph, node, self._support[:, output], sign)
-        return self._among_known(node, nodes, (output, sign))
-
-    def _among_known(self, node: int, nodes: np.ndarray, aim: tuple[int, int]) -> str:
-        said, known = self._names.labelled(nodes, aim), self._known[node]
-        return f"{said}, of {known:,} with a label" if known > len(nodes) else said
+        return self._names.labelled(nodes, (output, sign), self._known[node])
 
     def _say_near(self, question: Question, ties: csr_array, row: int) -> str:
         nodes, aim = ranked(ties, row), question.aim(row)
         if self._usual is None:
-            return f"linked to {self._among_known(question.nodes[row], nodes, aim)}"
+            return f"linked to {self._names.labelled(nodes, aim, self._known[question.nodes[row]])}"
         mean, usual = contrast(float(self._graph.labels[nodes].mean()), self._usual)
         said = f"linked to {self._names.labelled(nodes, aim)}: {mean}"
         return f"{said}{' on average' * (len(nodes) > 1)}, where {usual} is usual"

@@ -92,9 +92,10 @@ class Names:
             return self.label if flag == "1" else f"not {self.label}"
         return f"{self.label} {name.lower()}"
 
-    def labelled(self, nodes: np.ndarray, aim: tuple[int, int]) -> str:
-        """Name nodes whose labels speak for this output and sign."""
-        if not len(self._graph.classes):
-            return self.rows(nodes, f" with {self.outcome(*aim)}")
-        verb = "tagged" if self._graph.labels.ndim == 2 else "labelled"
-        return self.rows(nodes, f" {verb} {self.outcome(*aim).removeprefix('label ')}")
+    def labelled(self, nodes: np.ndarray, aim: tuple[int, int], out_of: int = 0) -> str:
+        """Name nodes whose labels speak for this output and sign, of so many that have a label."""
+        verb = (
+            "tagged" if self._graph.labels.ndim == 2 else "labelled" if len(self._graph.classes) else "with"
+        )
+        said = self.rows(nodes, f" {verb} {self.outcome(*aim).removeprefix('label ')}")
+        return f"{said}, of {out_of:,} with a label" if out_of > len(nodes) else said

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from vicinal.explain.company import Company
-from vicinal.explain.leanings import Leanings, leanings
+from vicinal.explain.leanings import LEAST_MERIT, Leanings, leanings
 from vicinal.explain.phrases import Names, contrast, one
 from vicinal.features.relational.batches import down_name, up_name
 from vicinal.graph import Graph
@@ -147,9 +147,12 @@ class Summaries:
             return f"linked to {self.names.labelled(np.concatenate(backers), aim)}"
         shares = [pulls[thing.cases, output].sum() * sign / (len(thing.cases) + 1) for thing in things]
         best = int(np.argmax(shares))
-        if shares[best] <= 0 or not len(backers[best]):
+        if shares[best] < LEAST_MERIT or not len(backers[best]):
             return None
-        return f"shares {one(tables[0])} {things[best].id} with {self.names.labelled(backers[best], aim)}"
+        others = self.names.labelled(
+            backers[best], aim, self._graph.labelling.is_known[things[best].cases].sum()
+        )
+        return f"shares {one(tables[0])} {things[best].id} with {others}"
 
     @cached_property
     def _leanings(self) -> Leanings:

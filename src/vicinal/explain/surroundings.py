@@ -7,13 +7,11 @@ import numpy as np
 
 from vicinal.explain.clues import span_of
 from vicinal.explain.company import Company
-from vicinal.explain.leanings import backers, leanings
+from vicinal.explain.leanings import LEAST_MERIT, backers, leanings
 from vicinal.explain.phrases import Names, one
 from vicinal.graph import Graph
 from vicinal.objectives.base import Objective
 from vicinal.scoring.periods import cases_of
-
-_LEAST_MERIT = 0.15  # by which finds exceed their usual share; a busy merchant has some by chance
 
 
 class Branch(NamedTuple):
@@ -52,7 +50,7 @@ def surroundings_of(
         span = span_of(graph.adjacency, node)
         near, branches = graph.adjacency.indices[span], []
         for other in near[np.lexsort((-graph.adjacency.data[span], -merits[near]))[:most]].tolist():
-            is_telling = _LEAST_MERIT <= merits[other] < np.inf
+            is_telling = LEAST_MERIT <= merits[other] < np.inf
             finds = backers(graph, other, support[:, output])[: None if is_telling else 0]
             branches.append(
                 Branch(names.in_full(other), states[other], [*map(names.id, finds[:most])], len(finds))
@@ -75,7 +73,7 @@ def _in_time(
                 if table == cases_of(graph).table:
                     branch = Branch(name, states[cases[0]] if len(cases) else "unknown", [], 0)
                 else:
-                    finds = cases[(states[cases] == "found") & (merit >= _LEAST_MERIT)]
+                    finds = cases[(states[cases] == "found") & (merit >= LEAST_MERIT)]
                     branch = Branch(
                         f"{one(table)} {name}", "thing", [*map(names.id, finds[:most])], len(finds)
                     )
