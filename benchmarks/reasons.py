@@ -43,7 +43,7 @@ TASKS = {
     "f1": _database("timed/f1", "dnf", as_of="as_of", horizon="30d", positive=True),
 }
 FORMS = {"donors": "columns", "words": "words", "ties": "links"}
-QUEUE, TESTED = 200, 20
+QUEUE = 200
 
 
 def true_causes(seed):
@@ -108,11 +108,11 @@ class Evidence:
 
 
 def faithfulness(name, result):
-    """Test every tenth row of the queue, each on its own."""
+    """Test every second row of the queue, each on its own; where a prediction is slow, every tenth."""
     graph, model, nodes = result.graph, result.predictor.model, result.queue.nodes
     found = dict(find_reasons(model, graph, result.proba, question(result, nodes)))
     rng, falls, counts = np.random.default_rng(0), [], []
-    for row in range(0, len(nodes), QUEUE // TESTED):
+    for row in range(0, len(nodes), 2 if graph.n_edges < 6000 else 10):
         evidence, score = (
             Evidence(result, nodes[row]),
             result.queue.objective.priority(result.proba[nodes])[row],
@@ -160,7 +160,9 @@ def gnn_explainer_seconds(result, nodes):
 
     def explain_each():
         for node in nodes.tolist():
-            near, links, place, _ = k_hop_subgraph(node, 2, edges, relabel_nodes=True, num_nodes=graph.n_nodes)
+            near, links, place, _ = k_hop_subgraph(
+                node, 2, edges, relabel_nodes=True, num_nodes=graph.n_nodes
+            )
             explainer(x[near], links, index=place)
 
     return timed(explain_each)[1]
@@ -175,7 +177,9 @@ def timed(call):
 def cost(name, result, predicting):
     explaining = timed(partial(vicinal.explain, result))[1]
     added = (100 * explaining / predicting).tolist()
-    lead = (gnn_explainer_seconds(result, result.queue.nodes) / explaining).tolist() if name == "cora" else "--"
+    lead = (
+        (gnn_explainer_seconds(result, result.queue.nodes) / explaining).tolist() if name == "cora" else "--"
+    )
     return {
         "task": name,
         "predict, s": float(predicting[0]),

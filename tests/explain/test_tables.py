@@ -115,9 +115,10 @@ def test_later_rows_change_no_reason(bank, tables, timed):
     }
     cases = bank.cases.filter((pl.col("opened") <= cut) | (pl.col("account_id") % 2 == 0))
     before, after = (
-        vicinal.apply(timed, data, labels=labels, explain=True, allow_drift=True)
-        .predictions.filter(pl.col("opened") <= cut, ~pl.col("given"))
+        vicinal.apply(timed, data, labels=labels, top=1000, explain=True, allow_drift=True)
+        .predictions.filter(pl.col("opened") <= cut)
         .select("account_id", "reasons")
+        .sort("account_id")
         for data, labels in ((tables, bank.cases), (altered, cases))
     )
     assert before["reasons"].explode().n_unique() > 20
@@ -168,7 +169,8 @@ def test_only_the_labelled_tables_rows_are_reviewed_and_weighed(bank, kind, requ
         for account, count in review.select("account_id", "neighbours").iter_rows():
             assert count == len(set().union(*(users for users in rare if account in users)) - {account})
     effects = importance(result.predictor.model, result.graph, result.predicted).effects
-    [amounts] = [effect for effect in effects if effect.title == "payments: amount"]
-    assert {result.graph.derived[name].column for name in amounts.columns} == {"amount"}
-    assert len(amounts.columns) > 1
-    assert amounts.moved > 0
+    summaries = [effect for effect in effects if effect.title and len(effect.columns) > 1]
+    assert summaries[0].moved > 0
+    for effect in summaries:
+        [route] = {result.graph.derived[name].route for name in effect.columns}
+        assert effect.title.startswith(route)

@@ -10,6 +10,7 @@ from scipy.special import logsumexp
 from vicinal.explain.clues import only, rows_of
 from vicinal.features.encoder import Encoder
 from vicinal.features.matrix import Features
+from vicinal.features.reduction import COMPONENTS, reduction_for
 from vicinal.graph import Graph
 from vicinal.graph.adjacency import entries_of
 from vicinal.graph.excerpts import without_edges
@@ -100,6 +101,10 @@ def occluded(
             kept[entries_of(features.sparse, nodes[rows_of(words)], words.indices)] = False
             features = replace(features, sparse=only(features.sparse, kept))
         encoder.assign(scene, features)
+        if features.sparse.shape[1] > COMPONENTS:  # a few words less leave their main axes as they were
+            scene.store.given[reduction_for.key(encoder, COMPONENTS)] = reduction_for(
+                graph, encoder, COMPONENTS
+            )
     return scene
 
 

@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -77,7 +78,7 @@ class Summaries:
             return f"its {meaning.column} suggests {self.names.outcome(*aim)}"
         if not meaning.source and (said := self._labelled_company(meaning, node, aim)):
             return said
-        if meaning.statistic in ("count", "count before") and (said := self._change(meaning, node)):
+        if meaning.statistic in ("count", "count before") and (said := self._change(meaning, node, usual)):
             return said
         column, (own, other) = self._column(meaning), contrast(value, usual, meaning.statistic == "share of")
         if own == "blank":
@@ -118,13 +119,14 @@ class Summaries:
             return re.sub("^new ", "distinct ", meaning.column)
         return meaning.column.removeprefix(f"{meaning.statistic} ")  # a mean of means
 
-    def _change(self, meaning: Derived, node: int) -> str | None:
-        """Return such words as "14 payments in the last 7 days, up from 2"."""
+    def _change(self, meaning: Derived, node: int, usual: Any) -> str | None:
+        """Return such words as "14 payments in the last 7 days, up from 2", if that is what is unusual."""
         now, before = (replace(meaning, statistic=name) for name in ("count", "count before"))
         if not {now.name, before.name} <= self._graph.derived.keys():
             return None
         count, earlier = (self._graph.attributes.get_column(each.name)[node] for each in (now, before))
-        if max(count, earlier) < 2 * min(count, earlier) or count == earlier:
+        value, other = (count, earlier) if meaning == now else (earlier, count)
+        if max(count, earlier) < 2 * min(count, earlier) or (value - other) * (value - usual) <= 0:
             return None
         return f"{self._counted(count, now)}, {'up' if count > earlier else 'down'} from {earlier:,.0f}"
 
