@@ -251,3 +251,15 @@ def test_a_bipartite_graph_predicts_one_side_under_its_own_ids():
     table = vicinal.predict(users, edges, label="label", bipartite=True, model="lp").predictions
     assert table["user"].to_list() == list(range(44))
     assert table["label"].to_list() == ["a", "b"] * 22
+
+
+def test_labels_for_the_customers_in_a_log_are_not_matched_to_its_orders():
+    customer = np.arange(600) % 80 + 1
+    log = pl.DataFrame({"order_id": range(1, 601), "customer_id": customer, "amount": customer % 2 + 0.5})
+    labels = pl.DataFrame({"customer_id": range(1, 61), "churn": [True, False] * 30})
+    for source in (log, {"orders": log}):
+        result = vicinal.predict(source, labels=labels, label="churn", model="lr")
+        assert result.predictions["churn"].to_list() == [True, False] * 40
+        assert vicinal.apply(result, source).predictions["customer_id"].to_list() == list(range(1, 81))
+    with pytest.raises(InputError, match="names its rows by 'customer_id'"):
+        vicinal.predict(log, pl.DataFrame({"source": [1], "target": [2]}), labels=labels, id="order_id")

@@ -102,7 +102,9 @@ class Summaries:
             usual_form = f"{meaning.statistic} {{column}} {'of' if column == 'count' else 'in'} {{rows}}"
             subject = _SUBJECTS.get(meaning.statistic, usual_form)
             said = f"{subject.format(column=column, rows=self._rows(meaning))} is {own}"
-        if self._company and meaning.route.count(" > ") > 1:  # over the parents of its last few rows
+        if (
+            self._company and meaning.route.count(" > ") > 1 and not meaning.statistic.startswith("highest")
+        ):  # over the parents of its last few rows
             said += " on average"
         if own == other:
             return said
@@ -115,7 +117,7 @@ class Summaries:
             names = [*map(str, self._graph.classes)]
             outcome = self.names.outcome(names.index(meaning.column), 1) if meaning.column in names else None
             return outcome.removeprefix("label ") if outcome else self.names.label
-        if meaning.statistic == "count of" and not meaning.window:
+        if meaning.statistic.endswith("count of") and not meaning.window:
             return re.sub("^new ", "distinct ", meaning.column)
         return meaning.column.removeprefix(f"{meaning.statistic} ")  # a mean of means
 

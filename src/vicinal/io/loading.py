@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 import polars.selectors as cs
 
-from vicinal.errors import InputError
+from vicinal.errors import InputError, flag
 from vicinal.graph import Graph
 from vicinal.graph.database import Cases, Database
 from vicinal.graph.schema import Schema, as_list
@@ -103,6 +103,7 @@ def read_inputs(inputs: OpenTables, schema: Schema, set_aside: list[str], find_l
     if inputs.nodes and inputs.labels:
         inputs.labels = _laid_out(inputs.labels, "labels", schema, tables[0].ids)
         given = _labels_by_node(inputs.labels, schema, tables)
+        _check_labelled_ids(nodes, given, schema)
         nodes, rows["labels"] = _with_labels(nodes, given), given.rows
     if schema.directed is None and edges.says_directed and not inputs.directed:
         edges.notes.append(
@@ -222,6 +223,17 @@ def _labels_by_node(table: Table, schema: Schema, kinds: list[NodeTable]) -> Nod
     labels = given.labels.of(rows_for(shown_ids(kinds), given, notes))
     choices = {name: value for name, value in given.choices.items() if name not in ("id", "totals")}
     return replace(given, labels=labels, notes=tuple(notes), choices=choices)
+
+
+def _check_labelled_ids(nodes: NodeRows, given: NodeRows, schema: Schema) -> None:
+    """Ids that are named after another column of the nodes may match the nodes' own by mere chance."""
+    same = headers.matching_columns(nodes.attributes.columns, given.ids.name)
+    if same and not schema.label_id and not nodes.attributes[same[0]].head(len(nodes.ids)).equals(nodes.ids):
+        raise InputError(
+            f"{given.name} names its rows by {same[0]!r}, but the nodes' ids are in {nodes.ids.name!r}. If "
+            f"{same[0]!r} identifies the nodes, pass {flag('id', same[0])}. If the file holds the nodes' ids "
+            f"under that name, pass {flag('label-id', given.ids.name)}."
+        )
 
 
 def _with_labels(nodes: NodeRows, given: NodeRows) -> NodeRows:

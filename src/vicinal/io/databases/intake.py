@@ -101,7 +101,7 @@ def _leave_out_ignored(survey: Survey) -> None:
 
 def _find_labels(survey: Survey) -> None:
     schema, drafts = survey.schema, survey.drafts
-    is_of_ids = schema.as_of and survey.file and schema.table == labelled.first_id(survey.file, schema)
+    is_of_ids = survey.file and schema.table == labelled.first_id(survey.file, schema)
     if schema.table and not (is_of_ids or (survey.is_plain and schema.table == plain.NODES)):
         schema = replace(schema, table=table_named(drafts, schema.table, "--table").name)
     table = drafts.get(str(schema.table))

@@ -71,6 +71,17 @@ def labels_edges(inputs: OpenTables, schema: Schema) -> bool:
     return has_column(inputs.edges, label) and not has_column(inputs.nodes, schema.label)
 
 
+def labels_a_logs_owners(inputs: OpenTables, schema: Schema) -> bool:
+    """Say whether a file labels the ids that repeat in a lone table, as customers do in a log of orders."""
+    log, file = inputs.nodes, inputs.labels
+    if not (log and file and log.has_header and file.has_header) or inputs.edges or schema.id:
+        return False
+    id = first_id(file, schema) or ""
+    own = headers.matching_columns(log.columns, id)[:1] if names.stem(id) and names.says_id(id) else []
+    cells = log.read(own, verbatim=own).drop_nulls() if own else pl.DataFrame()
+    return bool(own) and 2 * cells.is_duplicated().sum() > cells.height
+
+
 def plain_tables(inputs: OpenTables, schema: Schema) -> tuple[dict[str, Table], Schema]:
     """Return the tables in their layouts, and a schema that names the ids and the ends."""
     tables, ids, id = {}, _NO_IDS, None

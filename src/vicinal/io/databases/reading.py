@@ -34,7 +34,8 @@ def needs_database(nodes: Any, edges: Any, schema: Schema) -> bool:
     if schema.link or schema.time or schema.key or schema.as_of or schema.horizon or schema.known_at:
         return True
     if isinstance(nodes, OpenTables):
-        return plain.labels_edges(plain.opened_plain(nodes, None, None, schema), schema)
+        inputs = plain.opened_plain(nodes, None, None, schema)
+        return plain.labels_edges(inputs, schema) or plain.labels_a_logs_owners(inputs, schema)
     return edges is None and is_database(nodes)
 
 

@@ -135,7 +135,7 @@ def _label_shared_ids(survey: Survey) -> None:
     """A file may label things that have no table, such as the customers in a log of orders. Make them one."""
     drafts, schema = survey.drafts, survey.schema
     name = labelled.first_id(survey.file, schema) if survey.file else schema.table
-    if not (schema.as_of and name and names.stem(name)) or (survey.is_plain and plain.EDGES in drafts):
+    if not (name and names.stem(name)) or (survey.is_plain and plain.EDGES in drafts):
         return
     own = [
         Reference(draft.name, (column,), None)
