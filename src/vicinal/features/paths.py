@@ -66,8 +66,9 @@ class Paths:
         ]
         loops |= _ranked(dict.fromkeys([*joined, *mirrored]), agreement)
         near = [path for path in walks if len(path) <= 2 and _carried(graph, encoder, reduction).size]
-        telling = sum(merit > _BEYOND_CHANCE for merit in loops.values())
-        count = max(_FEWEST, min(telling, _FOR_LABELS, _MOST_ENTRIES // max(graph.adjacency.nnz, 1)))
+        bar = min(_BEYOND_CHANCE, 0.4 * np.sqrt(len(known)))  # a few labels cannot show so much
+        affordable = max(_FEWEST, _MOST_ENTRIES // max(graph.adjacency.nnz, 1))
+        count = min(sum(merit > bar for merit in loops.values()), _FOR_LABELS, affordable)
         return Paths(_best(loops, count), _best(_ranked(near[:8], separation), _FOR_ATTRIBUTES))
 
     def label_columns(

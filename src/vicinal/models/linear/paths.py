@@ -12,7 +12,7 @@ from vicinal.models.linear.design import Design
 from vicinal.models.settings import check_counts, settings
 from vicinal.models.training.search import Candidate
 
-_OWN_SIZE, _CARRIED_SIZE = 0.25, 0.4  # beside that of the labels' block
+_OWN_SIZE, _CARRIED_SIZE = 0.6, 0.4  # beside that of the labels' block
 
 
 @settings
