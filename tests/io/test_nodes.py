@@ -93,7 +93,7 @@ def test_a_missing_file_a_folder_and_swapped_tables(tmp_path):
     with pytest.raises(InputError, match="no such file"):
         load_graph(tmp_path / "absent.csv")
     with pytest.raises(InputError, match="is a folder"):
-        load_graph(tmp_path)
+        load_graph(tmp_path, edges)
     with pytest.raises(InputError, match="Pass the nodes first"):
         load_graph(edges, nodes, label="x")
 

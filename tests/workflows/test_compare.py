@@ -27,13 +27,13 @@ def calls(monkeypatch):
         model.given, model.objective_ = (graph.known, validation), objective_for(graph.labelling)
         return model
 
-    def predict_proba(model, graph):
+    def predict_nodes(model, graph, nodes):
         seen.append((model, *model.given, graph.known))
-        return np.full((graph.n_nodes, 2), 0.5)
+        return np.full((len(nodes), 2), 0.5)
 
     monkeypatch.setattr(Estimator, "fit", fit)
     monkeypatch.setattr(Search, "fit", fit)
-    monkeypatch.setattr(Estimator, "predict_proba", predict_proba)
+    monkeypatch.setattr(Estimator, "predict_nodes", predict_nodes)
     return seen
 
 

@@ -33,7 +33,9 @@ class Reduction:
 @Stored
 def reduced(graph: Graph, encoder: Encoder, reduction: Reduction) -> np.ndarray:
     """Return (nodes, size) float32. The dense block is not part of it."""
-    return product(encoder.transform(graph).sparse, reduction.components)
+    sparse, axes = encoder.transform(graph).sparse, reduction.components
+    # Saved trees split on the last bit of these sums, so theirs keep SciPy's rounding.
+    return product(sparse, axes) if axes.shape[1] == COMPONENTS else sparse @ axes
 
 
 @Stored
