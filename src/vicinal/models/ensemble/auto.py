@@ -1,6 +1,6 @@
 """`auto`: a blend of varied models, weighted by their held-out predictions."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -24,6 +24,7 @@ class _Prospect:
         smooths: it takes neighbours to be alike.
         costly: it is dropped if it earns nothing on the first fold.
         most_size: the most nodes plus entries of the adjacency, at standard effort.
+        most_nodes: for a model that holds hundreds of numbers a node.
         most_cells: the most nodes times classes.
         most_labels: the most known labels to a class, on average.
         tasks: where it earns its time, if not everywhere. At thorough effort, a model for classes serves all.
@@ -36,19 +37,21 @@ class _Prospect:
     smooths: bool = False
     costly: bool = True
     most_size: float = np.inf
+    most_nodes: float = np.inf
     most_labels: float = np.inf
     most_cells: float = 5e7
     tasks: tuple[str, ...] | None = None
 
     def affords(self, graph: Graph, outputs: int, thorough: bool = False) -> bool:
         size = (graph.n_nodes + graph.adjacency.nnz) / (4 if thorough else 1)
-        return size <= self.most_size and graph.n_nodes * outputs <= self.most_cells
+        return size <= self.most_size and graph.n_nodes <= min(self.most_nodes, self.most_cells / outputs)
 
     def is_for(self, task: str, thorough: bool) -> bool:
         return self.tasks is None or task in self.tasks or (thorough and "class" in self.tasks)
 
 
 _NARROW = {"hidden": 32}
+_KERNEL = _Prospect("quick", smooths=True, costly=False, most_size=3e6, most_nodes=3e5, tasks=("class",))
 _DEEP = "sage-deep"
 # The slowest come first, so that the cores finish together.
 _PROSPECTS = {
@@ -59,19 +62,15 @@ _PROSPECTS = {
     "trees": _Prospect("quick", needs_edges=False, tasks=("class", "number", "positive")),
     "appnp": _Prospect("thorough", _NARROW, needs_attributes=True, smooths=True, most_size=3e6),
     "gcn": _Prospect("thorough", _NARROW, smooths=True, most_size=3e6),
-    "kernel-all": _Prospect(
-        "quick", needs_attributes=True, smooths=True, costly=False, most_size=3e6, tasks=("class",)
-    ),
-    "kernel": _Prospect("quick", smooths=True, costly=False, most_size=3e6, tasks=("class",)),
-    "prototypes": _Prospect(
-        "quick", needs_edges=False, costly=False, most_size=1e7, most_labels=30, tasks=("class",)
-    ),
+    "kernel-all": replace(_KERNEL, needs_attributes=True),
+    "kernel": _KERNEL,
+    "prototypes": replace(_KERNEL, needs_edges=False, most_size=2e7, most_nodes=5e5, most_labels=30),
     "extra-trees": _Prospect("quick", needs_edges=False, most_size=3e6, tasks=("class", "tags", "positive")),
     "mlp": _Prospect(
         "quick", _NARROW, needs_edges=False, needs_attributes=True, most_size=3e6, tasks=("class", "number")
     ),
     "paths": _Prospect("quick", costly=False, tasks=()),
-    "sgc": _Prospect("quick", {"identity": False}, smooths=True, most_cells=np.inf),
+    "sgc": _Prospect("quick", smooths=True, most_cells=np.inf),
     "wide": _Prospect("quick", costly=False),
     "residuals": _Prospect("quick", smooths=True, costly=False, tasks=("number",)),
     "walk": _Prospect("quick", smooths=True, costly=False, tasks=("positive",)),
@@ -83,8 +82,7 @@ _PROSPECTS = {
 # Most nodes of a database are of other tables. Paths pass over them, where a network must compute each.
 _FOR_TABLES: dict[str, dict[str, Any]] = {
     "trees": {"words": 0, "random_splits": True, "learning_rate": 0.15},
-    "sgc": {"identity": True},
-    **{name: {} for name in ("extra-trees", "lp", "residuals", "walk", "connectivity")},
+    **{name: {} for name in ("extra-trees", "sgc", "lp", "residuals", "walk", "connectivity")},
 }
 _FOR_FEW_LABELS = ("lp", "sgc")  # they need no validation, and learn from one label a class
 _FEW_TO_A_CLASS = 8
@@ -132,7 +130,8 @@ class Auto(Blend):
     def _plan(self, graph: Graph, *, validated: bool) -> Plan:
         if not validated and not self._can_hold_out(graph):
             if self._suits_prototypes(graph):
-                return Plan({name: self._make(name) for name in ("prototypes", "sgc")}, spare="sgc")
+                spare = self._make("sgc").set_params(identity=False)
+                return Plan({"prototypes": self._make("prototypes"), "sgc": spare}, spare="sgc")
             names = _FOR_FEW_POSITIVES if self.objective_.lacks_negatives else _FOR_FEW_LABELS
             return Plan({name: self._make(name) for name in names})
         has_attributes, thorough = bool(self._features(graph).width), self.effort == "thorough"
@@ -159,8 +158,11 @@ class Auto(Blend):
             for name in suited
             if name not in too_costly
         }
-        if members.keys() & {"gp", "kernel"} and not (has_attributes or thorough):
-            members.pop("sgc", None)  # on the adjacency alone, it learns what positions hold, slowly
+        # On the identity, sgc slowly learns what positions hold.
+        if "sgc" in members and members.keys() & {"gp", "kernel"} and not thorough:
+            members["sgc"].set_params(identity=False)
+            if not has_attributes:
+                del members["sgc"]
         notes = []
         if too_costly and (is_large(graph) or too_costly != [_DEEP]):
             notes.append(
