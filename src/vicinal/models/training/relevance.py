@@ -12,7 +12,8 @@ _TELLING = 0.25  # a correlation between the targets and a prediction of them
 _MOST_ROWS = 5000
 _FEW_COLUMNS, _NARROW = 2, 32  # among more, columns may tell together what no simple test finds
 _ENOUGH_TO_REFUTE = 100  # labels
-_SIGNIFICANT = 2.0  # standard errors; few, since losing a real column costs more than keeping noise
+# In standard errors. The plainest tie needs the fewest: losing a real column costs more than keeping noise.
+_PLAIN, _SIGNIFICANT = 2.0, 3.0
 _WAVES = 16
 
 
@@ -59,7 +60,8 @@ def is_noise(features: Features, graph: Graph, objective: Objective) -> bool:
         inputs = features.dense[rows]
         waves = inputs @ frequencies
         for block in (inputs, np.hstack([np.sin(waves), np.cos(waves)])) if len(rows) else ():
-            if _dependence(block - block.mean(axis=0), targets - targets.mean(axis=0)) > _SIGNIFICANT:
+            needed = _PLAIN if rows is known and block is inputs else _SIGNIFICANT
+            if _dependence(block - block.mean(axis=0), targets - targets.mean(axis=0)) > needed:
                 return False
     return True
 
