@@ -39,7 +39,8 @@ def members_of(model: Estimator, name: str, loss: Loss, labels: int = 1) -> dict
     """Return the unfitted models that stand for this one on so many labels, or refuse it."""
     if isinstance(model, Auto):
         quick = model.effort == "quick"
-        shape = {"leaves": 8, "column_share": 0.15, "learning_rate": 0.15 if quick else 0.06}
+        leaves = min(max(labels // 2000, 8), 24)
+        shape = {"leaves": leaves, "column_share": 0.15, "learning_rate": 0.15 if quick else 0.06}
         trees = make_model("trees", {"hops": 0, "random_splits": True, **shape})
         # Validation on past rows would choose a weak penalty, whose weights do not outlast a drift.
         linear = make_model("lr", {"C": (2.5 if loss is SQUARED else 10) / labels, "tolerance": 1e-4})
@@ -53,6 +54,7 @@ def members_of(model: Estimator, name: str, loss: Loss, labels: int = 1) -> dict
         if not quick:
             members |= {
                 "dci": HistoryDCI(device=model.device),
+                "trees-exact": make_model("trees", {"hops": 0, **shape}),
                 f"trees{RECENT}": trees,
                 f"lr{RECENT}": linear,
             }
