@@ -38,6 +38,7 @@ _OF_FLAGS = ((MEAN, ALL_TIME), (MEAN, MORE_ROWS), (SUM, _ONE), (SUM, _LONG), (SU
 _OF_LABELS = (*_OF_NUMBERS[:6], (SUM, ALL_TIME), (LATEST, ALL_TIME))
 _OF_FAR_FLAGS = ((SUM, _ONE), (SUM, _LONG), (SUM, ALL_TIME))
 _IN_BRIEF = ((MEAN, _LONG), (MEAN, MORE_ROWS), (MEAN, _ONE))
+_YEAR = 365.2425
 _IN_ALL = ((MEAN, ALL_TIME), (SUM, ALL_TIME))
 _UNDATED = ((MEAN, ALL_TIME), (GREATEST, ALL_TIME), (LEAST, ALL_TIME), (SUM, ALL_TIME))
 _NAMES = {MEAN: "mean", SUM: "total", LATEST: "latest", GREATEST: "max", LEAST: "min"}
@@ -84,12 +85,10 @@ class Histories:
 
     def _calendar(self) -> Batch:
         moments = self.routes.queries().moments
-        parts = {"date": np.inf, "day of the year": 365.2425, "day of the week": 7, "time of day": 1}
+        parts = {"date": np.inf, "day of the year": _YEAR, "day of the week": 7, "time of day": 1}
         return Batch(
             [Derived("moment", "", name) for name in parts],
-            lambda: np.array(
-                [np.fmod(moments / DAY + 365.2425 * 400, p) for p in parts.values()], np.float32
-            ),
+            lambda: np.array([np.fmod(moments / DAY + _YEAR * 400, p) for p in parts.values()], np.float32),
         )
 
     def _ages(self, table: str, route: str, rows: Callable[[], np.ndarray]) -> Iterator[Batch]:
@@ -102,9 +101,10 @@ class Histories:
             meaning = Derived(route or table, "days since", column.name, source=f"{table}.{column.name}")
 
             def compute(column: pl.Series = column) -> np.ndarray:
-                return days_before(moments, column.extend_constant(None, 1)[rows()])[None]
+                ages = days_before(moments, column.extend_constant(None, 1)[rows()])
+                return np.array([ages, _YEAR - ages % _YEAR])
 
-            yield Batch([meaning], compute)
+            yield Batch([meaning, replace(meaning, statistic="days to the anniversary of")], compute)
 
     def _activity(self, route: Route, past: Callable[[], Past], brief: bool = False) -> Batch:
         """Return the counts of a route's rows, and how long ago the last and the first were."""
