@@ -5,6 +5,7 @@ import importlib
 
 TIMINGS = ["lstm_epoch", "gcn_epoch", "models", "workflows", "auto", "cliffs"]
 OTHERS = [
+    "lstm_epoch_avx2",
     "scale",
     "sources",
     "accuracy",

@@ -30,6 +30,7 @@ CASES = {
     "hub": {"counts": [2, 3000, 0, 7]},
     "many groups": {"counts": [0] * 600 + [40] * 21},
     "wide": {"counts": RAGGED, "hidden": 37, "dense": 150},
+    "odd widths": {"counts": RAGGED, "hidden": 7, "dense": 70},
     "own weights": {"counts": RAGGED, "separate": True, "hidden": 16},
     "logistic": {"counts": RAGGED, "loss": LOGISTIC},
     "squared": {"counts": RAGGED, "loss": SQUARED},
@@ -119,7 +120,6 @@ def test_gradients_match_torch(case):
     matrix, lengths = fused._matrix, np.diff(problem.sequences.offsets) + 1
     lesson = fused._lesson(problem.labels, problem.emphasis / count)
     lesson = lesson._replace(gradients=np.zeros((1, *matrix.shape), "f4"))
-    lesson.transposed[:, : problem.weights.hidden] = matrix[: problem.weights.hidden].T
     tape = new_tape(fused._layout, matrix.shape[1], lengths.max(), 1)
     arguments = (problem.inputs, problem.sequences, np.argsort(-lengths), tape, 0, lesson)
     lstm.run(matrix, fused._layout, *arguments, *fused._outputs(count, 0))

@@ -1,17 +1,17 @@
 """The arrays that the fused LSTM works on.
 
-All weights are rows of one matrix. Its columns come in blocks of 64: the input, forget, cell and output
-gates of 16 units. Units past the hidden size have zero weights, and so keep zero states and gradients.
+All weights are rows of one matrix. Its columns come in blocks: the input, forget, cell and output
+gates of 16 units, or of 10 if there are no more. Units past the hidden size have zero weights, and so
+keep zero states and gradients.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from vicinal.kernels.buffers import aligned_empty
-from vicinal.kernels.simd import LANES
+from vicinal.kernels.simd import LANES, REGISTER
 
-BLOCK = 4 * LANES
 GROUP_STEPS = 512  # sequences are interleaved until their tape would outgrow the cache
 RECENT = 2048  # slots in the table that finds a node which the group has already projected
 
@@ -26,6 +26,34 @@ class Layout(NamedTuple):
     sparse: int
     own_dense: int  # how much further down the target's own weights are; zero if they are shared
     own_sparse: int
+
+    @classmethod
+    def units(cls) -> int:
+        """Return the units of a block."""
+        return LANES
+
+    @classmethod
+    def block(cls) -> int:
+        """Return the columns of a block, which fill whole registers."""
+        return -(-4 * cls.units() // REGISTER) * REGISTER
+
+    @classmethod
+    def column(cls, gate: Any, unit: Any) -> Any:
+        """Return the column of a unit's gate. Units past a power of two have all their gates at the end."""
+        block, unit = np.divmod(unit, cls.units())
+        even = 2 ** (cls.units().bit_length() - 1)
+        odd = 4 * even + gate * (cls.units() - even) + unit - even
+        return block * cls.block() + np.where(unit < even, gate * even + unit, odd)
+
+
+class NarrowLayout(Layout):
+    """One block that the default hidden size fills. Kernels are compiled for each class of layout."""
+
+    __slots__ = ()
+
+    @classmethod
+    def units(cls) -> int:
+        return 10
 
 
 class Inputs(NamedTuple):
@@ -55,6 +83,7 @@ class Tape(NamedTuple):
     links: np.ndarray  # for each step: the step before it, its row of `projected`, its adjacency entry
     sources: np.ndarray  # the node behind each row of `projected`; inverted for a target
     recent: np.ndarray
+    ends: np.ndarray  # the last step of each sequence
     gathered: np.ndarray
     projected: np.ndarray
     gates: np.ndarray
@@ -68,7 +97,6 @@ class Lesson(NamedTuple):
     loss: int
     targets: np.ndarray  # a row for each sequence
     emphasis: np.ndarray  # each sequence's weight in the loss
-    transposed: np.ndarray  # the recurrent weights, transposed
     gradients: np.ndarray  # one matrix for each tape; `run` adds to it
     touched: np.ndarray  # marks the sparse rows that have a gradient
 
@@ -76,13 +104,15 @@ class Lesson(NamedTuple):
 def new_tape(layout: Layout, columns: int, longest: int, copies: int) -> Tape:
     """Return `copies` tapes, stacked on the first axis, for sequences of up to `longest` steps."""
     steps = max(longest, GROUP_STEPS) + 1
+    lanes = columns // layout.block() * LANES
     return Tape(
         np.empty((copies, steps, 3), np.int64),
         np.empty((copies, steps), np.int64),
         np.zeros((copies, RECENT), np.int32),
+        np.empty((copies, steps), np.int64),
         aligned_empty(copies, steps, layout.head - layout.dense),
         aligned_empty(copies, steps, columns),
         aligned_empty(copies, steps, columns),
-        aligned_empty(copies, 4, steps, columns // 4),
-        aligned_empty(copies, 2, steps, columns // 4),
+        aligned_empty(copies, 4, steps, lanes),
+        aligned_empty(copies, 2, steps, lanes),
     )

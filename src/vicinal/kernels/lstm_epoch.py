@@ -8,7 +8,8 @@ from numba import prange
 
 from vicinal.kernels.compiling import cached_jit
 from vicinal.kernels.lstm import run
-from vicinal.kernels.lstm_arrays import BLOCK, Inputs, Layout, Lesson, Sequences, Tape
+from vicinal.kernels.lstm_arrays import Inputs, Layout, Lesson, Sequences, Tape
+from vicinal.kernels.lstm_blocks import block_width
 from vicinal.kernels.simd import flush, fma, helper, kernel, load, sqrt, store, zeros
 
 DECAY = 0.9
@@ -23,30 +24,30 @@ class Optimizer(NamedTuple):
 
 @helper
 def _update(
-    weights: np.ndarray, always: int, gradients: np.ndarray, touched: np.ndarray, optimizer: Optimizer
+    weights: np.ndarray, layout: Layout, gradients: np.ndarray, touched: np.ndarray, optimizer: Optimizer
 ) -> None:
     """Take an RMSProp step, and clear the gradients. A row with none only decays, so that can wait."""
     squares, waits, rate = optimizer
-    rows = len(weights)
+    rows, block = len(weights), block_width(layout)
     stacked = gradients.reshape(-1, weights.shape[1])
     for row in range(rows):
         waits[row] += 1
-        if row >= always and not touched[row]:
+        if row >= layout.sparse and not touched[row]:
             continue
         decay = np.float32(DECAY) ** waits[row]
         waits[row], touched[row] = 0, False
-        for at in range(0, weights.shape[1], BLOCK):
-            gradient = zeros(BLOCK)
+        for at in range(0, weights.shape[1], block):
+            gradient = zeros(block)
             for shard_row in range(row, len(stacked), rows):
-                gradient = gradient + load(stacked, shard_row, at, BLOCK)
-                store(stacked, shard_row, at, BLOCK, zeros(BLOCK))
+                gradient = gradient + load(stacked, shard_row, at, block)
+                store(stacked, shard_row, at, block, zeros(block))
             gradient = flush(gradient, 1e-15)
             square = flush(
-                fma(load(squares, row, at, BLOCK), decay, gradient * gradient * (1 - DECAY)), 1e-30
+                fma(load(squares, row, at, block), decay, gradient * gradient * (1 - DECAY)), 1e-30
             )
-            store(squares, row, at, BLOCK, square)
+            store(squares, row, at, block, square)
             change = gradient * rate / (sqrt(square) + EPSILON)
-            store(weights, row, at, BLOCK, load(weights, row, at, BLOCK) - change)
+            store(weights, row, at, block, load(weights, row, at, block) - change)
 
 
 def _train(
@@ -68,13 +69,10 @@ def _train(
     """
     shards = cuts.shape[1] - 1
     for batch in range(len(cuts)):
-        for unit in range(layout.hidden):
-            for column in range(weights.shape[1]):
-                lesson.transposed[column, unit] = weights[unit, column]
         for shard in prange(shards):
             chosen = order[cuts[batch, shard] : cuts[batch, shard + 1]]
             run(weights, layout, inputs, sequences, chosen, tape, np.int64(shard), lesson, proba, final)
-        _update(weights, layout.sparse, lesson.gradients, lesson.touched, optimizer)
+        _update(weights, layout, lesson.gradients, lesson.touched, optimizer)
 
 
 train = kernel(_train)

@@ -7,17 +7,17 @@ from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import numpy as np
-from numba.core.registry import cpu_target
 from scipy.sparse import csr_array
 
 from vicinal.kernels.buffers import aligned_empty, aligned_zeros
-from vicinal.kernels.simd import EDGE, LANES, fma, helper, kernel, load, store, zeros
+from vicinal.kernels.simd import EDGE, LANES, REGISTER, fma, helper, kernel, load, store, zeros
 from vicinal.kernels.threads import spread
 
 Matrix: TypeAlias = np.ndarray | csr_array
 
 # Four rows of sums this wide fill half the registers of AVX-512, or else of AVX2.
-_TILE = 2 * LANES if "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2] else LANES
+_TILE = 2 * REGISTER
+_ODD_TILE = 3 * REGISTER
 _STRIP = 2 * LANES  # threads share a scatter by columns
 _DEPTH = 128  # inner terms a pass, so that the right-hand rows stay in the cache
 
@@ -194,6 +194,9 @@ def dense_rows(
                 np.uint64(min(row + 3, last)),
             )
             at = 0
+            if columns % _TILE == REGISTER and columns >= _ODD_TILE:
+                _tile(left, right, out, adding or first > 0, rows, terms, at, _ODD_TILE)
+                at += _ODD_TILE
             while at + _TILE <= columns:
                 _tile(left, right, out, adding or first > 0, rows, terms, at, _TILE)
                 at += _TILE

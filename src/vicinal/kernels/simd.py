@@ -11,16 +11,21 @@ from typing import Any
 from llvmlite import ir
 from numba import njit, types
 from numba.core import cgutils
+from numba.core.registry import cpu_target
 from numba.extending import intrinsic, models, overload, register_model
 
 from vicinal.kernels.compiling import cached_jit
 
 LANES = 16
 EDGE = -LANES  # the width of a load or store that stops at the end of its row
+# The lanes of one register, or of a pair with SSE or NEON.
+REGISTER = 16 if "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2] else 8
 
 # A function that only other kernels call: no Python wrapper to compile, and LLVM inlines it.
 helper = njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True, error_model="numpy")
 kernel = cached_jit(no_cfunc_wrapper=True)
+# This one cannot allocate, and counts no references to arrays: threads would contend for the counts.
+borrowing_kernel = cached_jit(no_cfunc_wrapper=True, _nrt=False)
 # LLVM may reorder this one's sums, to vectorise them. The order is fixed once it is compiled.
 summing_kernel = cached_jit(no_cfunc_wrapper=True, fastmath=True)
 
@@ -28,10 +33,24 @@ _INT32 = ir.IntType(32)
 
 
 class Vector(types.Type):
+    """A width that is no power of two comes in parts: LLVM would break it into single numbers."""
+
     def __init__(self, width: int) -> None:
         super().__init__(name=f"Vector{width}")
         self.width = width
-        self.llvm = ir.VectorType(ir.FloatType(), width)
+        self.part = ir.VectorType(ir.FloatType(), width & -width)
+        self.count = width // self.part.count
+        self.llvm = self.part if self.count == 1 else ir.ArrayType(self.part, self.count)
+
+    def split(self, builder: Any, value: Any) -> list[Any]:
+        return [value] if self.count == 1 else cgutils.unpack_tuple(builder, value)
+
+    def join(self, builder: Any, parts: list[Any]) -> Any:
+        return parts[0] if self.count == 1 else cgutils.pack_array(builder, parts)
+
+    def addresses(self, builder: Any, start: Any) -> list[Any]:
+        first = builder.bitcast(start, self.part.as_pointer())
+        return [builder.gep(first, [_INT32(part)]) for part in range(self.count)]
 
 
 @register_model(Vector)
@@ -50,7 +69,7 @@ def _repeat(builder: Any, scalar: Any, width: int) -> Any:
     return builder.shuffle_vector(single, single, ir.VectorType(_INT32, width)(None))
 
 
-def _locate(context: Any, builder: Any, signature: Any, values: Any) -> tuple[Any, Any]:
+def locate(context: Any, builder: Any, signature: Any, values: Any) -> tuple[Any, Any]:
     """Return the address of array[row, column], and how many columns are left in that row."""
     array = context.make_array(signature.args[0])(context, builder, values[0])
     row, column = (context.cast(builder, values[at], signature.args[at], types.intp) for at in (1, 2))
@@ -80,11 +99,11 @@ def load(_: Any, array: Any, row: Any, column: Any, width: Any) -> Any:
     vector = Vector(abs(width.literal_value))
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        address, left = _locate(context, builder, signature, values)
-        address = builder.bitcast(address, vector.llvm.as_pointer())
+        address, left = locate(context, builder, signature, values)
+        addresses = vector.addresses(builder, address)
         if width.literal_value > 0:
-            return builder.load(address, align=4)
-        arguments = [address, _INT32(4), _lanes_below(builder, left, vector.width), vector.llvm(None)]
+            return vector.join(builder, [builder.load(each, align=4) for each in addresses])
+        arguments = [*addresses, _INT32(4), _lanes_below(builder, left, vector.width), vector.llvm(None)]
         return _call(builder, f"llvm.masked.load.v{vector.width}f32.p0", vector.llvm, arguments)
 
     return vector(array, row, column, width), generate
@@ -97,12 +116,13 @@ def store(_: Any, array: Any, row: Any, column: Any, width: Any, vector: Any) ->
         return None
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        address, left = _locate(context, builder, signature, values)
-        address = builder.bitcast(address, vector.llvm.as_pointer())
+        address, left = locate(context, builder, signature, values)
+        addresses = vector.addresses(builder, address)
         if width.literal_value > 0:
-            builder.store(values[4], address, align=4)
+            for part, each in zip(vector.split(builder, values[4]), addresses, strict=True):
+                builder.store(part, each, align=4)
         else:
-            arguments = [values[4], address, _INT32(4), _lanes_below(builder, left, vector.width)]
+            arguments = [values[4], *addresses, _INT32(4), _lanes_below(builder, left, vector.width)]
             _call(builder, f"llvm.masked.store.v{vector.width}f32.p0", ir.VoidType(), arguments)
 
     return types.none(array, row, column, width, vector), generate
@@ -119,6 +139,16 @@ def prefetch(_: Any, array: Any, at: Any) -> Any:
         _call(builder, "llvm.prefetch.p0", ir.VoidType(), arguments)
 
     return types.none(array, at), generate
+
+
+@intrinsic
+def assume(_: Any, condition: Any) -> Any:
+    """Let LLVM rely on `condition`, which is not checked."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        builder.assume(values[0])
+
+    return types.none(types.boolean), generate
 
 
 @intrinsic(prefer_literal=True)
@@ -148,17 +178,19 @@ def _lanewise(operands: tuple[Any, ...], emit: Callable[..., Any]) -> Any:
     vector = next(operand for operand in operands if isinstance(operand, Vector))
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        def widen(value: Any, kind: Any) -> Any:
+        def parts(value: Any, kind: Any) -> list[Any]:
             if isinstance(kind, Vector):
-                return value
-            return _repeat(builder, context.cast(builder, value, kind, types.float32), vector.width)
+                return kind.split(builder, value)
+            number = context.cast(builder, value, kind, types.float32)
+            return [_repeat(builder, number, vector.part.count)] * vector.count
 
-        return emit(builder, *map(widen, values, signature.args))
+        aligned = zip(*map(parts, values, signature.args), strict=True)
+        return vector.join(builder, [emit(builder, *each) for each in aligned])
 
     return vector(*operands), generate
 
 
-def _llvm_function(name: str) -> Callable[..., Any]:
+def llvm_function(name: str) -> Callable[..., Any]:
     return lambda builder, *values: _call(
         builder, f"llvm.{name}.v{values[0].type.count}f32", values[0].type, list(values)
     )
@@ -167,12 +199,12 @@ def _llvm_function(name: str) -> Callable[..., Any]:
 @intrinsic
 def fma(_: Any, first: Any, second: Any, addend: Any) -> Any:
     """Return first * second + addend, in one instruction where the processor has it."""
-    return _lanewise((first, second, addend), _llvm_function("fmuladd"))
+    return _lanewise((first, second, addend), llvm_function("fmuladd"))
 
 
 @intrinsic
 def sqrt(_: Any, vector: Any) -> Any:
-    return _lanewise((vector,), _llvm_function("sqrt"))
+    return _lanewise((vector,), llvm_function("sqrt"))
 
 
 @intrinsic
@@ -180,7 +212,7 @@ def flush(_: Any, vector: Any, floor: Any) -> Any:
     """Zero the lanes whose size is under `floor`. Arithmetic on subnormal numbers is very slow."""
 
     def emit(builder: Any, values: Any, floors: Any) -> Any:
-        tiny = builder.fcmp_ordered("<", _llvm_function("fabs")(builder, values), floors)
+        tiny = builder.fcmp_ordered("<", llvm_function("fabs")(builder, values), floors)
         return builder.select(tiny, values.type(None), values)
 
     return _lanewise((vector, floor), emit)
@@ -208,7 +240,7 @@ def _tanh(builder: Any, x: Any) -> Any:
     def polynomial(coefficients: tuple[int, ...]) -> Any:
         value = x.type(float(coefficients[0]))
         for coefficient in coefficients[1:]:
-            value = _llvm_function("fmuladd")(builder, value, square, x.type(float(coefficient)))
+            value = llvm_function("fmuladd")(builder, value, square, x.type(float(coefficient)))
         return value
 
     return builder.fdiv(builder.fmul(x, polynomial(numerator)), polynomial(denominator))
@@ -223,7 +255,7 @@ def tanh(_: Any, vector: Any) -> Any:
 def sigmoid(_: Any, vector: Any) -> Any:
     def emit(builder: Any, x: Any) -> Any:
         half = x.type(0.5)
-        return _llvm_function("fmuladd")(builder, _tanh(builder, builder.fmul(x, half)), half, half)
+        return llvm_function("fmuladd")(builder, _tanh(builder, builder.fmul(x, half)), half, half)
 
     return _lanewise((vector,), emit)
 

@@ -10,7 +10,7 @@ import numpy as np
 from vicinal import runtime
 from vicinal.kernels import lstm, lstm_epoch
 from vicinal.kernels.buffers import aligned_zeros
-from vicinal.kernels.lstm_arrays import BLOCK, Inputs, Layout, Lesson, Sequences, new_tape
+from vicinal.kernels.lstm_arrays import Inputs, Layout, Lesson, NarrowLayout, Sequences, new_tape
 from vicinal.kernels.sequences import shard_batches
 from vicinal.kernels.simd import LANES
 from vicinal.kernels.threads import spread
@@ -32,24 +32,24 @@ class FusedLstm:
     def __init__(self, weights: LstmWeights, loss: Loss, rate: float = 0.0) -> None:
         hidden, self._separate, self._loss = weights.hidden, weights.separate, loss
         parts = (weights.recurrent, weights.edge, weights.dense, weights.head, weights.sparse)
-        *starts, rows = np.cumsum([len(part) for part in parts]).tolist()
+        kind = NarrowLayout if hidden <= NarrowLayout.units() else Layout
+        blocks = -(-hidden // kind.units())
+        *starts, rows = np.cumsum([blocks * kind.units(), *map(len, parts[1:])]).tolist()
         own = [len(part) // 2 * weights.separate for part in (weights.dense, weights.sparse)]
-        self._layout = Layout(hidden, *starts, *own)
-        self._units = -(-hidden // LANES) * LANES
-        gate, unit = np.divmod(np.arange(4 * hidden), hidden)
-        gate_columns = unit // LANES * BLOCK + gate * LANES + unit % LANES
-        head_columns = np.append(np.arange(hidden), self._units)
+        self._layout = kind(hidden, *starts, *own)
+        gate_columns = kind.column(*np.divmod(np.arange(4 * hidden), hidden))
+        head_columns = np.append(np.arange(hidden), blocks * LANES)
         self._places = [
             (slice(start, start + len(part)), head_columns if part is weights.head else gate_columns)
             for start, part in zip([0, *starts], parts, strict=True)
         ]
-        self._matrix = aligned_zeros(rows, 4 * self._units)
+        self._matrix = aligned_zeros(rows, blocks * kind.block())
         for place, part in zip(self._places, parts, strict=True):
             self._matrix[place] = part
         self._optimizer = lstm_epoch.Optimizer(
             aligned_zeros(*self._matrix.shape), np.zeros(rows, np.int64), rate
         )
-        self._gradients = aligned_zeros(0, *self._matrix.shape)
+        self._gradients, self._longest = aligned_zeros(0, *self._matrix.shape), 0
 
     def weights(self) -> LstmWeights:
         recurrent, edge, dense, head, sparse = (
@@ -69,7 +69,7 @@ class FusedLstm:
         lengths = np.diff(sequences.offsets) + 1
         longest = int(lengths.max())
         batches = np.arange(len(order)) // batch_size
-        ranked = order[np.argsort(batches * longest - lengths[order], kind="stable")]
+        ranked = order[_longest_first(lengths[order], batches, batch_size)]
         # The shards follow from the data alone, since they fix the order in which gradients are summed.
         steps_per_batch = lengths.sum() / (batches[-1] + 1)
         shards = int(min(2 ** np.floor(np.log2(max(steps_per_batch / _STEPS_PER_SHARD, 1))), _MOST_SHARDS))
@@ -78,10 +78,10 @@ class FusedLstm:
         shard_batches(ranked, lengths, batch_size, sharded, cuts)
         scaled = np.empty(len(order), np.float32)
         scaled[order] = emphasis[order] / np.bincount(batches)[batches]
-        if len(self._gradients) != shards:
-            self._gradients = aligned_zeros(shards, *self._matrix.shape)
+        if len(self._gradients) != shards or self._longest != longest:
+            self._gradients, self._longest = aligned_zeros(shards, *self._matrix.shape), longest
+            self._tape = new_tape(self._layout, self._matrix.shape[1], longest, shards)
         lesson = self._lesson(targets, scaled)
-        tape = new_tape(self._layout, self._matrix.shape[1], longest, shards)
         outputs = self._outputs(len(order), 0)
         with _numba_threads(min(runtime.threads(), shards)) as threaded:
             train = lstm_epoch.train_threaded if threaded else lstm_epoch.train
@@ -90,7 +90,7 @@ class FusedLstm:
                 batch_cuts = cuts[first : first + _BATCHES_PER_CALL]
                 train(
                     self._matrix, self._layout, inputs, sequences, sharded, batch_cuts,
-                    tape, lesson, *outputs, self._optimizer,
+                    self._tape, lesson, *outputs, self._optimizer,
                 )  # fmt: skip
 
     def predict(self, inputs: Inputs, sequences: Sequences) -> tuple[np.ndarray, np.ndarray]:
@@ -115,10 +115,16 @@ class FusedLstm:
         return np.empty((count, outputs), np.float32), np.empty((states, self._layout.hidden), np.float32)
 
     def _lesson(self, targets: np.ndarray, emphasis: np.ndarray) -> Lesson:
-        transposed = aligned_zeros(4 * self._units, self._units)
         touched = np.zeros(len(self._matrix), bool)
         targets, emphasis = (np.ascontiguousarray(array, np.float32) for array in (targets, emphasis))
-        return Lesson(self._loss.code, targets, emphasis, transposed, self._gradients, touched)
+        return Lesson(self._loss.code, targets, emphasis, self._gradients, touched)
+
+
+def _longest_first(lengths: np.ndarray, batches: np.ndarray, batch_size: int) -> np.ndarray:
+    """Return a stable order within each batch. Keys that end in their own place allow a far faster sort."""
+    bits, starts = int(batch_size).bit_length(), batches * batch_size
+    keys = ((batches * lengths.max() - lengths) << bits) + np.arange(len(lengths)) - starts
+    return starts + (np.sort(keys) & ((1 << bits) - 1))
 
 
 @contextmanager
