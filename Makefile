@@ -9,7 +9,7 @@ install: .venv/installed
 demo: .venv/installed
 	$(BIN)/vicinal example demo
 	$(BIN)/vicinal predict demo/nodes.csv demo/edges.csv --label label -o demo/predictions.csv --report demo/report.html
-	$(BIN)/vicinal score demo/predictions.csv demo/truth.csv --label label
+	$(BIN)/vicinal score demo/predictions.csv demo/truth.csv
 
 test: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -72,3 +72,8 @@ def test_row_numbers_in_the_truth_are_not_taken_for_its_ids(tmp_path):
     scores = vicinal.score(PREDICTIONS, tmp_path / "truth.csv", label="y")
     assert (scores["scored"], scores["accuracy"]) == (4, 1)
     assert "'account' was taken for the ids" in scores["warnings"][0]
+
+
+def test_the_true_label_needs_no_naming_if_it_is_named_as_the_predicted_one():
+    truth = pl.DataFrame({"other": [0, 0, 0, 0], "user": [2, 3, 4, 5], "banned": [0, 1, 1, 1]})
+    assert vicinal.score(PREDICTIONS, truth)["accuracy"] == 0.75

@@ -151,9 +151,10 @@ def _show(comparison: Comparison) -> None:
         ]
         terminal.show_table(screen, [[f"{100 * fraction:.3g}% known", *titles], *rows])
     if len(reductions := comparison.reductions) > 1:
+        error = comparison.error_title.replace("BAE", "balanced absolute error (BAE)")
         terminal.say(
             screen,
-            f"How much less {comparison.error_title} each row's model has than each column's.",
+            f"How much less {error} each row's model has than each column's.",
             "",
             style="bold",
         )

@@ -15,7 +15,9 @@ def score(
     ],
     truth: Annotated[Any, Argument(parser=place, metavar="TRUTH", help="A table of ids and true labels.")],
     *,
-    label: Annotated[str, Option(metavar="COL", help="The column of true labels.")],
+    label: Annotated[
+        str | None, Option(metavar="COL", help="The true labels, if their column has another name.")
+    ] = None,
     task: Annotated[
         str | None, Option(metavar="KIND", help="class, number, tags or positive, if it is not evident.")
     ] = None,
@@ -31,7 +33,7 @@ def score(
 
     \b
     Example:
-      vicinal score predictions.csv truth.csv --label topic
+      vicinal score predictions.csv truth.csv
     """
     from vicinal.objectives.registry import metrics_of
     from vicinal.workflows.score import score
@@ -59,7 +61,11 @@ def score(
         screen,
         [
             ["metric", "score"],
-            *([metric.title, figure(scores[key])] for key, metric in metrics.items() if key in scores),
+            *(
+                [metric.title, figure(scores[key])]
+                for key, metric in metrics.items()
+                if scores.get(key) is not None
+            ),
         ],
     )
     terminal.warn(scores["warnings"])

@@ -11,10 +11,15 @@ from vicinal.io.formats.opening import read_table
 _ROW = "row of the predictions"
 
 
+def keys_and_label(predictions: Table) -> list[str]:
+    """Return the columns before `given`; none if the table lacks it."""
+    given = [at for at, name in enumerate(predictions.columns) if name.rstrip("_") == "given"]
+    return predictions.columns[: given[-1]] if given else []
+
+
 def under_one_id(predictions: Table, truth: Table, label: str) -> tuple[Table, Table]:
     """Return both tables with one column of ids in place of the keys, if those are several."""
-    given = [at for at, name in enumerate(predictions.columns) if name.rstrip("_") == "given"]
-    keys = predictions.columns[: given[-1] - 1] if given else []
+    keys = keys_and_label(predictions)[:-1]
     if len(keys) < 2:
         return predictions, truth
     own, name = read_table(predictions, predictions.columns[: len(keys) + 1]), truth.find(label, "--label")

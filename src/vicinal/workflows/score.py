@@ -24,7 +24,7 @@ from vicinal.objectives.classes import Classes
 from vicinal.objectives.registry import objective_named
 from vicinal.scoring.metrics import calibration_error
 from vicinal.text import counted
-from vicinal.workflows.joint_keys import under_one_id
+from vicinal.workflows.joint_keys import keys_and_label, under_one_id
 from vicinal.workflows.results.queue import check_top
 from vicinal.workflows.results.result import Result
 
@@ -38,7 +38,7 @@ def score(
     predictions: Any,
     truth: Any,
     *,
-    label: str,
+    label: str | None = None,
     task: str | None = None,
     id: str | None = None,
     top: int | None = None,
@@ -48,9 +48,10 @@ def score(
     """Score the rows of `predictions` that were not given.
 
     Both tables are paths or frames; `predictions` may be a `Result`. `label`, `id` and `unlabelled` say
-    how to read `truth`. Returns the `task`, its metrics (None where undefined), `calibration_error`, the
-    number of rows `scored`, and `warnings`. With `top`, for a queue, or where the class that is `positive`
-    is rare, it adds the size of the `top`, and the precision and recall there.
+    how to read `truth`, whose label is by default named as the predictions' is. Returns the `task`, its
+    metrics (None where undefined), `calibration_error`, the number of rows `scored`, and `warnings`. With
+    `top`, for a queue, or where the class that is `positive` is rare, it adds the size of the `top`, and the
+    precision and recall there.
     """
     check_top(top)
     if isinstance(predictions, Result):
@@ -62,9 +63,11 @@ def score(
             top = top or queue.size
             positive = predictions.summary["queue"]["positive"] if positive is None else positive
         predictions = predictions.table
-    source, truth = under_one_id(
-        open_table(single_table(predictions)), open_table(single_table(truth)), label
-    )
+    source = open_table(single_table(predictions))
+    if not (leading := keys_and_label(source)):
+        raise _not_predictions(source.name)
+    label = leading[-1] if label is None else label
+    source, truth = under_one_id(source, open_table(single_table(truth)), label)
     whole = read_table(source, source.columns[:2])
     table = _predicted_rows(whole, source.name)
     task, ids, classes = task or _task_of(table), table.to_series(0), _probabilities(table).columns

@@ -25,9 +25,11 @@ def findings(summary: Summary, objective: Objective) -> list[str]:
     )
     if database := summary["database"]:
         rows = f"{counted(summary['nodes'], 'row')} of {database['table']!r}"
+        # At a new moment no row has a label, though earlier ones may be inputs.
+        labels = f"{counted(summary['known'], 'known label')} and " if summary["known"] else ""
         done = (
             f"Predicted {summary['label']!r} for {summary['predicted']:,} of {rows} with {summary['model']}, "
-            f"from {counted(summary['known'], 'known label')} and {counted(len(database['tables']), 'table')}"
+            f"from {labels}{counted(len(database['tables']), 'table')}"
             f"{', each as it stood at the moment' if database['as_of'] else ''}."
         )
     return [
