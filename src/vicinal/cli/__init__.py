@@ -25,8 +25,10 @@ class _Commands(typer.core.TyperGroup):
         most_threads()
         try:
             return super().invoke(context)
-        except typer.exceptions.TyperException as error:  # it may quote a stray argument
-            error.message = without_password(error.message)
+        except Exception as error:
+            # A usage error may quote a stray argument. Its class differs between versions of Typer.
+            if isinstance(message := getattr(error, "message", None), str):
+                vars(error)["message"] = without_password(message)
             raise
 
 
@@ -64,7 +66,7 @@ def _vicinal(
     Example:
       vicinal example demo
       vicinal predict demo/nodes.csv demo/edges.csv --label label
-      vicinal score predictions.csv demo/truth.csv --label label
+      vicinal score predictions.csv demo/truth.csv
     """
 
 

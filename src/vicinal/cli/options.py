@@ -122,7 +122,7 @@ _READING_OPTIONS = {
 
 def reads_graph(command: Callable[..., None]) -> Callable[..., None]:
     """Give a command the reading options. Those that the user typed reach it as `**reading`."""
-    *own, _ = inspect.signature(command).parameters.values()
+    *own, _ = inspect.signature(command, eval_str=True).parameters.values()
     added = [
         inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
         for name, annotation in _READING_OPTIONS.items()

@@ -20,7 +20,7 @@ def place(typed: str | Path) -> Any:
 
 def writes_table(command: Callable[..., None]) -> Callable[..., None]:
     """Give a command --output-table. It reaches the command as part of `output`."""
-    own = list(inspect.signature(command).parameters.values())
+    own = list(inspect.signature(command, eval_str=True).parameters.values())
     after = [parameter.name for parameter in own].index("output") + 1
     added = own[after - 1].replace(
         name="output_table", default=None, annotation=Annotated[str | None, _TABLE]

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 from rich import box
@@ -62,7 +62,7 @@ def as_json(data: Any) -> str:
 def progress_bars(activity: str, quiet: bool) -> Iterator[Progress]:
     """Show `activity` and yield the place for bars under it. Nothing is drawn off a terminal."""
     screen = console(stderr=True)
-    with Progress(
+    bars = Progress(
         SpinnerColumn(),
         TextColumn("{task.description}", markup=False),
         BarColumn(),
@@ -71,7 +71,10 @@ def progress_bars(activity: str, quiet: bool) -> Iterator[Progress]:
         transient=True,
         refresh_per_second=4,
         disable=quiet or not screen.is_terminal,
-    ) as bars:
+    )
+    with (
+        nullcontext() if bars.disable else bars
+    ):  # older versions of Rich end even hidden bars with a newline
         bars.add_task(activity, total=None)
         yield bars
 

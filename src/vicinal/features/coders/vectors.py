@@ -63,5 +63,5 @@ def vector_table(column: pl.Series, size: int | None) -> np.ndarray:
     if (misfit := present & (lengths != size)).any():
         refuse(column.filter(misfit), expected)
     values = np.full((len(column), size), np.nan)
-    values[present] = lists.filter(present).explode().to_numpy().reshape(-1, size)
+    values[present] = lists.filter(present).explode(empty_as_null=False).to_numpy().reshape(-1, size)
     return values

@@ -139,14 +139,14 @@ def _words(text: pl.Series) -> list[pl.DataFrame]:
     if not is_ascii.all():
         words = term.str.normalize("NFKC").str.to_lowercase().str.extract_all(_WORD)
         parts.append(rows.filter(~is_ascii).lazy().with_columns(words))
-    return [part.explode("term").filter(term != "").collect() for part in parts]
+    return [part.explode("term", empty_as_null=False).filter(term != "").collect() for part in parts]
 
 
 def _terms(column: pl.Series, tags: bool) -> pl.DataFrame:
     """Return each `term` of a column, and the `row` that holds it."""
     if tags:
         items = converted(column, pl.List(pl.String), "lists")
-        return items.to_frame("term").with_row_index("row").explode("term").drop_nulls()
+        return items.to_frame("term").with_row_index("row").explode("term", empty_as_null=False).drop_nulls()
     words = _words(as_text(column))
     row, term = pl.col("row"), pl.col("term")
     # The first letters of a long word stand for its stem in most languages.

@@ -40,7 +40,10 @@ def _all(cells: pl.Series, owners: np.ndarray, height: int, reading: str) -> pl.
     if reading == WORDS:  # sorted, since a text model would notice the rows' order
         cells, pooled = as_text(cells).str.head(_MOST_LETTERS), cell.sort().str.join("\n ")
     elif cells.dtype.is_nested():
-        cells, pooled = converted(cells, pl.List(pl.String), "lists"), cell.explode().drop_nulls()
+        cells, pooled = (
+            converted(cells, pl.List(pl.String), "lists"),
+            cell.explode(empty_as_null=False).drop_nulls(),
+        )
     else:
         cells, pooled = as_text(cells), cell
     groups = pl.DataFrame({"owner": owners, "cell": cells}).group_by("owner").agg(pooled)

@@ -107,7 +107,7 @@ def evident_lists(drafts: Drafts, settled: list[Reference]) -> list[Reference]:
     for draft in drafts.values():
         for name in filter(names.may_be_id, draft.free if draft.key else ()):
             if draft.frame.schema[name] == pl.List and (draft.name, (name,)) not in taken:
-                items = made_of(draft.name, draft.frame[[name]].explode(name))
+                items = made_of(draft.name, draft.frame[[name]].explode(name, empty_as_null=False))
                 items.key = ()
                 if target := parent_of(items, name, targets_in(drafts)):
                     found.append(Reference(draft.name, (name,), target.draft.name, (target.column,)))
@@ -174,7 +174,9 @@ def without_lists(drafts: Drafts, references: list[Reference]) -> list[Reference
             found.append(one)
             continue
         name = unused_name(spelled(child.name, one.columns), drafts)
-        drafts[name] = made_of(name, child.frame[[*child.key, column]].explode(column).drop_nulls())
+        drafts[name] = made_of(
+            name, child.frame[[*child.key, column]].explode(column, empty_as_null=False).drop_nulls()
+        )
         drafts[name].key = ()
         child.used.add(column)
         found += [Reference(name, child.key, child.name), replace(one, child=name)]

@@ -148,7 +148,11 @@ def _unnested(column: pl.Series) -> pl.Series:
     if column.dtype == pl.Struct:
         return column.struct.unnest().to_series()
     items = column.arr.to_list() if column.dtype == pl.Array else column
-    if (inner := items.explode().dtype).is_nested() or inner.is_float() or inner.is_temporal():
+    if (
+        (inner := items.explode(empty_as_null=False).dtype).is_nested()
+        or inner.is_float()
+        or inner.is_temporal()
+    ):
         return items.list.first()
     if inner in (pl.Binary, pl.Object):
         return items.list.len()
@@ -178,7 +182,7 @@ def _best_words(text: pl.Series, members: csr_array) -> list[str]:
         .str.extract_all(r"\w+")
         .to_frame("word")
         .with_row_index("row")
-        .explode("word")
+        .explode("word", empty_as_null=False)
         .drop_nulls()
     )
     uses = uses.with_columns(code=pl.col("word").hash().rank("dense").cast(pl.Int64) - 1)

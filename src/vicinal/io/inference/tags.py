@@ -36,7 +36,7 @@ def read_tags(
             pl.DataFrame(flags, orient="row").rename(lambda name: name.removeprefix("column_"))
         )
         lists = pl.select(pl.when(column.is_not_null()).then(lists.cast(pl.List(pl.Int64)))).to_series()
-    items = lists.to_frame("item").with_row_index("row").explode("item").drop_nulls()
+    items = lists.to_frame("item").with_row_index("row").explode("item", empty_as_null=False).drop_nulls()
     found, notes = read_classes(items["item"].alias(column.name), unlabelled, name, settled)
     values = np.zeros((len(column), max(1, len(found.names))), np.int8)
     values[items["row"].to_numpy()[found.known], found.values[found.known]] = 1
@@ -73,7 +73,7 @@ def _indicators(lists: pl.Series) -> np.ndarray | None:
     lengths = lists.list.len().drop_nulls().unique()
     if len(lengths) != 1 or lengths[0] < 3 or lists.dtype.inner.is_nested():  # type: ignore[attr-defined]
         return None
-    cells = lists.drop_nulls().explode().cast(pl.Float64, strict=False)
+    cells = lists.drop_nulls().explode(empty_as_null=False).cast(pl.Float64, strict=False)
     if cells.has_nulls() or not cells.is_in([0.0, 1.0]).all():
         return None
     flags = np.zeros((len(lists), lengths[0]), np.int8)

@@ -149,7 +149,7 @@ class Connection:
     def _widened(self, column: pl.Series) -> pl.Series:
         dtype = column.dtype
         if isinstance(dtype, pl.List) and self.has_lists and not dtype.inner.is_nested():
-            return column.cast(pl.List(self._widened(column.explode()).dtype))
+            return column.cast(pl.List(self._widened(column.explode(empty_as_null=False)).dtype))
         if dtype.is_nested():
             return flattened(column.alias("cells").to_frame()).to_series()
         if isinstance(dtype, pl.Datetime):

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+import scipy
 from scipy.sparse import coo_array, csr_array, issparse, tril
 
 from vicinal.errors import InputError
@@ -19,6 +20,8 @@ from vicinal.text import listed
 
 _ADJACENCY_NAMES = ("network", "adjacency", "adj", "a", "homo", "graph", "w")
 _LABEL_NAMES = ("label", "labels", "group", "groups", "class", "gnd", "y")
+# The option came with SciPy 1.15, and later versions warn without it.
+_AS_ARRAYS = {} if scipy.__version__.startswith("1.14.") else {"spmatrix": False}
 
 
 def read_matrix_market(path: Path) -> WholeGraph:
@@ -28,7 +31,7 @@ def read_matrix_market(path: Path) -> WholeGraph:
     try:
         rows, columns, entries, _, _, symmetry = mminfo(io.BytesIO(data))
         check_fits(8 * (rows + columns) + 24 * entries, str(path))
-        matrix = coo_array(mmread(io.BytesIO(data), spmatrix=False))
+        matrix = coo_array(mmread(io.BytesIO(data), **_AS_ARRAYS))
     except InputError:
         raise
     except (ValueError, OverflowError) as error:
@@ -77,7 +80,7 @@ def _variables(path: Path) -> Iterator[tuple[str, Any]]:
     data = io.BytesIO(as_bytes(content(path)))
     try:
         check_fits(sum(8 * prod(shape) for _, shape, kind in whosmat(data) if kind == "double"), str(path))
-        found = loadmat(data, simplify_cells=True, spmatrix=False)
+        found = loadmat(data, simplify_cells=True, **_AS_ARRAYS)
     except InputError:
         raise
     except NotImplementedError as error:
