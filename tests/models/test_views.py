@@ -96,14 +96,54 @@ def test_a_column_of_noise_does_not_hide_where_a_node_lies(name):
     assert beside > without - 0.01 > 0.8
 
 
-@pytest.mark.parametrize("name", ["sage", "wide", "trees", "dci-wide"])
-def test_a_lone_column_of_noise_changes_nothing(name):
+NOISES = {
+    "normal": lambda rng, rows: rng.normal(size=rows),
+    "skewed": lambda rng, rows: rng.lognormal(0, 2, rows),
+    "flag": lambda rng, rows: rng.random(rows) < 0.1,
+    "few values": lambda rng, rows: rng.integers(5, size=rows).astype(str),
+    "many values": lambda rng, rows: rng.integers(60, size=rows).astype(str),
+}
+
+
+def with_column(graph, values):
+    return replace(graph, attributes=pl.DataFrame({"column": values}))
+
+
+def holds_noise(graph):
+    return is_noise(encoder_for(graph).transform(graph), graph, objective_for(graph.labelling))
+
+
+@pytest.mark.parametrize("kind", ["normal", "many values"])
+@pytest.mark.parametrize("name", ["sage", "appnp", "wide", "trees", "dci-wide", "plem", "cs", "lr+n2v"])
+def test_a_lone_column_of_noise_changes_nothing(name, kind):
     graph, _ = planted(500, signal=0)
-    graph = replace(graph, attributes=graph.attributes.select("x0"))
+    graph = with_column(graph, NOISES[kind](np.random.default_rng(1), 500))
     without, beside = (
         make_model(name, max_epochs=8).fit(each).predict_proba(each) for each in (bare(graph), graph)
     )
     np.testing.assert_array_equal(beside, without)
+
+
+def test_a_column_of_noise_changes_none_of_autos_members():
+    graph, _ = planted(400, signal=0)
+    graph = with_column(graph, NOISES["normal"](np.random.default_rng(1), 400))
+    without, beside = (Auto(effort="quick", estimate=False).fit(each) for each in (bare(graph), graph))
+    assert beside.members_ == without.members_
+
+
+@pytest.mark.parametrize("classes", [2, 20])
+def test_noise_of_any_kind_is_seldom_taken_for_a_tie(classes):
+    graph, _ = planted(500, classes=classes)
+    rng = np.random.default_rng(1)
+    found = [holds_noise(with_column(graph, draw(rng, 500))) for draw in [*NOISES.values()] * 40]
+    assert np.mean(found) >= 0.97
+
+
+@pytest.mark.parametrize("values", [50, 200])
+def test_a_category_of_many_values_that_tells_is_no_noise(values):
+    graph, truth = planted(500, agreement=0)
+    codes = 2 * np.random.default_rng(1).integers(values // 2, size=500) + truth
+    assert not holds_noise(with_column(graph, codes.astype(str)))
 
 
 @pytest.mark.parametrize("rule", ["linear", "curved", "joint", "neighbours"])
@@ -118,7 +158,7 @@ def test_columns_that_tell_in_any_way_are_no_noise(rule):
         "neighbours": graph.adjacency @ y,
     }
     graph = graph.with_labels(np.where(graph.labels < 0, UNKNOWN, truth[rule] > 0))
-    assert not is_noise(encoder_for(graph).transform(graph), graph, objective_for(graph.labelling))
+    assert not holds_noise(graph)
 
 
 def test_crowded_words_are_read_through_their_singular_vectors():

@@ -87,7 +87,6 @@ class Estimator(Configurable):
     losses: ClassVar[tuple[Loss, ...]] = (SOFTMAX,)
     reads_attributes: ClassVar[bool] = True
     is_light: ClassVar[bool] = False  # a fit costs about as much as a regression
-    drops_noise: ClassVar[bool] = True  # it ignores attributes that are all noise
     compacts: ClassVar[bool] = False
     draws_stand_ins: ClassVar[bool] = False
     keeps_to_the_past: ClassVar[bool] = False
@@ -217,6 +216,10 @@ class Estimator(Configurable):
         """Return the share of the known labels that validate, when the caller names none."""
         return 0.25
 
+    def _drops_noise(self) -> bool:
+        """Return whether it ignores attributes that are all noise."""
+        return True
+
     def _features(self, graph: Graph) -> Features:
         assert self.encoder_ is not None
         if self.compaction_:
@@ -240,8 +243,11 @@ class Estimator(Configurable):
         task = Task.of(graph, chosen, np.random.default_rng(self.random_state))
         self.objective_, self.tempering_ = task.objective, task.neutral
         self.encoder_ = encoder_for(graph) if self.reads_attributes else None
-        may_drop = self.drops_noise and self.encoder_ and not graph.database
-        if may_drop and is_noise(encoder_for(graph).transform(graph), task.graph, task.objective):
+        if (
+            self.encoder_
+            and self._drops_noise()
+            and is_noise(self.encoder_.transform(graph), task.graph, task.objective)
+        ):
             self.encoder_ = replace(encoder_for(graph), coders=(), needs=())
         if self.encoder_ and self.compacts:
             self.compaction_ = compaction_for(graph, self.encoder_)

@@ -12,6 +12,7 @@ from vicinal.models.ensemble.folds import CrossFit
 from vicinal.models.registry import MODELS, load_class, make_model
 from vicinal.models.settings import check_choice, settings
 from vicinal.models.training.devices import check_device
+from vicinal.models.training.relevance import is_noise
 
 EFFORTS = ("quick", "standard", "thorough")
 
@@ -134,7 +135,8 @@ class Auto(Blend):
                 return Plan({"prototypes": self._make("prototypes"), "sgc": spare}, spare="sgc")
             names = _FOR_FEW_POSITIVES if self.objective_.lacks_negatives else _FOR_FEW_LABELS
             return Plan({name: self._make(name) for name in names})
-        has_attributes, thorough = bool(self._features(graph).width), self.effort == "thorough"
+        features, thorough = self._features(graph), self.effort == "thorough"
+        has_attributes = features.width > 0 and not is_noise(features, graph, self.objective_)
         suited = [
             name
             for name, prospect in _PROSPECTS.items()

@@ -88,7 +88,6 @@ class Blend(Estimator):
     novelty_ = None
     blanks_get_prior_ = False
     draws_stand_ins = True
-    drops_noise = False  # each member decides, on its own training labels
 
     def _plan(self, graph: Graph, *, validated: bool) -> Plan:
         """`validated` says that the caller has named validation nodes, which stand in for the folds."""
@@ -104,6 +103,9 @@ class Blend(Estimator):
 
     def _validation_share(self, graph: Graph) -> float:
         return 0.0
+
+    def _drops_noise(self) -> bool:
+        return False  # each member decides, on its own training labels
 
     def _fit(self, task: Task) -> None:
         is_validated = bool(len(task.validation)) and not self.objective_.lacks_negatives

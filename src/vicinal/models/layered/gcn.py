@@ -13,7 +13,6 @@ class GCN(MLP):
     """Each layer gives S H W + b, with S the normalised adjacency. See `Network` for the settings."""
 
     compacts = True
-    drops_noise = True
     reads_links = True
 
     def _operators(self, graph: Graph) -> list[csr_array]:

@@ -11,7 +11,6 @@ class MLP(Network):
     """`layers` linear maps with ReLU between them. It ignores the edges. See `Network` for the settings."""
 
     compacts = False  # it reads few rows
-    drops_noise = False
     reads_links = False
 
     def _shapes(self, graph: Graph) -> tuple[int, Shapes]:

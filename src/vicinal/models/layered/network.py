@@ -123,6 +123,9 @@ class Network(Search):
         check_number(self, "weight_decay", 0, optional=True)
         check_device(self.device)
 
+    def _drops_noise(self) -> bool:
+        return self.reads_links
+
     def _patience(self) -> int:
         return -(-self.patience // self._validate_every)
 

@@ -1,10 +1,11 @@
 """`cs`: Correct and Smooth (Huang et al. 2021) on logistic regression."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import field
+from dataclasses import field, replace
 from itertools import islice, pairwise
 
 import numpy as np
+import polars as pl
 
 from vicinal.features.operators import smoothings
 from vicinal.graph import Graph
@@ -54,13 +55,18 @@ class CorrectAndSmooth(LinearModel, Search):
     ) -> Iterator[Candidate]:
         alphas = _SMOOTHINGS if self.smoothing is None else (self.smoothing,)
         # The regression chooses its C among the training labels, so the validation labels choose only once.
-        self.base_ = Logistic(C=self.C, tolerance=self.tolerance, random_state=self.random_state).fit(graph)
-        base = self.base_.predict_proba(graph)
+        self.base_ = Logistic(C=self.C, tolerance=self.tolerance, random_state=self.random_state)
+        base = self._fit_base(graph).predict_proba(graph)
         for correction in _CORRECTIONS if self.correction is None else (self.correction,):
             smoothed = self._smooth(graph, self._correct(graph, base, correction), alphas, validation)
             for smoothing, proba in zip(alphas, smoothed, strict=True):
                 state = {"correction_": correction, "smoothing_": smoothing}.copy
-                yield Candidate(proba, state, lambda whole: {"base_": self.base_.fit(whole)})
+                yield Candidate(proba, state, lambda whole: {"base_": self._fit_base(whole)})
+
+    def _fit_base(self, graph: Graph) -> Logistic:
+        """The regression would keep attributes that this model has dropped as noise."""
+        is_bare = not self._features(graph).width
+        return self.base_.fit(replace(graph, attributes=pl.DataFrame(), matrix=None) if is_bare else graph)
 
     def _predict_proba(self, graph: Graph) -> np.ndarray:
         guesses = self._correct(graph, self.base_.predict_proba(graph), self.correction_)

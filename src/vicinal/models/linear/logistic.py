@@ -62,7 +62,8 @@ class Logistic(OnAttributes, PenaltySearch):
     See `OnAttributes` for the settings.
     """
 
-    drops_noise = False  # it has nothing else
+    def _drops_noise(self) -> bool:
+        return self.node2vec  # else it has nothing but the attributes
 
     def reads_labels(self) -> bool:
         return False

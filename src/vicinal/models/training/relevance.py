@@ -12,8 +12,8 @@ _TELLING = 0.25  # a correlation between the targets and a prediction of them
 _MOST_ROWS = 5000
 _FEW_COLUMNS, _NARROW = 2, 32  # among more, columns may tell together what no simple test finds
 _ENOUGH_TO_REFUTE = 100  # labels
-# In standard errors. The plainest tie needs the fewest: losing a real column costs more than keeping noise.
-_PLAIN, _SIGNIFICANT = 2.0, 3.0
+# Normal scores, which noise passes once in 100 and in 1,000. The plainest tie is the likeliest to be real.
+_PLAIN, _SIGNIFICANT = 2.33, 3.1
 _WAVES = 16
 
 
@@ -31,10 +31,8 @@ def attributes_tell(features: Features, graph: Graph, objective: Objective) -> b
 
 def _correlation(block: np.ndarray | csr_array, targets: np.ndarray) -> float:
     """Each row is predicted by the other rows' targets, weighed by their centred products with it."""
-    centre = block.mean(axis=0)
-    lengths = (block * block).sum(axis=1) - 2 * (block @ centre) + centre @ centre
     weights = block.T @ targets
-    guesses = block @ weights - centre @ weights - lengths[:, None] * targets
+    guesses = block @ weights - block.mean(axis=0) @ weights - _squared_lengths(block)[:, None] * targets
     return float(np.vdot(guesses, targets) / (np.linalg.norm(guesses) * np.linalg.norm(targets) + 1e-12))
 
 
@@ -43,9 +41,12 @@ def is_noise(features: Features, graph: Graph, objective: Objective) -> bool:
 
     A flexible model would use such a column to recognise its training nodes, and learn less from the links.
     """
-    is_narrow = not features.sparse.shape[1] and 0 < features.width <= _NARROW
-    is_narrow = is_narrow and len(set(features.sources)) <= _FEW_COLUMNS
-    if not (is_narrow and graph.n_edges and len(graph.known) >= _ENOUGH_TO_REFUTE):
+    if (
+        graph.database
+        or not graph.n_edges
+        or len(graph.known) < _ENOUGH_TO_REFUTE
+        or not _is_narrow(features)
+    ):
         return False
     known = graph.known[:: len(graph.known) // (4 * _MOST_ROWS) + 1]
     own = objective.targets(graph.labels[known])
@@ -55,21 +56,53 @@ def is_noise(features: Features, graph: Graph, objective: Objective) -> bool:
     reached = reached[:: len(reached) // (20 * _MOST_ROWS) + 1]
     # Random waves stand for a Gaussian kernel, which finds curves and interactions too.
     rng = np.random.default_rng(0)
-    frequencies = rng.normal(0, 1.5, (features.width, _WAVES)).astype(np.float32)
-    for rows, targets in ((known, own), (reached, around[reached])):
-        inputs = features.dense[rows]
-        waves = inputs @ frequencies
-        for block in (inputs, np.hstack([np.sin(waves), np.cos(waves)])) if len(rows) else ():
-            needed = _PLAIN if rows is known and block is inputs else _SIGNIFICANT
-            if _dependence(block - block.mean(axis=0), targets - targets.mean(axis=0)) > needed:
-                return False
+    frequencies = rng.normal(0, 1.5, (features.dense.shape[1], _WAVES)).astype(np.float32)
+    for rows, targets, plain in ((known, own, _PLAIN), (reached, around[reached], _SIGNIFICANT)):
+        inputs = features.of(rows)
+        waves = inputs.dense @ frequencies
+        curves = np.hstack([np.sin(waves), np.cos(waves)])
+        tests = (inputs.dense, plain), (inputs.sparse, plain), (curves, _SIGNIFICANT)
+        if len(rows) and any(_dependence(block, targets) > needed for block, needed in tests):
+            return False
     return True
 
 
-def _dependence(inputs: np.ndarray, targets: np.ndarray) -> float:
-    """Return how far their squared covariance exceeds its mean over shuffles, in standard errors."""
-    excess = np.square(inputs.T @ targets).sum() - np.square(inputs).sum() * np.square(targets).sum() / len(
-        inputs
+def _is_narrow(features: Features) -> bool:
+    """A category may have any number of values, so long as they repeat. Text is never narrow."""
+    rows, values = features.sparse.shape
+    is_few = 0 < len(set(features.sources)) <= _FEW_COLUMNS and features.dense.shape[1] <= _NARROW
+    return is_few and features.sparse.nnz <= _FEW_COLUMNS * rows and 2 * values <= rows
+
+
+def _dependence(inputs: np.ndarray | csr_array, targets: np.ndarray) -> float:
+    """Return how far their squared covariance exceeds its mean over shuffles, as a standard normal score.
+
+    It is about a scaled chi-squared, whose cube root is about normal (Wilson and Hilferty 1931). Read as
+    normal itself, its long tail would let a single column of noise pass several times too often.
+    """
+    rows, inputs, targets = (
+        len(targets),
+        inputs.astype(np.float64),
+        targets - targets.mean(axis=0, dtype=float),
     )
-    error = 2**0.5 * np.linalg.norm(inputs.T @ inputs) * np.linalg.norm(targets.T @ targets) / len(inputs)
-    return float(excess / (error + 1e-12))
+    (own_lengths, own_pairs), (lengths, pairs) = _gram_parts(inputs), _gram_parts(targets)
+    mean = own_lengths.sum() * lengths.sum() / max(rows - 1, 1)
+    variance = 2 * own_pairs * pairs / rows**2 + rows * own_lengths.var() * lengths.var()
+    if min(mean, variance) < 1e-9:
+        return 0.0
+    spread = variance / mean**2 / 9
+    return float((np.cbrt(np.square(inputs.T @ targets).sum() / mean) - 1 + spread) / spread**0.5)
+
+
+def _gram_parts(block: np.ndarray | csr_array) -> tuple[np.ndarray, float]:
+    """Return the diagonal of the centred rows' Gram matrix, and the sum of its other squares."""
+    centre, gram, lengths = block.mean(axis=0), block.T @ block, _squared_lengths(block)
+    scaled = block.shape[0] * centre
+    squares = (gram * gram).sum() - 2 * scaled @ (gram @ centre) + (scaled @ centre) ** 2
+    return lengths, float(squares - lengths @ lengths)
+
+
+def _squared_lengths(block: np.ndarray | csr_array) -> np.ndarray:
+    """Return each row's squared distance from the mean row. A sparse block stays sparse."""
+    centre = block.mean(axis=0)
+    return (block * block).sum(axis=1) - 2 * (block @ centre) + centre @ centre
