@@ -26,7 +26,7 @@ def review(nodes: Any, edges: Any = None, *, suggest: int = 50, **options: Any) 
     `suggest` varied unlabelled nodes that are most worth labelling.
 
     `options` are those of `predict`: the label column, the model, the seed and so on.
-    docs/review.md describes the table.
+    docs/decisions.md describes the table.
     """
     if suggest < 0:
         raise InputError(f"suggest is a number of nodes, and cannot be {suggest}. Use 0 for no suggestions.")
