@@ -27,7 +27,10 @@ class DuckDB(Connection):
         except duckdb.Error as error:
             if "already attached" not in str(error):
                 raise
-            self.driver = duckdb.connect(address.location)  # the caller has it open: join that instance
+            try:  # the caller has it open: join that instance, in its mode
+                self.driver = duckdb.connect(address.location)
+            except duckdb.ConnectionException:
+                self.driver = duckdb.connect(address.location, read_only=True)
         self.rows("SET enable_progress_bar = false")
         if not writing:
             self.rows("BEGIN TRANSACTION READ ONLY")
