@@ -49,7 +49,7 @@ class Task:
         if isinstance(validation, float):
             validation = objective.splitter(graph.labelling).split(validation, rng)[1]
         validation = np.flatnonzero(validation) if validation.dtype == bool else validation.astype(np.int64)
-        if not np.isin(validation, graph.known).all():
+        if len(validation) and not np.isin(validation, graph.known).all():
             raise InputError("validation must hold the positions of labelled nodes, or a mask of them.")
         shown = graph.hide(validation)
         try:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Collection
 from copy import deepcopy
 from dataclasses import dataclass, field
+from functools import cache
 from inspect import signature
 from numbers import Integral, Real
 from typing import Any, Self, TypeVar, dataclass_transform
@@ -11,6 +12,7 @@ from typing import Any, Self, TypeVar, dataclass_transform
 from vicinal.errors import InputError, suggest
 
 Model = TypeVar("Model")
+_signature = cache(signature)  # slow, beside a small fit
 
 
 @dataclass_transform(eq_default=False, kw_only_default=True, field_specifiers=(field,))
@@ -58,7 +60,7 @@ class Configurable:
 
 def defaults_of(kind: type) -> dict[str, Any]:
     """Return the default of each of a class's settings, in the order of their names."""
-    return {name: each.default for name, each in sorted(signature(kind).parameters.items())}
+    return {name: each.default for name, each in sorted(_signature(kind).parameters.items())}
 
 
 def clone(model: Model) -> Model:

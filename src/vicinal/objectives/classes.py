@@ -51,12 +51,12 @@ class Classes(Objective):
 
     @classmethod
     def fit(cls, labels: Labels) -> Self:
-        if len(present := np.flatnonzero(class_counts(labels))) == 1:
+        if len(present := np.flatnonzero(counts := class_counts(labels))) == 1:
             raise InputError(
                 f"Every known label is {labels.names[int(present[0])]!r}: one class only. If these are the "
                 "positive cases, also label some nodes that are known to be negative."
             )
-        return super().fit(labels).seeking_the_rarer(class_counts(labels))
+        return super().fit(labels).seeking_the_rarer(counts)
 
     def seeking_the_rarer(self, counts: np.ndarray) -> Self:
         """Of two classes, seek the rarer; or the second, such as true, if they are as common."""
@@ -78,7 +78,7 @@ class Classes(Objective):
         return (values[:, None] == np.arange(self.width)).astype(np.float32)
 
     def decoded(self, outputs: np.ndarray) -> np.ndarray:
-        return outputs / outputs.sum(axis=1, keepdims=True)
+        return outputs / np.einsum("ij->i", outputs)[:, None]  # faster than `sum` on short rows
 
     def strata(self, values: np.ndarray) -> np.ndarray:
         return values

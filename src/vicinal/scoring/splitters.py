@@ -68,6 +68,9 @@ class Splitter:
 
     def take(self, counts: np.ndarray | int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """The same, given how many to take of each stratum."""
+        if not np.any(counts):
+            rng.random(len(self.strata))  # later draws must not depend on the counts
+            return np.sort(self.nodes), self.nodes[:0]
         order = self._shuffled(rng)
         _, starts, sizes = np.unique(self.strata[order], return_index=True, return_counts=True)
         quotas = np.minimum(counts, sizes - 1)

@@ -6,13 +6,10 @@ from functools import partial
 
 import numpy as np
 
-from vicinal import runtime
-from vicinal.features.operators import with_values
 from vicinal.graph import Graph
 from vicinal.graph.store import Stored
-from vicinal.kernels.buffers import aligned_zeros
 from vicinal.kernels.products import product
-from vicinal.kernels.voting import descend
+from vicinal.kernels.voting import heard, solved
 from vicinal.models.settings import check_choice, check_number, settings
 from vicinal.models.training.search import Candidate, Search
 from vicinal.models.training.selection import Tempering
@@ -84,21 +81,13 @@ class LabelPropagation(Search):
 
         The classes form one long vector and share each step's length, so every row keeps its sum.
         """
-        links, width = graph.adjacency, self.objective_.width
+        links = graph.adjacency
         departures = self.objective_.departures(graph.labelling, self.prior_)
         totals = _strengths(graph) + np.float32(prior_weight * links.data.sum() / max(links.nnz, 1))
         inverses = (
             ~graph.labelling.is_known * (totals > 0) / np.maximum(totals, 1e-30)
         )  # zero holds a node still
-        by_cell = [np.repeat(each.astype(np.float32), width) for each in (totals, inverses)]
-        residual, direction, pulled = product(links, departures), *aligned_zeros(2, *departures.shape)
-        flat, size = [each.reshape(-1) for each in (pulled, direction, residual, departures)], 0.0
-        for _ in range(self.max_iter + 1):
-            runtime.checkpoint()
-            size, gap = descend(*by_cell, *flat, size)
-            if gap <= self.tolerance or not size:
-                break
-            product(links, direction, allocate=lambda *_: pulled)
+        departures = solved(links, departures, totals, inverses, self.tolerance, self.max_iter)
         loss = self.objective_.loss
         proba = loss.clipped(departures + self.prior_)
         if not self.lifts_ or len(graph.known) < _FEWEST_FITTED:
@@ -115,13 +104,9 @@ class LabelPropagation(Search):
         vote is taken less the part of its label that its unlabelled neighbours hand straight back.
         """
         known = graph.known[:: len(graph.known) // _MOST_FITTED + 1]
-        links, own, weights = (
-            graph.adjacency[known],
-            departures[known],
-            np.maximum(totals[known, None], 1e-30),
-        )
-        echoes = product(with_values(links, links.data**2), inverses)[:, None] / weights
-        votes = (product(links, departures) / weights - echoes * own) / np.maximum(1 - echoes, 0.1)
+        own, weights = departures[known], np.maximum(totals[known, None], 1e-30)
+        sums, echoes = (each / weights for each in heard(graph.adjacency, known, departures, inverses))
+        votes = (sums - echoes * own) / np.maximum(1 - echoes, 0.1)
         return float((np.vdot(votes, own) + 1) / (np.vdot(votes, votes) + 1))
 
 
