@@ -76,18 +76,19 @@ def _roc_auc(labels: np.ndarray, proba: np.ndarray, _: np.ndarray, weights: np.n
     placements, as_negative = np.empty(len(labels)), np.zeros(len(labels))
     for code, scores in enumerate(proba.T[present]):
         own, rest = labels == code, labels != code
-        placements[own] = _share_below(scores[own], scores[rest], weights[rest])
-        outranking = _share_below(scores[rest], scores[own], weights[own])
-        as_negative[rest] -= mean_of(outranking, weights[rest]).influence
+        level = np.unique(scores, return_inverse=True)[1]
+        placements[own] = _share_below(level, weights * rest)[level[own]]
+        outranking = _share_below(level, weights * own)[level[rest]]
+        shares = weights[rest] / weights[rest].sum()
+        as_negative[rest] -= shares * (outranking - (shares * outranking).sum())
     auc = mean_of(placements, weights, labels)
     return replace(auc, influence=auc.influence + as_negative / len(present))
 
 
-def _share_below(values: np.ndarray, others: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Return the share of the weight of `others` that lies below each value. A tie counts as half."""
-    order = np.argsort(others)
-    ordered, below = others[order], np.r_[0, np.cumsum(weights[order])] / weights.sum()
-    return (below[ordered.searchsorted(values, "left")] + below[ordered.searchsorted(values, "right")]) / 2
+def _share_below(level: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Return the share of the weight that lies below each level. Its own counts as half."""
+    held = np.bincount(level, weights)
+    return (np.cumsum(held) - held / 2) / held.sum()
 
 
 def average_precision(true: np.ndarray, scores: np.ndarray, _: np.ndarray, weights: np.ndarray) -> Measure:

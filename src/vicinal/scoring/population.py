@@ -28,6 +28,8 @@ def to_predict(graph: Graph) -> np.ndarray:
 
 def lacks_attributes(graph: Graph, columns: list[str] | None = None) -> np.ndarray:
     """Return which nodes have no value in any of these attribute columns, or in any at all."""
+    if columns and not graph.attributes[columns[0]].null_count():  # spares a table of thousands of words
+        return np.zeros(graph.n_nodes, bool)
     table = (
         graph.attributes if columns is None else pl.DataFrame([graph.attributes[name] for name in columns])
     )

@@ -76,7 +76,7 @@ def _attributes(graph: Graph, encoder: Encoder, rows: np.ndarray) -> Iterator[_I
     coders = {coder.name: coder for coder in encoder.coders if isinstance(coder, Categories)}
     for column in [each for each in encoder.columns if _is_users_own(each, graph)][:_MOST_COLUMNS]:
         name, cells = column.name, graph.attributes.get_column(column.name, default=None)
-        blank = np.zeros(len(rows), bool) if cells is None else cells.gather(rows).is_null().to_numpy()
+        blank = np.zeros(len(rows), bool) if cells is None else cells.is_null().to_numpy()[rows]
         if column.kind in ("number", "flag"):
             yield (name, "number"), as_numbers(graph.attributes[name].gather(rows))
         elif column.kind == "category":

@@ -39,7 +39,7 @@ def forecast(objective: Objective, trial: Trial, outlook: Outlook) -> Forecast:
     rows, labels = judge.draw(believed)
     folds = (rows + np.arange(len(rows)) // len(believed)) % outlook.tested
     single, bagged = (
-        judge.scores(labels, loss.link(scores)[at])
+        judge.scores(labels, loss.link(scores), at)
         for scores, at in (
             (outlook.by_fold.reshape(-1, objective.width), folds * len(believed) + rows),
             (outlook.by_fold.mean(axis=0), rows),
@@ -47,12 +47,12 @@ def forecast(objective: Objective, trial: Trial, outlook: Outlook) -> Forecast:
     )
     if not trial.held_out.shift.ways:
         return Forecast(_less(bagged, single), {}, {})
-    final, held_out = judge.scores(labels, outlook.outputs[rows]), objective.encoded(trial.proba)
-    at_best = judge.scores(judge.draw(trusted)[1], outlook.outputs[rows]) if outlook.unlike.any() else final
+    final, held_out = judge.scores(labels, outlook.outputs, rows), objective.encoded(trial.proba)
+    at_best = judge.scores(judge.draw(trusted)[1], outlook.outputs, rows) if outlook.unlike.any() else final
     rows, labels = judge.draw(held_out)
     gain, whole = (
         _less(bagged, single),
-        _less(final, judge.scores(labels, held_out[rows], trial.weights[rows])),
+        _less(final, judge.scores(labels, held_out, rows, trial.weights)),
     )
     return Forecast(gain, _less(whole, gain), _less(at_best, final))
 
@@ -81,9 +81,19 @@ class _Judge:
             targets = outputs[rows] + np.take_along_axis(errors, (lots * len(errors)).astype(int), axis=0)
         return rows, objective.decide(objective.decoded(targets.astype(np.float64)))
 
-    def scores(self, labels: np.ndarray, outputs: np.ndarray, weights: np.ndarray | None = None) -> Scores:
+    def scores(
+        self, labels: np.ndarray, outputs: np.ndarray, rows: np.ndarray, weights: np.ndarray | None = None
+    ) -> Scores:
+        """Score these rows of `outputs`. A row's draws of one class are scored once, and weigh as many."""
         proba = self.objective.decoded(outputs)
-        found = self.objective.measures(labels, proba, self.objective.decide(proba), weights=weights)
+        predicted, counts = self.objective.decide(proba[rows]), np.ones(len(rows), np.intp)
+        if self.objective.loss is SOFTMAX:
+            width = self.objective.width
+            keys = (rows * width + labels) * width + predicted
+            _, kept, counts = np.unique(keys, return_index=True, return_counts=True)
+            labels, rows, predicted = labels[kept], rows[kept], predicted[kept]
+        counts = counts * (1.0 if weights is None else weights[rows])
+        found = self.objective.measures(labels, proba[rows], predicted, weights=counts)
         return {name: measure.value for name, measure in found.items()}
 
 
