@@ -70,12 +70,17 @@ def _vicinal(
     """
 
 
+def _collect_seldom() -> None:
+    """Imports make 200,000 objects that stay. Searching them for garbage is a fifth of a short run."""
+    gc.set_threshold(500_000)
+    gc.callbacks.append(lambda *_: gc.set_threshold(100_000))  # from the first search on
+    atexit.register(gc.freeze)
+
+
 def main(arguments: list[str] | None = None) -> None:
     """Run a command and exit: with status 2 for a fault in the input, and 130 after Ctrl-C."""
     if arguments is None:  # the process is ours
-        # Imports make half a million objects that stay. Searching them for garbage is a fifth of a short run.
-        gc.set_threshold(100_000)
-        atexit.register(gc.freeze)
+        _collect_seldom()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a class's name may not fit its encoding
     try:
