@@ -66,8 +66,8 @@ def test_label_summaries_ignore_each_nodes_own_label():
 
     def summaries(labels):
         other = graph.with_labels(labels)
-        signal = objective_for(other.labelling).signal(other.labelling, np.full(3, 1 / 3, "f4"))
-        return label_summaries(other, edge_profile(graph), signal, seed=0)
+        objective, prior = objective_for(other.labelling), np.full(3, 1 / 3, "f4")
+        return label_summaries(other, edge_profile(graph), objective, prior, seed=0)
 
     before = summaries(graph.labels)
     for node in np.flatnonzero((graph.labels != UNKNOWN) & (graph.degrees > 0)):

@@ -11,8 +11,9 @@ from sklearn.tree import DecisionTreeRegressor, ExtraTreeRegressor
 from vicinal import InputError
 from vicinal.features.edges import edge_profile
 from vicinal.features.encoder import encoder_for
-from vicinal.features.neighborhoods import attribute_summaries, structure
+from vicinal.features.neighborhoods import attribute_summaries
 from vicinal.features.reduction import reduction_for
+from vicinal.features.structure import structure
 from vicinal.graph.labels import UNKNOWN
 from vicinal.kernels import SOFTMAX, SQUARED
 from vicinal.kernels.growing import BINS, Growth, boost, grow_at_random

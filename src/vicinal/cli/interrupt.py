@@ -3,6 +3,7 @@
 import os
 import signal
 import socket
+import sys
 import threading
 import time
 from collections.abc import Iterator
@@ -41,4 +42,6 @@ def _watch(listener: socket.socket) -> None:
         time.sleep(_PATIENCE_SECONDS)
         with writing:
             terminal.console(stderr=True).show_cursor()
+            if scratch := sys.modules.get("vicinal.runtime.scratch"):
+                scratch.remove_all()
             os._exit(STATUS)

@@ -80,7 +80,27 @@ Jobs = Annotated[
     int | None, Option(metavar="N", min=1, help="Use at most N cores. By default, all.", rich_help_panel=_RUN)
 ]
 Cluster = Annotated[
-    str | None, Option(metavar="ADDRESS", help="Spread the fits over this Ray cluster.", rich_help_panel=_RUN)
+    str | None, Option(metavar="ADDRESS", help="Spread the work over this Ray cluster.", rich_help_panel=_RUN)
+]
+Memory = Annotated[
+    str | None,
+    Option(
+        metavar="SIZE",
+        help="Use at most this, such as 8GiB. A larger graph is kept on disk.",
+        rich_help_panel=_RUN,
+    ),
+]
+Scratch = Annotated[
+    Path | None,
+    Option(
+        metavar="FOLDER",
+        help="Where to keep it. A cluster's machines must all share it.",
+        rich_help_panel=_RUN,
+    ),
+]
+Resume = Annotated[
+    bool,
+    Option("--resume", metavar="", help="Go on from what a killed run left there.", rich_help_panel=_RUN),
 ]
 Quiet = Annotated[
     bool, Option("--quiet", "-q", metavar="", help="Print nothing but errors.", rich_help_panel=_RUN)

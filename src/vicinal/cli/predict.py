@@ -79,6 +79,9 @@ def predict(
     device: options.Device = "auto",
     jobs: options.Jobs = None,
     cluster: options.Cluster = None,
+    memory: options.Memory = None,
+    scratch: options.Scratch = None,
+    resume: options.Resume = False,
     quiet: options.Quiet = False,
     **reading: Any,
 ) -> None:
@@ -111,6 +114,9 @@ def predict(
             seed=seed,
             device=device,
             cluster=cluster,
+            memory=memory,
+            scratch=scratch,
+            resume=resume,
             **reading,
         )
         _write(result, output, summary, save, report)
@@ -142,6 +148,10 @@ def apply(
         bool, Option("--allow-drift", metavar="", help="Predict even from input that seems broken.")
     ] = False,
     jobs: options.Jobs = None,
+    cluster: options.Cluster = None,
+    memory: options.Memory = None,
+    scratch: options.Scratch = None,
+    resume: options.Resume = False,
     quiet: options.Quiet = False,
     **reading: Any,
 ) -> None:
@@ -169,6 +179,10 @@ def apply(
             prevalence=prevalence,
             at=at,
             allow_drift=allow_drift,
+            cluster=cluster,
+            memory=memory,
+            scratch=scratch,
+            resume=resume,
             **reading,
         )
         _write(result, output, summary)
@@ -183,7 +197,7 @@ def _write(
     from vicinal.io.writing import write_table, write_text
 
     with interrupt.writing:
-        write_table(result.predictions, table)
+        write_table(result.rows, table)
         if summary:
             write_text(terminal.as_json(result.summary), summary)
         if model:

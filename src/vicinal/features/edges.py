@@ -1,16 +1,19 @@
 """Degrees, and the weights, directions and types of edges, as inputs to a model."""
 
 from dataclasses import dataclass
+from functools import partial
+from typing import cast
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from vicinal.errors import InputError
-from vicinal.features.operators import mean_adjacency, row_normalized, with_values
+from vicinal.features.operators import mean_adjacency, reweighted, row_normalized
 from vicinal.graph import Graph
-from vicinal.graph.store import Stored
+from vicinal.graph.store import NetworkWide, Stored
 
 _MOST_TYPES = 8  # edges of rarer types still count as edges
+_MOST_PROFILED = 8  # of each node's edges, in parts
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,7 @@ class EdgeProfile:
         degree_scale: the mean and spread of log(1 + degree).
         weight_scale: the mean and spread of log(weight); None if all weights were equal.
         values: for each of the edges' own columns, its name, and the mean and spread of its arcsinh.
+        cohesion: whether `structure` has core numbers and clustering, which are slow to find in parts.
     """
 
     degree_scale: tuple[float, float]
@@ -28,6 +32,11 @@ class EdgeProfile:
     directed: bool
     types: tuple[str, ...]
     values: tuple[tuple[str, float, float], ...] = ()
+    cohesion: bool = True
+
+    @property
+    def n_kinds(self) -> int:
+        return 2 * self.directed + len(self.types)
 
     def degrees(self, graph: Graph) -> np.ndarray:
         """Return standardised log(1 + degree), as a column."""
@@ -36,8 +45,8 @@ class EdgeProfile:
 
     def kinds(self, graph: Graph) -> list[np.ndarray]:
         """Mark the entries that run outward, those that run inward, and those of each type."""
-        if not graph.n_edges:
-            return [np.zeros(0, bool)] * (2 * self.directed + len(self.types))
+        if not graph.adjacency.nnz:
+            return [np.zeros(0, bool)] * self.n_kinds
         kinds = []
         if self.directed:
             if graph.outgoing is None:
@@ -52,6 +61,9 @@ class EdgeProfile:
 
 @Stored
 def edge_profile(graph: Graph) -> EdgeProfile:
+    degree_scale, cohesion = _scale(np.log1p(graph.degrees)), graph.window is None
+    if window := graph.window:
+        graph = cast(Graph, window.network.links(window.nodes, _MOST_PROFILED)[0])
     weights, types = graph.adjacency.data, ()
     if graph.edge_types is not None and len(graph.edge_type_names) > 1:
         commonest = np.argsort(-graph.edge_types.sum(axis=0), kind="stable")[:_MOST_TYPES]
@@ -61,9 +73,7 @@ def edge_profile(graph: Graph) -> EdgeProfile:
     values = tuple(
         (name, *_scale(filled)) for name, cells in columns.items() if len(filled := cells[~np.isnan(cells)])
     )
-    return EdgeProfile(
-        _scale(np.log1p(graph.degrees)), weight_scale, graph.outgoing is not None, types, values
-    )
+    return EdgeProfile(degree_scale, weight_scale, graph.outgoing is not None, types, values, cohesion)
 
 
 @Stored
@@ -81,15 +91,15 @@ def edge_inputs(graph: Graph, profile: EdgeProfile) -> np.ndarray:
     )
 
 
-@Stored
+@NetworkWide
 def neighbor_means(graph: Graph, profile: EdgeProfile) -> list[csr_array]:
     """Return matrices that average over all neighbours, and then over those of each kind."""
-    means = [mean_adjacency(graph)]
-    for members in profile.kinds(graph):
-        chosen = with_values(graph.adjacency, graph.adjacency.data * members).copy()
-        chosen.eliminate_zeros()
-        means.append(row_normalized(chosen))
-    return means
+    kinds = (reweighted(graph, partial(_of_kind, profile, kind)) for kind in range(profile.n_kinds))
+    return [mean_adjacency(graph), *map(row_normalized, kinds)]
+
+
+def _of_kind(profile: EdgeProfile, kind: int, graph: Graph) -> np.ndarray:
+    return graph.adjacency.data * profile.kinds(graph)[kind]
 
 
 def _squashed(graph: Graph, name: str) -> np.ndarray:

@@ -76,12 +76,13 @@ class Paths:
     ) -> np.ndarray:
         """Return (rows, columns): the labels' shares along each path, and how much of it meets a label."""
 
-        def columns(shown: np.ndarray, rows: np.ndarray | slice) -> np.ndarray:
+        def columns(seen: Graph, scale: float, rows: np.ndarray | slice) -> np.ndarray:
+            shown = signal * (np.float32(scale) * seen.labelling.is_known[:, None])
             reached = [walked[: graph.n_rows][rows] for walked in map(_along(graph, shown), self.labels)]
             parts = [part for sums in reached for part in (shares(sums, _SMOOTHING), sums[:, -1:])]
             return np.hstack([shown[: graph.n_rows][rows, :0], *parts])
 
-        return blind_to_own(graph, columns, signal, seed, nodes)
+        return blind_to_own(graph, columns, seed, nodes)
 
 
 @Stored

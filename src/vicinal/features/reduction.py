@@ -48,8 +48,8 @@ def reduction_for(graph: Graph, encoder: Encoder, size: int) -> Reduction:
 
 
 def compaction_for(graph: Graph, encoder: Encoder) -> Reduction | None:
-    """Return the reduction that is to replace the sparse block, if that block is crowded."""
-    is_crowded = encoder.transform(graph).sparse.nnz > _CROWDED * graph.n_nodes
+    """Return the reduction that is to replace the sparse block, if it is crowded or the graph in parts."""
+    is_crowded = encoder.transform(graph).sparse.nnz > (0 if graph.window else _CROWDED * graph.n_nodes)
     return reduction_for(graph, encoder, COMPONENTS) if is_crowded else None
 
 
@@ -63,6 +63,10 @@ def compacted(graph: Graph, encoder: Encoder, reduction: Reduction) -> Features:
         csr_array((graph.n_nodes, 0), dtype=np.float32),
         features.sources[: features.dense.shape[1]] + features.sources[-1:] * size,
     )
+
+
+def features_of(graph: Graph, encoder: Encoder, compaction: Reduction | None) -> Features:
+    return compacted(graph, encoder, compaction) if compaction else encoder.transform(graph)
 
 
 def leading_axes(matrix: Matrix, size: int) -> np.ndarray:

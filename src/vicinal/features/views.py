@@ -5,10 +5,10 @@ import numpy as np
 from vicinal import runtime
 from vicinal.features.edges import EdgeProfile
 from vicinal.features.encoder import Encoder
-from vicinal.features.neighborhoods import structure
 from vicinal.features.operators import normalized_adjacency
 from vicinal.features.positions import unit_rows
 from vicinal.features.reduction import COMPONENTS, leading_axes, reduced, reduction_for
+from vicinal.features.structure import structure
 from vicinal.graph import Graph
 from vicinal.graph.store import Stored
 from vicinal.kernels.products import product

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from operator import methodcaller
 from pkgutil import resolve_name
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
@@ -18,6 +18,9 @@ from vicinal.graph.labels import Labels
 from vicinal.graph.schema import Schema
 from vicinal.graph.store import FeatureStore
 from vicinal.graph.tables import EdgeRecords, NodeTable
+
+if TYPE_CHECKING:
+    from vicinal.graph.parts import Window
 
 
 class _Reader:
@@ -57,6 +60,8 @@ class Graph:
         counts: what became of the input: edge_records, repeats, listed_both_ways, self_loops,
             zero_weights and added_nodes.
         rows: for each table read, how many rows were data, header, title, comment, total and blank.
+        window: if these are only some nodes of a network that is kept in parts, which ones. `degrees` and
+            `n_edges` are then the network's.
         store: what has been derived from it without the labels.
     """
 
@@ -83,6 +88,7 @@ class Graph:
     left_out: dict[str, str] = field(default_factory=dict)
     counts: dict[str, int] = field(default_factory=dict)
     rows: dict[str, dict[str, int]] = field(default_factory=dict)
+    window: Window | None = None
     store: FeatureStore = field(default_factory=FeatureStore, init=False)
 
     from_tables = _Reader("loading:load_graph")
@@ -113,7 +119,7 @@ class Graph:
     @property
     def n_edges(self) -> int:
         """The number of distinct pairs of neighbours."""
-        return self.adjacency.nnz // 2
+        return self.window.network.n_edges if self.window else self.adjacency.nnz // 2
 
     @property
     def labels(self) -> np.ndarray:
@@ -131,7 +137,22 @@ class Graph:
     @property
     def degrees(self) -> np.ndarray:
         """Each node's number of neighbours."""
-        return np.diff(self.adjacency.indptr)
+        return self.window.degrees if self.window else np.diff(self.adjacency.indptr)
+
+    @property
+    def n_network(self) -> int:
+        """The number of nodes, with any outside its window."""
+        return self.window.network.n_nodes if self.window else self.n_nodes
+
+    @property
+    def size(self) -> int:
+        """The network's nodes plus the entries of its adjacency."""
+        return self.n_network + 2 * self.n_edges
+
+    @property
+    def labelled_share(self) -> float:
+        """The share of the network's nodes that have a label."""
+        return (self.window.network.n_known if self.window else len(self.known)) / self.n_network
 
     @property
     def known(self) -> np.ndarray:

@@ -1,8 +1,5 @@
 """Values that are derived from a graph without its labels, computed once for all its folds and trials."""
 
-import hashlib
-import io
-import pickle
 import tempfile
 import threading
 from collections import OrderedDict
@@ -12,12 +9,13 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from vicinal.runtime.digests import digest
 from vicinal.runtime.memory import total_memory
 
 Value = TypeVar("Value")
 
 _MOST_VALUES = 32  # `auto` uses about 15
-_digests: WeakKeyDictionary[Any, bytes] = WeakKeyDictionary()
+_digests: WeakKeyDictionary[Any, str] = WeakKeyDictionary()
 
 
 class FeatureStore:
@@ -83,12 +81,20 @@ class Stored(Generic[Value]):
     def __call__(self, graph: Any, *arguments: Any) -> Value:
         return graph.store.get(self.key(*arguments), lambda: self._compute(graph, *arguments))
 
-    def rows(self: "Stored[np.ndarray]", nodes: np.ndarray, graph: Any, *arguments: Any) -> np.ndarray:
-        """Return these nodes' rows in memory, wherever the whole is kept."""
-        return np.asarray(self(graph, *arguments)[nodes])
-
     def key(self, *arguments: Any) -> Hashable:
         return (self, *map(_content, arguments))
+
+
+class NetworkWide(Stored[Value]):
+    """The same, for a function that gives values for the whole network. In parts, they are kept on disk."""
+
+    def __call__(self, graph: Any, *arguments: Any) -> Value:
+        if graph.window is None:
+            return super().__call__(graph, *arguments)
+        key = (self._compute.__qualname__, *arguments)
+        return graph.store.get(
+            self.key(*arguments), lambda: graph.window.kept(key, lambda _: self._compute(graph, *arguments))
+        )
 
 
 def _content(argument: Any) -> Hashable:
@@ -96,10 +102,7 @@ def _content(argument: Any) -> Hashable:
     if argument is None or type(argument).__eq__ is not object.__eq__:
         return argument
     if argument not in _digests:
-        pickler = pickle.Pickler(stream := io.BytesIO())
-        pickler.fast = True  # else the bytes would depend on which equal parts are one object
-        pickler.dump(argument)
-        _digests[argument] = hashlib.sha256(stream.getbuffer()).digest()
+        _digests[argument] = digest(argument)
     return _digests[argument]
 
 

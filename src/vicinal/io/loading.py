@@ -81,7 +81,7 @@ def database_graph(database: Database, cases: Cases, schema: Schema, find_leaks:
 
 
 def read_inputs(inputs: OpenTables, schema: Schema, set_aside: list[str], find_leaks: bool) -> Graph:
-    nodes, edges = _nodes_and_edges(inputs, schema, set_aside)
+    nodes, edges = nodes_and_edges(inputs, schema, set_aside)
     keep = schema.keep if schema.summarised else ignored_columns(schema.keep, inputs.tables, verb="keep")
     schema = replace(schema, ignore=ignored_columns(schema.ignore, inputs.tables), keep=keep)
     beside = _nodes_beside(inputs, schema, nodes, edges)
@@ -101,7 +101,7 @@ def read_inputs(inputs: OpenTables, schema: Schema, set_aside: list[str], find_l
         attributes = pl.DataFrame([*padded(nodes.attributes, len(found)), *more])
         nodes = replace(nodes, attributes=attributes, left_out=beside.left_out | nodes.left_out)
     if inputs.nodes and inputs.labels:
-        inputs.labels = _laid_out(inputs.labels, "labels", schema, tables[0].ids)
+        inputs.labels = laid_out(inputs.labels, "labels", schema, tables[0].ids)
         given = _labels_by_node(inputs.labels, schema, tables)
         _check_labelled_ids(nodes, given, schema)
         nodes, rows["labels"] = _with_labels(nodes, given), given.rows
@@ -123,7 +123,9 @@ def read_inputs(inputs: OpenTables, schema: Schema, set_aside: list[str], find_l
     return assemble(nodes, tables, links, replace(schema, **choices), find_leaks, rows=rows)
 
 
-def _nodes_and_edges(inputs: OpenTables, schema: Schema, set_aside: list[str]) -> tuple[NodeRows, EdgeRows]:
+def nodes_and_edges(
+    inputs: OpenTables, schema: Schema, set_aside: list[str], defers_labels: bool = False
+) -> tuple[NodeRows, EdgeRows]:
     """Read each table in the light of the other. With no node table, a file of labels stands in for it."""
     named = _named_by(inputs.edges, inputs.nodes or inputs.labels)
     opened, own = inputs.edges, replace(schema, label=None) if inputs.labels else schema
@@ -133,23 +135,27 @@ def _nodes_and_edges(inputs: OpenTables, schema: Schema, set_aside: list[str]) -
 
     def nodes_in(table: Table, **choices: Any) -> NodeRows:
         return read_nodes(
-            table, replace(ignoring(own), **choices), set_aside, opened.columns if opened else []
+            table,
+            replace(ignoring(own), **choices),
+            set_aside,
+            opened.columns if opened else [],
+            defers_labels=defers_labels,
         )
 
     def edges_in(table: Table, nodes: NodeRows) -> EdgeRows:
-        inputs.edges = _laid_out(table, "edges", schema, nodes.ids)
+        inputs.edges = laid_out(table, "edges", schema, nodes.ids)
         is_whole = inputs.nodes or nodes.numbered  # labels may be of very few nodes
         return read_edges(inputs.edges, nodes.ids if is_whole else _NO_IDS, ignoring(schema))
 
     nodes = NodeRows("The node table", _NO_IDS, no_labels(0))
     if inputs.nodes:
-        inputs.nodes = _laid_out(inputs.nodes, "nodes", own, named)
+        inputs.nodes = laid_out(inputs.nodes, "nodes", own, named)
         nodes = nodes_in(inputs.nodes)
     elif set_aside:
         raise InputError(f"The column to split by, {set_aside[0]!r}, must be in a node table. Pass one.")
     elif inputs.labels:
-        inputs.labels = _laid_out(inputs.labels, "labels", schema, named)
-        nodes = read_label_file(inputs.labels, schema, named)
+        inputs.labels = laid_out(inputs.labels, "labels", schema, named)
+        nodes = nodes if defers_labels else read_label_file(inputs.labels, schema, named)
     edges = edges_in(opened, nodes) if opened else EdgeRows("The edge table", [nodes.ids.clear()] * 2)
     if not (inputs.nodes and opened):
         return nodes, edges
@@ -170,7 +176,7 @@ def _nodes_and_edges(inputs: OpenTables, schema: Schema, set_aside: list[str]) -
     return nodes, edges
 
 
-def _laid_out(table: Table, role: str, schema: Schema, ids: pl.Series) -> Table:
+def laid_out(table: Table, role: str, schema: Schema, ids: pl.Series) -> Table:
     table = settled(table, role, schema, ids)
     table.notation.update({name: way for name, way in schema.notation.items() if name in table.columns})
     return table
@@ -192,7 +198,7 @@ def _nodes_beside(inputs: OpenTables, schema: Schema, nodes: NodeRows, edges: Ed
         return None
     own = Schema(ignore=schema.ignore)
     beside = read_nodes(
-        _laid_out(inputs.beside, "nodes", replace(own, notation=schema.notation), _NO_IDS), own
+        laid_out(inputs.beside, "nodes", replace(own, notation=schema.notation), _NO_IDS), own
     )
     # Pajek's numbers and yEd's names are no attributes, but a node table may well go by them.
     keys = [
@@ -251,7 +257,7 @@ def _with_labels(nodes: NodeRows, given: NodeRows) -> NodeRows:
 
 
 def _relabelled(graph: Graph, table: Table, schema: Schema) -> Graph:
-    table = _laid_out(table, "labels", schema, graph.ids)
+    table = laid_out(table, "labels", schema, graph.ids)
     given = _labels_by_node(table, schema, [NodeTable("node", graph.ids, np.arange(graph.n_nodes))])
     nodes = _with_labels(NodeRows("", graph.ids, graph.labelling, graph.attributes, notes=graph.notes), given)
     choices = replace(graph.schema, **given.choices)

@@ -24,6 +24,9 @@ from vicinal.io.formats.files import COMPRESSORS, PathLike, format_of
 from vicinal.io.formats.formulas import escaped
 from vicinal.runtime.process import tidy_on_termination
 
+Frame = pl.DataFrame | pl.LazyFrame  # a scan is written a batch at a time
+
+_BATCH_CELLS = 2_000_000
 _EXCEL_ROWS, _EXCEL_COLUMNS, _EXCEL_CHARACTERS = 1_048_575, 16_384, 32_767
 _EXCEL_DIGITS = 15
 _NAME_A_TABLE = "To add a table to it, pass it as -o with a name, as in --output-table predictions."
@@ -73,10 +76,10 @@ def write_text(text: str, path: PathLike) -> None:
         temporary.write_text(text, encoding="utf-8")
 
 
-def write_table(frame: pl.DataFrame, path: PathLike | Address) -> None:
+def write_table(frame: Frame, path: PathLike | Address) -> None:
     """Write `frame` in the format that the extension names, or as a new table of a database."""
     if isinstance(path, Address) and path.table is not None:
-        return add_table(frame, path)
+        return add_table(_in_memory(frame), path)
     path = _file_to_replace(path)
     write = _writer_for(path)
     codec = COMPRESSORS.get(path.suffix.lower())
@@ -91,17 +94,40 @@ class _Through:
         self.write, self.flush = stream.write, stream.flush
 
 
-def _write_delimited(frame: pl.DataFrame, stream: IO[bytes], separator: str) -> None:
-    names = pl.DataFrame({"name": frame.columns}).select(escaped(pl.col("name"))).to_series()
-    frame = flattened(frame).with_columns(escaped(cs.string()))
-    frame.columns = names.to_list()
-    frame.write_csv(stream, separator=separator)
+def _batches(frame: Frame) -> Iterator[pl.DataFrame]:
+    if isinstance(frame, pl.DataFrame):
+        yield frame
+        return
+    rows = max(1, _BATCH_CELLS // len(frame.collect_schema()))
+    for first in range(0, frame.select(pl.len()).collect().item(), rows):
+        yield frame.slice(first, rows).collect()
 
 
-def _write_excel(frame: pl.DataFrame, stream: IO[bytes]) -> None:
+def _in_memory(frame: Frame) -> pl.DataFrame:
+    return frame if isinstance(frame, pl.DataFrame) else frame.collect()
+
+
+def _write_delimited(frame: Frame, stream: IO[bytes], separator: str) -> None:
+    for number, batch in enumerate(_batches(frame)):
+        names = pl.DataFrame({"name": batch.columns}).select(escaped(pl.col("name"))).to_series()
+        batch = flattened(batch).with_columns(escaped(cs.string()))
+        batch.columns = names.to_list()
+        batch.write_csv(stream, separator=separator, include_header=not number)
+
+
+def _write_json_lines(frame: Frame, stream: IO[bytes]) -> None:
+    for batch in _batches(frame):
+        batch.write_ndjson(stream)
+
+
+def _write_parquet(frame: Frame, stream: IO[bytes]) -> None:
+    (frame.write_parquet if isinstance(frame, pl.DataFrame) else frame.sink_parquet)(stream)
+
+
+def _write_excel(frame: Frame, stream: IO[bytes]) -> None:
     import xlsxwriter
 
-    frame = flattened(frame).with_columns(
+    frame = flattened(_in_memory(frame.head(_EXCEL_ROWS + 1))).with_columns(
         cs.float().cast(pl.String).cast(pl.Float64).fill_nan(None), cs.datetime().dt.replace_time_zone(None)
     )
     longest = max((column.str.len_chars().max() or 0 for column in frame.select(cs.string())), default=0)
@@ -137,19 +163,19 @@ def _write_excel(frame: pl.DataFrame, stream: IO[bytes]) -> None:
     stream.write(packed.getbuffer())
 
 
-_TEXT_WRITERS: dict[str, Callable[[pl.DataFrame, Any], None]] = {
+_TEXT_WRITERS: dict[str, Callable[[Frame, Any], None]] = {
     ".csv": partial(_write_delimited, separator=","),
     ".tsv": partial(_write_delimited, separator="\t"),
-    ".jsonl": pl.DataFrame.write_ndjson,
-    ".ndjson": pl.DataFrame.write_ndjson,
+    ".jsonl": _write_json_lines,
+    ".ndjson": _write_json_lines,
 }
-_BINARY_WRITERS: dict[str, Callable[[pl.DataFrame, Any], None]] = {
-    ".parquet": pl.DataFrame.write_parquet,
+_BINARY_WRITERS: dict[str, Callable[[Frame, Any], None]] = {
+    ".parquet": _write_parquet,
     ".xlsx": _write_excel,
 }
 
 
-def _writer_for(path: Path) -> Callable[[pl.DataFrame, Any], None]:
+def _writer_for(path: Path) -> Callable[[Frame, Any], None]:
     suffix = path.suffix.lower()
     writers = _TEXT_WRITERS | _BINARY_WRITERS
     writer = _TEXT_WRITERS.get(format_of(path)) if suffix in COMPRESSORS else writers.get(suffix)

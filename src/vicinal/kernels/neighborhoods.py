@@ -3,25 +3,45 @@
 import numpy as np
 
 from vicinal.kernels.hashing import below
-from vicinal.kernels.simd import kernel
+from vicinal.kernels.simd import helper, kernel
 
-_PAIRS = 64
+PAIRS = 64
 
 
 @kernel
 def neighbor_extremes(
     start: int, stop: int, indptr: np.ndarray, indices: np.ndarray, values: np.ndarray, out: np.ndarray
 ) -> None:
-    """Write each column's least and greatest value among a node's neighbours; its own if it has none."""
+    """Write each column's least and greatest value among a node's neighbours, if it has any."""
     columns = values.shape[1]
     for node in range(start, stop):
-        for column in range(columns):
-            first = indices[indptr[node]] if indptr[node + 1] > indptr[node] else node
-            least = greatest = values[first, column]
+        for column in range(columns if indptr[node + 1] > indptr[node] else 0):
+            least = greatest = values[indices[indptr[node]], column]
             for entry in range(indptr[node], indptr[node + 1]):
                 value = values[indices[entry], column]
                 least, greatest = min(least, value), max(greatest, value)
             out[node, column], out[node, columns + column] = least, greatest
+
+
+@helper
+def _pair(node: int, degree: int, number: int) -> tuple[int, int]:
+    """Return the places of two of a node's neighbours: each pair in turn, or a draw if there are many."""
+    exact = degree * (degree - 1) <= PAIRS
+    one = number % degree if exact else below(node, 2 * number, degree)
+    gap = number // degree if exact else below(node, 2 * number + 1, degree - 1)
+    return one, (one + 1 + gap) % degree
+
+
+@kernel
+def sampled_pairs(nodes: np.ndarray, indptr: np.ndarray, indices: np.ndarray, out: np.ndarray) -> None:
+    """Write as columns the pairs that `sampled_clustering` tests, given the rows of these `nodes` alone."""
+    filled = 0
+    for row, node in enumerate(nodes):
+        first, degree = indptr[row], int(indptr[row + 1] - indptr[row])
+        for pair in range(min(degree * (degree - 1), PAIRS)):
+            one, other = _pair(node, degree, pair)
+            out[0, filled], out[1, filled] = indices[first + one], indices[first + other]
+            filled += 1
 
 
 @kernel
@@ -31,12 +51,10 @@ def sampled_clustering(
     """Write the share of a node's pairs of neighbours that are linked, from a sample if there are many."""
     for node in range(start, stop):
         first, degree = indptr[node], int(indptr[node + 1] - indptr[node])
-        exact = degree * (degree - 1) <= _PAIRS
-        pairs, linked = min(degree * (degree - 1), _PAIRS), 0
+        pairs, linked = min(degree * (degree - 1), PAIRS), 0
         for pair in range(pairs):
-            one = pair % degree if exact else below(node, 2 * pair, degree)
-            gap = pair // degree if exact else below(node, 2 * pair + 1, degree - 1)
-            source, target = indices[first + one], indices[first + (one + 1 + gap) % degree]
+            one, other = _pair(node, degree, pair)
+            source, target = indices[first + one], indices[first + other]
             low, high = np.int64(indptr[source]), np.int64(indptr[source + 1])
             while high - low > 1:
                 middle = (low + high) // 2

@@ -11,7 +11,7 @@ from vicinal import runtime
 from vicinal.errors import InputError
 from vicinal.features.encoder import Encoder, encoder_for
 from vicinal.features.matrix import Features
-from vicinal.features.reduction import Reduction, compacted, compaction_for
+from vicinal.features.reduction import Reduction, compaction_for, features_of
 from vicinal.graph import Graph
 from vicinal.models.registry import models_for
 from vicinal.models.settings import Configurable, check_number, clone
@@ -165,6 +165,10 @@ class Estimator(Configurable):
         """Return whether it can predict only for the nodes and edges that it was fitted on."""
         return False
 
+    def runs_in_parts(self) -> bool:
+        """Return whether it can learn from a window of a network in parts, and predict through one."""
+        return False
+
     def suited_to(self, graph: Graph) -> Self:
         """Return this fitted model, or a copy that does without what the graph lacks."""
         return self
@@ -222,9 +226,7 @@ class Estimator(Configurable):
 
     def _features(self, graph: Graph) -> Features:
         assert self.encoder_ is not None
-        if self.compaction_:
-            return compacted(graph, self.encoder_, self.compaction_)
-        return self.encoder_.transform(graph)
+        return features_of(graph, self.encoder_, self.compaction_)
 
     def _start(self, graph: Graph, validation: np.ndarray | None) -> Task:
         check_fork()

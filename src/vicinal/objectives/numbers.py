@@ -10,7 +10,9 @@ import polars as pl
 from vicinal.errors import InputError
 from vicinal.graph import Graph
 from vicinal.graph.labels import Labels
+from vicinal.graph.parts import unweighted_adjacency, view, whole_labels, worked_out
 from vicinal.objectives.base import Objective
+from vicinal.runtime.parted import by_rows
 from vicinal.scoring.bands import Band, fit_band
 from vicinal.scoring.conformal import labels_needed
 from vicinal.scoring.held_out import HeldOut, Trial
@@ -163,8 +165,13 @@ class Quantities(Objective):
 
     def _clues(self, graph: Graph, nodes: np.ndarray | slice, guesses: np.ndarray) -> np.ndarray:
         """Return predictors of a guess's error: its size, and its neighbours' count and disagreement."""
-        signal = self.signal(graph.labelling)
-        sums, counts, squares = (graph.adjacency[nodes].sign() @ np.c_[signal, signal[:, 0] ** 2]).T
+
+        def around() -> np.ndarray:
+            signal = by_rows(self.signal, whole_labels(graph))
+            return unweighted_adjacency(graph) @ by_rows(lambda own: np.c_[own, own[:, 0] ** 2], signal)
+
+        scale = self.origin, self.unit, self.center, self.spread
+        sums, counts, squares = view(graph, worked_out(graph, ("disagreement", scale), around))[nodes].T
         disagreement = (squares - 2 * guesses * sums + counts * guesses**2 + 1) / (counts + 1)
         sizes = [np.log1p(counts), np.log1p(graph.degrees[nodes])]
         return np.column_stack([*sizes, np.log(disagreement.clip(1e-3)), guesses, np.abs(guesses)])

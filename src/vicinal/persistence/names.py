@@ -52,7 +52,7 @@ STORED = {
     "Scaling": ("features.coders.scaling:Scaling", "varying curves center spread fill gapped"),
     "Curve": ("features.coders.scaling:Curve", "position values scores"),
     "Reduction": ("features.reduction:Reduction", "components"),
-    "Links": ("features.edges:EdgeProfile", "degree_scale weight_scale directed types values"),
+    "Links": ("features.edges:EdgeProfile", "degree_scale weight_scale directed types values cohesion"),
     "Embedding": ("features.node2vec:Embedding", "vectors digest"),
     "Tempering": ("models.training.selection:Tempering", "log_rates=baseline sharpness tilt"),
     "Linear": ("models.linear.regression:Linear", "weights intercepts"),

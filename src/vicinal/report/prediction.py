@@ -47,6 +47,8 @@ _FIT_CHARTS = {"number": scatter_chart, "names": precision_chart, "mark": precis
 
 def prediction_report(result: Result) -> str:
     """Return one self-contained HTML page on what was predicted, how well, and why."""
+    if result.summary["parts"]:
+        raise InputError("A report needs the whole graph in memory, and this one was kept in parts.")
     summary, encoder, objective = result.summary, result.predictor.model.encoder_, result.predictor.objective
     codes, groups = node_groups(result)
     largest = np.argsort(-np.bincount(codes, minlength=len(groups)), kind="stable")

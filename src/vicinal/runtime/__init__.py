@@ -8,7 +8,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, CancelledError, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any, Protocol, TypeVar
@@ -22,6 +22,8 @@ from vicinal.runtime.process import check_fork
 Shared = TypeVar("Shared")
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
+
+PARTS_AT_ONCE = 2  # on one machine. Parts are sized for this, and further cores share each part's work.
 
 
 class Progress(Protocol):
@@ -45,6 +47,8 @@ class _Settings:
     threads: int | None = None
     progress: Progress | None = None
     cluster: Cluster | None = None
+    parts_cluster: Cluster | None = None
+    at_once: int | None = None
     stops: tuple[threading.Event, ...] = ()
     is_worker: bool = False
 
@@ -72,6 +76,17 @@ def using(
         "is_worker": is_worker,
     }
     token = _settings.set(replace(_settings.get(), **{name: one for name, one in given.items() if one}))
+    try:
+        yield
+    finally:
+        _settings.reset(token)
+
+
+@contextmanager
+def in_parts() -> Iterator[None]:
+    """Inside the block, a cluster takes the jobs of `run_on_parts`, and all others stay here."""
+    outer = _settings.get()
+    token = _settings.set(replace(outer, cluster=None, parts_cluster=outer.cluster, at_once=PARTS_AT_ONCE))
     try:
         yield
     finally:
@@ -131,15 +146,24 @@ def finished_jobs(
     if settings.cluster is not None:
         yield from settings.cluster.run(job, shared, items)
         return
-    workers = max(1, min(threads(), len(items), at_once or len(items)))
+    workers = max(1, min(threads(), len(items), at_once or len(items), settings.at_once or len(items)))
     stop = threading.Event()
-    inner = replace(settings, threads=threads() // workers, stops=(*settings.stops, stop))
-    pool = ThreadPoolExecutor(workers, initializer=_settings.set, initargs=(inner,))
+    inner = replace(
+        settings,
+        threads=threads() // workers,
+        at_once=settings.at_once and settings.at_once // workers,
+        stops=(*settings.stops, stop),
+    )
+    pool, context = ThreadPoolExecutor(workers), copy_context()
+    context.run(_settings.set, inner)
     # threadpoolctl lets one thread alone change OpenBLAS's limit, so this one holds it for the workers.
     with one_blas_thread(), ExitStack() as ending:
         ending.callback(pool.shutdown, cancel_futures=True)
         ending.callback(stop.set)
-        positions = {pool.submit(job, shared, item): position for position, item in enumerate(items)}
+        positions = {
+            pool.submit(context.copy().run, job, shared, item): position
+            for position, item in enumerate(items)
+        }
         while positions:
             # Polars' signal handler restarts a wait that has no timeout, and Ctrl-C would go unheard.
             done = wait(positions, timeout=0.2, return_when=FIRST_COMPLETED).done
@@ -162,6 +186,24 @@ def run_jobs(
             outcomes[position] = outcome
             advance()
     return [outcomes[position] for position in range(len(items))]
+
+
+def run_on_parts(job: Callable[[int], Outcome], count: int) -> list[Outcome]:
+    """Return `job(part)` for each of `count` parts. A job may be run again, if its worker is lost."""
+    settings = _settings.get()
+    if settings.parts_cluster is not None:
+        outcomes = dict(settings.parts_cluster.run(_on_part, job, range(count)))
+    elif settings.at_once == 1 or threads() == 1:
+        return [_on_part(job, part) for part in range(count)]
+    else:
+        outcomes = dict(finished_jobs(_on_part, job, range(count)))
+    return [outcomes[part] for part in range(count)]
+
+
+def _on_part(job: Callable[[int], Outcome], part: int) -> Outcome:
+    checkpoint()
+    with one_blas_thread():
+        return job(part)
 
 
 def _blas_libraries() -> ThreadpoolController:

@@ -47,13 +47,14 @@ class RayCluster:
 
     def __init__(self) -> None:
         self._placed: WeakKeyDictionary[Any, Any] = WeakKeyDictionary()
+        self._task = _import_ray().remote(num_cpus=1, max_retries=_RETRIES)(_work)
 
     def run(
         self, job: Callable[[Any, Any], Any], shared: Any, items: Sequence[Any]
     ) -> Iterator[tuple[int, Any]]:
         ray = _import_ray()
-        task, placed = ray.remote(num_cpus=1, max_retries=_RETRIES)(_work), self._place(shared)
-        pending = {task.remote(job, *placed, item): position for position, item in enumerate(items)}
+        placed = self._place(shared)
+        pending = {self._task.remote(job, *placed, item): position for position, item in enumerate(items)}
         try:
             while pending:
                 for finished in ray.wait(list(pending), timeout=0.5)[0]:
@@ -63,8 +64,8 @@ class RayCluster:
             raise error.cause from error
         except ray.exceptions.RayError as error:
             raise InputError(
-                f"The cluster could not finish a fit ({error}). Check that every machine has vicinal "
-                "installed, and memory for a fit on each of its CPUs."
+                f"The cluster could not finish a job ({error}). Check that every machine has vicinal "
+                "installed, and memory for a job on each of its CPUs."
             ) from error
         finally:
             for unfinished in pending:

@@ -16,10 +16,10 @@ def labels_met(graph: Graph, nodes: np.ndarray, owners: np.ndarray, rng: np.rand
 
     `owners` holds each labelled node's group, and -1 for the other nodes. A walk passes by its own group.
     """
-    links, degrees = graph.adjacency, graph.degrees
+    links, degrees = graph.adjacency, np.diff(graph.adjacency.indptr)
     at = np.repeat(nodes[:, None], np.clip(_WALKS // len(nodes), _FEWEST_EACH, _MOST_EACH), axis=1)
     own, met = owners[at], np.full(at.shape, -1)
-    for _ in range(_STEPS if graph.n_edges else 0):
+    for _ in range(_STEPS if links.nnz else 0):
         entries = links.indptr[at] + (rng.random(at.shape) * degrees[at]).astype(np.int64)
         at = np.where(degrees[at] > 0, links.indices[np.minimum(entries, links.nnz - 1)], at)
         met = np.where((met < 0) & (owners[at] != own), owners[at], met)

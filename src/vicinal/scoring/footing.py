@@ -1,6 +1,6 @@
 """Choosing how to hold labels out, so that they resemble the nodes that are to be predicted."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import polars as pl
@@ -72,6 +72,9 @@ def footing_for(graph: Graph, splitter: Splitter, *, compares: bool = True) -> F
     sample = np.sort(rng.permutation(population)[:_MOST_COMPARED])
     if not compares or min(len(population), len(known)) < FEWEST_COMPARED:
         return Footing(splitter, population, sample)
+    # A window shows only the edges among its nodes. Labelled or not, each keeps the same share of its edges
+    # to labels, so the two sides can still be compared. No edge can be cut from the network.
+    can_cut, graph = graph.window is None, replace(graph, window=None) if graph.window else graph
     twins, ways = _twins(graph, sample), []
     firsts = known[np.unique(twins, return_index=True)[1]]
     if len(firsts) < len(known):
@@ -85,7 +88,7 @@ def footing_for(graph: Graph, splitter: Splitter, *, compares: bool = True) -> F
         ways.append("distance")
     own, other = (np.frexp(graph.degrees[side])[1] for side in (firsts, sample))
     lacking = sample[:0]
-    if any(gap(other <= low, own <= low) > SURE for low in range(own.max())):
+    if can_cut and any(gap(other <= low, own <= low) > SURE for low in range(own.max())):
         lacking = lacking_degrees(graph.degrees[known], graph.degrees[sample])
     return Footing(
         splitter, population, sample, True, (*ways, *(["degree"] if len(lacking) else [])), twins, lacking

@@ -18,12 +18,19 @@ def to_predict(graph: Graph) -> np.ndarray:
     is_known, wanted = graph.labelling.is_known, ~graph.labelling.is_known
     if graph.cases and graph.cases.asked is not None and graph.moments is None:
         return np.flatnonzero(wanted[: graph.n_rows] & graph.cases.asked)
-    if graph.context:
+    if graph.context or graph.window:
         return np.flatnonzero(wanted[: graph.n_rows])
     for kind in (_far_side(graph), _bare_kind(graph)):
         if (wanted & ~kind).any() and kind.sum() * is_known.mean() >= _BEYOND_CHANCE:
             wanted &= ~kind
     return np.flatnonzero(wanted)
+
+
+def beside_known(graph: Graph, count: int) -> int:
+    """Return a `count` of unlabelled nodes as if a window had sampled them as it did the labelled."""
+    if graph.window is None or not graph.labelled_share:
+        return count
+    return round(len(graph.known) * (1 / graph.labelled_share - 1))
 
 
 def lacks_attributes(graph: Graph, columns: list[str] | None = None) -> np.ndarray:
@@ -42,8 +49,8 @@ def lacks_attributes(graph: Graph, columns: list[str] | None = None) -> np.ndarr
 def unreached(graph: Graph, columns: list[str]) -> np.ndarray:
     """Return which nodes lie in a component that has no label, and no value in these attribute columns."""
     blank = lacks_attributes(graph, columns) & ~graph.labelling.is_known
-    if not blank.any():
-        return blank
+    if graph.window or not blank.any():  # a window does not show the components
+        return blank & (graph.degrees == 0)
     components = _components(graph)
     return np.bincount(components, ~blank)[components] == 0
 

@@ -1,10 +1,11 @@
 """How held-out rows differ from the rows to be predicted, and the weights that let them stand for those."""
 
 import numpy as np
-from scipy.sparse import csr_array
 from scipy.special import expit
 
 from vicinal.graph import Graph
+from vicinal.graph.parts import unweighted_adjacency, view, whole_degrees, whole_labels
+from vicinal.runtime.parted import by_rows, saved
 
 FEWEST_COMPARED = 20  # nodes on each side
 SURE = 4.0  # standard errors: chance gives such a gap about once in 15,000 tests
@@ -35,11 +36,13 @@ def effective_size(weights: np.ndarray) -> float:
 
 def places(graph: Graph, nodes: np.ndarray) -> np.ndarray:
     """Return columns that say how many nodes, and how many labels, are near each of these unlabelled ones."""
-    links, degrees = graph.adjacency, graph.degrees
-    links = csr_array((np.ones(links.nnz, np.float32), links.indices, links.indptr), shape=links.shape)
-    beside = links @ graph.labelling.is_known.astype(np.float32)
-    beyond = (links[nodes] @ (beside / np.maximum(degrees, 1))) / np.maximum(degrees[nodes], 1)
-    sizes, beside = np.log1p(degrees[nodes]), beside[nodes]
+    links, degrees = unweighted_adjacency(graph), graph.degrees[nodes]
+    beside = saved(links @ by_rows(lambda labels: labels.is_known.astype(np.float32), whole_labels(graph)))
+    shares = by_rows(lambda own, count: own / np.maximum(count, 1), beside, whole_degrees(graph))
+    beyond = (view(graph, links @ shares)[nodes] if graph.window else links[nodes] @ shares) / np.maximum(
+        degrees, 1
+    )
+    sizes, beside = np.log1p(degrees), view(graph, beside)[nodes]
     # With the square, a density ratio can peak at a middling degree.
     return np.column_stack([sizes, sizes**2, sizes == 0, np.log1p(beside), beside == 0, np.sqrt(beyond)])
 

@@ -78,17 +78,24 @@ class TrackRecord:
 
 
 def class_yield(
-    record: TrackRecord | None, output: int, chances: np.ndarray, size: int
+    record: TrackRecord | None,
+    output: int,
+    chances: np.ndarray,
+    size: int,
+    counts: tuple[int, int] | None = None,
 ) -> dict[str, Interval]:
-    """Return the precision, recall and lift of the first `size` of these sorted probabilities."""
-    rng = np.random.default_rng(0)
-    due, right = _counts(record, output, chances[:size], rng, is_top=True)
-    left, missed = _counts(record, output, chances[size:], rng, is_top=False)
+    """Return the precision, recall and lift of the first `size` of these sorted probabilities.
+
+    If those, or the rest, are a sample, `counts` says how many rows each stands for.
+    """
+    rng, (top, rest) = np.random.default_rng(0), counts or (size, len(chances) - size)
+    due, right = _counts(record, output, chances[:size], top, rng, is_top=True)
+    left, missed = _counts(record, output, chances[size:], rest, rng, is_top=False)
     recall = _span(right / np.maximum(right + missed, 1), due / (due + left))
     return {
-        "precision": _span(right / size, due / size),
+        "precision": _span(right / top, due / top),
         "recall": recall,
-        "lift": scaled(recall, len(chances) / size),
+        "lift": scaled(recall, (top + rest) / top),
     }
 
 
@@ -132,9 +139,15 @@ def scaled(span: Interval, factor: float) -> Interval:
 
 
 def _counts(
-    record: TrackRecord | None, output: int, chances: np.ndarray, rng: np.random.Generator, *, is_top: bool
+    record: TrackRecord | None,
+    output: int,
+    chances: np.ndarray,
+    count: int,
+    rng: np.random.Generator,
+    *,
+    is_top: bool,
 ) -> tuple[float, np.ndarray]:
-    """Return how many positives are due among rows of these probabilities, and draws of their number."""
+    """Return how many positives are due among `count` rows like these, and draws of their number."""
     if not len(chances):
         return 0.0, np.zeros(_DRAWS)
     mean = float(chances.mean(dtype=np.float64))
@@ -146,10 +159,8 @@ def _counts(
     odds = _log_odds(rng.beta(hits + 0.3, rows - hits + 0.3, _DRAWS))
     odds += _slopes(rng) * (_log_odds(mean) - _log_odds(band.expected))
     rates = expit(odds + unsure * rng.uniform(0, gain, _DRAWS) + unsure**0.5 * rng.normal(0, doubt, _DRAWS))
-    trials = round(len(chances) / unsure)
-    return len(chances) * float(np.median(rates)), np.rint(
-        rng.binomial(trials, rates) * len(chances) / trials
-    )
+    trials = round(count / unsure)
+    return count * float(np.median(rates)), np.rint(rng.binomial(trials, rates) * count / trials)
 
 
 def _unsure(variance: float, rate: float) -> float:

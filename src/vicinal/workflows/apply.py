@@ -14,6 +14,7 @@ import polars.selectors as cs
 from vicinal import runtime
 from vicinal.errors import InputError
 from vicinal.features.drift.changes import Change
+from vicinal.features.encoder import Encoder
 from vicinal.graph import Graph
 from vicinal.graph.labels import UNKNOWN, Labels
 from vicinal.graph.schema import Schema
@@ -21,17 +22,24 @@ from vicinal.io.formats.cells import TEXT
 from vicinal.io.formats.files import PathLike
 from vicinal.io.formats.headers import matching_columns
 from vicinal.io.inference.ids import NOT_FOUND, as_text, match_ids, plain
-from vicinal.io.repeating import read_alike
+from vicinal.io.parts.loading import opened_graph
+from vicinal.io.repeating import given_options, read_alike
 from vicinal.models.base import Estimator
+from vicinal.objectives.base import Objective
 from vicinal.objectives.classes import Classes
 from vicinal.persistence.predictor import Predictor
 from vicinal.persistence.saving import load
+from vicinal.runtime.cluster import connected
+from vicinal.runtime.memory import capped
+from vicinal.runtime.parted import by_rows
 from vicinal.scoring.decision import Cost, read_cost
 from vicinal.scoring.held_out import HeldOut, Shift
-from vicinal.scoring.population import to_predict
+from vicinal.scoring.population import beside_known, to_predict
 from vicinal.scoring.prevalence import Prevalence, among_unlabelled, read_prevalence, stated_shares
 from vicinal.workflows.explain import with_reasons
 from vicinal.workflows.output import takes_output
+from vicinal.workflows.placement import placement_for
+from vicinal.workflows.results.parted import parted_result
 from vicinal.workflows.results.queue import check_costed, check_top
 from vicinal.workflows.results.result import Result, result_of
 from vicinal.workflows.results.wording import in_brief
@@ -52,6 +60,10 @@ def apply(
     at: Any = None,
     allow_drift: bool = False,
     jobs: int | None = None,
+    cluster: str | None = None,
+    memory: int | str | None = None,
+    scratch: PathLike | None = None,
+    resume: bool = False,
     **reading: Any,
 ) -> Result:
     """Predict the missing labels of a graph, with no training. The labels that it brings inform the rest.
@@ -65,26 +77,31 @@ def apply(
         at: for a model trained with `as_of`, score every row that exists at this date or time.
         allow_drift: predict even from input that seems broken, such as a column in another unit.
         jobs: the most cores to use; by default, all.
+        cluster, memory, scratch, resume: as for `predict`. A cluster serves only a graph in parts.
         reading: the options of `Graph.from_tables`. They default to those of the training graph.
     """
     started = time.perf_counter()
     check_top(top)
     cost = read_cost(cost)
     model = load(model) if isinstance(model, str | os.PathLike) else fitted(model)
-    with runtime.using(jobs=jobs):
-        reading["task"] = (
-            reading.get("task")
-            or (model.objective if isinstance(model, Predictor) else model.objective_).task
-        )
-        graph = read_alike(
-            _schema_of(model) if isinstance(model, Predictor) else None, nodes, edges, reading | {"at": at}
-        )
+    saved, estimator = (_schema_of(model), model.model) if isinstance(model, Predictor) else (None, model)
+    reading["task"] = (
+        reading.get("task") or (model.objective if isinstance(model, Predictor) else model.objective_).task
+    )
+    name, work = getattr(model, "name", type(model).__name__), (model, top, positive, cost, prevalence)
+    placement = placement_for(estimator, name, explain, memory, scratch, resume, work)
+    options = given_options(reading) | {"find_leaks": False}
+    read = partial(read_alike, saved, nodes, edges, reading | {"at": at})
+    with (
+        runtime.using(jobs=jobs),
+        capped(memory),
+        connected(cluster),
+        opened_graph(nodes, edges, options, placement, read, saved) as graph,
+    ):
         predictor = model if isinstance(model, Predictor) else _predictor_of(model, graph.classes.name)
         predictor = _aimed(predictor, positive, cost, top)
         unread = _unread_labels(graph, predictor)
-        graph = _respelled(graph, predictor.model)
-        labels = predictor.objective.aligned(graph.labelling)
-        graph = graph.with_labels(replace(labels, names=labels.names.alias(predictor.label_name)))
+        graph = _in_its_terms(predictor, graph)
         predictor = replace(predictor, model=predictor.model.suited_to(graph))
         profile, encoder = predictor.profile, predictor.model.encoder_
         drift = profile.changes(graph, encoder, predictor.objective) if profile else []
@@ -95,7 +112,8 @@ def apply(
         if (stated := read_prevalence(prevalence)) is not None:
             predictor, proba, basis = _at_prevalence(predictor, graph, proba, stated)
         check_costed(predictor.objective, cost, getattr(predictor.objective, "prevalence", None))
-        result = result_of(
+        finish = parted_result if graph.window else result_of
+        result = finish(
             predictor, graph, proba, started, held_out=basis, top=top, drift=drift if profile else None
         )
     if predictor.schema.source and not graph.n_edges and not graph.database:
@@ -143,7 +161,7 @@ def _at_prevalence(
             basis,
         )
     shares = stated_shares(stated, objective.names, proba.mean(axis=0))
-    shares = among_unlabelled(shares, graph.class_counts, len(to_predict(graph)))
+    shares = among_unlabelled(shares, graph.class_counts, beside_known(graph, len(to_predict(graph))))
     ratios = shares / model.tempering_.base_rates(objective.loss)
     model.tempering_, proba = (
         model.tempering_.tilted_to(objective.loss, shares),
@@ -188,20 +206,35 @@ def _predictor_of(model: Estimator, label_name: str) -> Predictor:
     )
 
 
-def _respelled(graph: Graph, model: Estimator) -> Graph:
+def _in_its_terms(predictor: Predictor, graph: Graph) -> Graph:
     """Return `graph` in the model's spelling: "age" for a column "Age", and 1 for a label 1.0."""
-    if encoder := model.encoder_:
-        present = graph.attributes.columns
-        spare = sorted(set(present) - {column.name for column in encoder.columns})
-        matches = {name: matching_columns(spare, name) for name in set(encoder.needs).difference(present)}
-        if renames := {found[0]: name for name, found in sorted(matches.items()) if len(found) == 1}:
-            graph = replace(graph, attributes=graph.attributes.rename(renames))
-    own = pl.Series(graph.classes.name, model.classes_.tolist())
-    if graph.labelling.task != "class" or not graph.n_classes or graph.classes.to_list() == own.to_list():
-        return graph
-    codes = match_ids(graph.classes, own, "The model's classes")
-    if (codes == NOT_FOUND).any():
-        return graph  # the model will name the label that it does not know
-    return graph.with_labels(
-        Labels(np.append(codes, np.int32(UNKNOWN))[graph.labels], own, graph.labelling.task)
-    )
+    relabel = partial(_relabelled, predictor.objective, predictor.label_name)
+    renames = _renames(predictor.model.encoder_, graph.attributes.columns)
+    if window := graph.window:
+        columns, labels = window.network.columns, by_rows(relabel, window.network.labels).saved()
+        if renames:
+            columns = by_rows(lambda own: own | {"attributes": own["attributes"].rename(renames)}, columns)
+        graph = replace(
+            graph, window=replace(window, network=replace(window.network, columns=columns, labels=labels))
+        )
+    if renames:
+        graph = replace(graph, attributes=graph.attributes.rename(renames))
+    return graph.with_labels(relabel(graph.labelling))
+
+
+def _renames(encoder: Encoder | None, present: list[str]) -> dict[str, str]:
+    if encoder is None:
+        return {}
+    spare = sorted(set(present) - {column.name for column in encoder.columns})
+    matches = {name: matching_columns(spare, name) for name in set(encoder.needs).difference(present)}
+    return {found[0]: name for name, found in sorted(matches.items()) if len(found) == 1}
+
+
+def _relabelled(objective: Objective, name: str, labels: Labels) -> Labels:
+    own = pl.Series(name, objective.names.tolist())
+    if labels.task == "class" and len(labels.names) and labels.names.to_list() != own.to_list():
+        codes = match_ids(labels.names, own, "The model's classes")
+        if (codes != NOT_FOUND).all():  # or else the model will name the label that it does not know
+            labels = Labels(np.append(codes, np.int32(UNKNOWN))[labels.values], own, labels.task)
+    labels = objective.aligned(labels)
+    return replace(labels, names=labels.names.alias(name))

@@ -31,6 +31,8 @@ def explain(result: Result, ids: Any = None, *, jobs: int | None = None) -> pl.D
     """
     if not isinstance(result, Result):
         raise InputError(f"explain takes what predict or apply returned, not a {type(result).__name__}.")
+    if result.summary["parts"]:
+        raise InputError("Reasons need the whole graph in memory, and this one was kept in parts.")
     nodes = _listed_nodes(result) if ids is None else _nodes_with(result, ids)
     with runtime.using(jobs=jobs):
         return named_apart([*keys_of(result)[nodes], reasons_in_words(result, nodes)])

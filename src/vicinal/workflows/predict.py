@@ -1,6 +1,7 @@
 """Fit a model, label the rest of the graph, and say how good the answer is."""
 
 import time
+from functools import partial
 from typing import Any
 
 from vicinal import runtime
@@ -9,7 +10,9 @@ from vicinal.features.coders.base import unused_notes
 from vicinal.features.drift.profile import Profile
 from vicinal.graph import Graph
 from vicinal.graph.excerpts import own_rows
+from vicinal.io.formats.files import PathLike
 from vicinal.io.loading import load_graph
+from vicinal.io.parts.loading import opened_graph
 from vicinal.models.base import Estimator
 from vicinal.models.ensemble.blend import calibrated
 from vicinal.models.registry import MODELS, make_model
@@ -19,13 +22,16 @@ from vicinal.objectives.base import Objective
 from vicinal.objectives.registry import objective_for
 from vicinal.persistence.predictor import Predictor
 from vicinal.runtime.cluster import connected
+from vicinal.runtime.memory import capped
 from vicinal.scoring.decision import read_cost
 from vicinal.scoring.held_out import HeldOut
 from vicinal.scoring.prevalence import read_prevalence
 from vicinal.workflows.explain import with_reasons
 from vicinal.workflows.output import takes_output
+from vicinal.workflows.placement import placement_for
 from vicinal.workflows.results.answers import taught
 from vicinal.workflows.results.estimate import run_trial, track_record, why_not
+from vicinal.workflows.results.parted import parted_result
 from vicinal.workflows.results.queue import check_costed, check_top
 from vicinal.workflows.results.result import Result, result_of
 
@@ -53,6 +59,9 @@ def predict(
     device: str = "auto",
     jobs: int | None = None,
     cluster: str | None = None,
+    memory: int | str | None = None,
+    scratch: PathLike | None = None,
+    resume: bool = False,
     **reading: Any,
 ) -> Result:
     """Predict the missing labels of a graph.
@@ -78,6 +87,10 @@ def predict(
         device: "auto", "cpu" or "cuda".
         jobs: the most cores to use; by default, all.
         cluster: the address of a Ray cluster to fit on.
+        memory: the most that the run may take, such as "8GiB"; by default, what the machine or its container
+            has. A graph that does not fit is kept in parts on disk.
+        scratch: the folder for those parts. A cluster's machines must all share it.
+        resume: go on from the parts that a killed run left there.
         output, output_table: a file to write the predictions to; or a database, and a new table's name.
         reading: the options of `Graph.from_tables`, such as `id`, `weight` and `directed`.
     """
@@ -109,8 +122,17 @@ def predict(
     if holdout_by is not None:
         reading["set_aside"] = holdout_by
 
-    with runtime.using(jobs=jobs), connected(cluster):
-        graph = load_graph(nodes, edges, label=label, **reading)
+    reading["label"] = label
+    work = (fitted, top, positive, cost, balance, coverage, prevalence)
+    placement = placement_for(fitted, name, explain, memory, scratch, resume, work)
+    load = partial(load_graph, nodes, edges, **reading)
+
+    with (
+        runtime.using(jobs=jobs),
+        capped(memory),
+        connected(cluster),
+        opened_graph(nodes, edges, reading, placement, load) as graph,
+    ):
         labels = own_rows(graph).labelling
         objective = objective_for(labels)
         objective.aimed(positive, cost, top)  # a fault in these is found before the wait
@@ -122,30 +144,32 @@ def predict(
         fitted.fit(graph)
         proba = fitted.predict_proba(graph) if fitted.proba_ is None else fitted.proba_
 
-    held_out = fitted.held_out_ or HeldOut.none(graph.labels, proba)
+        held_out = fitted.held_out_ or HeldOut.none(graph.labels, proba)
 
-    def teach(plain: Objective, *basis: Any) -> Objective:
-        answering = plain.with_decision(*basis, balance=balance, coverage=coverage, prevalence=prevalence)
-        return answering.aimed(positive, cost, top)
+        def teach(plain: Objective, *basis: Any) -> Objective:
+            answering = plain.with_decision(*basis, balance=balance, coverage=coverage, prevalence=prevalence)
+            return answering.aimed(positive, cost, top)
 
-    objective, earlier = taught(teach, objective, fitted, graph, proba, held_out)
-    obstacle = why_not(objective, labels, held_out)
-    trial, notes = None if obstacle else run_trial(objective, labels, held_out), list(fitted.notes_)
-    predictor = Predictor(
-        model=fitted,
-        name=name,
-        label_name=labels.names.name,
-        schema=graph.schema,
-        objective=objective,
-        earlier=earlier,
-        record=track_record(objective, trial) if trial else None,
-        profile=Profile.of(graph, fitted.encoder_, objective, proba),
-    )
-    if encoder := getattr(fitted, "encoder_", None):
-        notes += unused_notes(column for column in encoder.columns if column.name not in graph.derived)
-    if estimate and obstacle:
-        notes.append(f"There are too few labels to estimate how good the predictions are: {obstacle}.")
-    result = result_of(predictor, graph, proba, started, trial, notes, held_out, top)
+        objective, earlier = taught(teach, objective, fitted, graph, proba, held_out)
+        obstacle = why_not(objective, labels, held_out)
+        trial, notes = None if obstacle else run_trial(objective, labels, held_out), list(fitted.notes_)
+        predictor = Predictor(
+            model=fitted,
+            name=name,
+            label_name=labels.names.name,
+            schema=graph.schema,
+            objective=objective,
+            earlier=earlier,
+            record=track_record(objective, trial) if trial else None,
+            profile=Profile.of(graph, fitted.encoder_, objective, proba),
+        )
+        if encoder := getattr(fitted, "encoder_", None):
+            notes += unused_notes(column for column in encoder.columns if column.name not in graph.derived)
+        if estimate and obstacle:
+            notes.append(f"There are too few labels to estimate how good the predictions are: {obstacle}.")
+        result = (parted_result if graph.window else result_of)(
+            predictor, graph, proba, started, trial, notes, held_out, top
+        )
     return with_reasons(result, jobs) if explain else result
 
 

@@ -62,7 +62,7 @@ class Profile:
             if len(predicted) >= FEWEST
             else np.zeros((2, 0)),
             len(predicted),
-            len(graph.known) / graph.n_rows,
+            _labelled_rows(graph),
             None if moments is None else (int(moments.max()) // DAY + 1) * DAY - 1,
         )
 
@@ -111,7 +111,7 @@ class Profile:
         return [Change((graph.classes.name,), "scores", text)]
 
     def lacks_labels(self, graph: Graph) -> bool:
-        return self.until is None and 2 * len(graph.known) < self.labelled * graph.n_rows
+        return self.until is None and 2 * _labelled_rows(graph) < self.labelled
 
     def _unpaired(
         self, graph: Graph, encoder: Encoder | None, objective: Objective, named: set[str]
@@ -133,6 +133,10 @@ def _rows(graph: Graph, *, predicted: bool = False) -> np.ndarray:
     rows = np.flatnonzero(~graph.labelling.is_known[: graph.n_rows])
     rows = rows if predicted and len(rows) else np.arange(graph.n_rows)
     return sampled(rows if graph.moments is None else latest(graph.moments, rows))
+
+
+def _labelled_rows(graph: Graph) -> float:
+    return graph.labelled_share * graph.n_nodes / graph.n_rows
 
 
 def _numbers(watched: Watched) -> dict[str, pl.Series]:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -121,19 +122,23 @@ def _edges(graph: Graph, rows: np.ndarray) -> Iterator[_Item]:
     yield ("neighbours", "degree"), _floats(graph.degrees[rows])
     if graph.database is not None:
         return  # its links are watched instead of the types and weights that they give the edges
-    starts, degrees = graph.adjacency.indptr[rows], graph.degrees[rows]
+    links: Any = graph
+    if graph.window:
+        links, rows = graph.window.network.links(np.sort(graph.window.nodes[rows]))[0], np.arange(len(rows))
+    counts = np.diff(links.adjacency.indptr)
+    starts, degrees = links.adjacency.indptr[rows], counts[rows]
     # One edge a row, so that a hub does not stand for all.
     entries = (starts + np.random.default_rng(0).random(len(rows)) * degrees).astype(np.int64)[degrees > 0]
     for name, meaning in reversed(graph.derived.items()):  # a column of the edges, by its first mean
         if meaning.statistic == "mean":
             yield (meaning.source, "number"), as_numbers(graph.attributes[name].gather(rows))
     if graph.schema.weight:
-        yield (graph.schema.weight, "weight"), _floats(graph.adjacency.data[entries])
-    if graph.edge_types is not None:
-        owners, types = np.repeat(np.arange(graph.n_nodes), graph.degrees), graph.edge_types.tocsc()
+        yield (graph.schema.weight, "weight"), _floats(links.adjacency.data[entries])
+    if links.edge_types is not None:
+        owners, types = np.repeat(np.arange(len(counts)), counts), links.edge_types.tocsc()
         for code in np.argsort(-np.diff(types.indptr), kind="stable")[:_MOST_TYPES]:
             holders = owners[types.indices[types.indptr[code] : types.indptr[code + 1]]]
-            yield (graph.edge_type_names[code], "edge type"), _floats(np.isin(rows, holders))
+            yield (links.edge_type_names[code], "edge type"), _floats(np.isin(rows, holders))
 
 
 def _floats(values: np.ndarray) -> pl.Series:

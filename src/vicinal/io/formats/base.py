@@ -1,6 +1,7 @@
 """A table whose columns are known before its cells are read."""
 
 from collections.abc import Collection, Mapping, Sequence
+from copy import copy
 from functools import cached_property
 from typing import Any
 
@@ -109,6 +110,16 @@ class FrameTable(Table):
     def head(self, rows: int) -> Table:
         return FrameTable(self._rows.head(rows), self.name, self.untyped)
 
+    def count(self) -> int:
+        return self._rows.select(pl.len()).collect().item()
+
+    def slice(self, first: int, rows: int) -> Table:
+        """Return some rows, which share this table's `notation` and `remarks`."""
+        some = copy(self)
+        some.notation, some.remarks = self.notation, self.remarks
+        some._rows, some.first_row = self._rows.slice(first, rows), self.first_row + first
+        return some
+
     def relaid(self, **layout: Any) -> Table:
         if layout.get("header", True) or not (self.top and self.has_header):
             return self
@@ -125,7 +136,7 @@ class FrameTable(Table):
         return FrameTable(rows.collect() if self._in_memory else rows, self.name, self.untyped)
 
     def _read(self, columns: Sequence[str], verbatim: Collection[str]) -> pl.DataFrame:
-        cells = self._rows.select(pl.len()).collect().item() * len(columns)
+        cells = self.count() * len(columns)
         check_fits(4 * cells, self.name)
         frame = self._rows.select(cs.by_name(columns)).collect()
         texts = frame.select(cs.string() - cs.by_name(verbatim, require_all=False))

@@ -80,6 +80,14 @@ class DelimitedTable(Table):
         sample._most_rows, sample.notation, sample.remarks = rows, {}, {}
         return sample
 
+    def block(self, data: bytes, lines_before: int) -> Table:
+        """Return the table in some whole lines of the file. It shares this one's `notation` and `remarks`."""
+        some = copy(self)
+        some._data, some.notation, some.remarks = data, self.notation, self.remarks
+        if lines_before:
+            some._skipped_lines, some.first_row, some.preamble = 0, lines_before + 1, ()
+        return some
+
     def _read(self, columns: Sequence[str], verbatim: Collection[str]) -> pl.DataFrame:
         def read(data: Path | bytes, separator: str, skip_lines: int) -> pl.DataFrame:
             text = pl.scan_csv(
@@ -190,11 +198,11 @@ class DelimitedTable(Table):
         text = io.StringIO(decoded(as_bytes(self._data), self.path), newline="")
         tidy, width = io.StringIO(), len(self.columns)
         writer = csv.writer(tidy, lineterminator="\n")
-        line, self.comment_rows = self._skipped_lines, 0
+        line, self.comment_rows = self.first_row - 1, 0
         # As in a file that needs no tidying, a cell keeps its spaces unless they hide a quote.
         dialect["skipinitialspace"] = self._separator == " " or f'{self._separator} "' in text.getvalue()
         rows = dialects.split(
-            islice(text, line, None), self._separator, self._weighted, strict=True, **dialect
+            islice(text, self._skipped_lines, None), self._separator, self._weighted, strict=True, **dialect
         )
         try:
             for read, row in islice(rows, self._most_rows):
@@ -211,7 +219,7 @@ class DelimitedTable(Table):
                     )
                 else:
                     writer.writerow([*row, *[""] * width][:width])
-                line = self._skipped_lines + read
+                line = self.first_row - 1 + read
         except csv.Error as error:
             if self._separator == "\t" and "quoting" not in dialect:  # many TSV files give quotes no meaning
                 return self._tidied(quoting=csv.QUOTE_NONE)

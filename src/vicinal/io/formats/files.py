@@ -150,6 +150,10 @@ def check_expansion(path: Path, unpacked_bytes: int) -> None:
         )
 
 
+def opened(path: Path) -> IO[bytes]:
+    return _unpacking(path) if is_compressed(path) else path.open("rb")
+
+
 def _unpacking(path: Path) -> IO[bytes]:
     if path.suffix.lower() != ".zip":
         return importlib.import_module(COMPRESSORS[path.suffix.lower()]).open(path, "rb")

@@ -27,7 +27,7 @@ from vicinal.io.inference.nodes import NodeRows
 from vicinal.text import counted
 
 _NO_ID = ["NA", "N/A", "#N/A", "NaN", "nan", "NULL", "null", "None", "\\N"]
-_LEAST_SHARED = 0.1  # of the ids of whichever table has fewer
+LEAST_SHARED = 0.1  # of the ids of whichever table has fewer
 ENDS = ("source", "target")
 
 
@@ -99,18 +99,8 @@ def _new_nodes(strangers: pl.Series, nodes: NodeRows, name: str) -> tuple[pl.Ser
     if strangers.dtype != pl.String:
         added = strangers.sort()
         return added, positions_in(strangers, added)
-    if len(nodes.ids) and len(gaps := strangers.filter(strangers.is_in(_NO_ID)).sort()):
-        raise InputError(
-            f"{name} has edges to {gaps[0]!r}, which {nodes.name} lacks. If that means an unknown end, "
-            "delete those rows. If it is an id, add it to the nodes."
-        )
-    if len(nodes.ids) and len(
-        rounded := strangers.filter(strangers.str.contains(r"^\d[.,]\d+E\+\d\d$")).sort()
-    ):
-        raise InputError(
-            f"{name} has edges to {rounded[0]!r}, which {nodes.name} lacks. A spreadsheet has rounded that "
-            "id. Export the ids again as text."
-        )
+    if len(nodes.ids):
+        check_strangers(strangers, nodes.name, name)
     spellings = in_order(
         canonical(strangers)
         if nodes.ids.dtype.is_numeric() and len(nodes.ids)
@@ -118,6 +108,20 @@ def _new_nodes(strangers: pl.Series, nodes: NodeRows, name: str) -> tuple[pl.Ser
     )
     added = spellings.filter(canonical(spellings).is_first_distinct())
     return added, positions_in(canonical(strangers), canonical(added))
+
+
+def check_strangers(strangers: pl.Series, nodes_name: str, name: str) -> None:
+    """Refuse text that the edges name and the node table lacks, if it cannot be an id."""
+    if len(gaps := strangers.filter(strangers.is_in(_NO_ID)).sort()):
+        raise InputError(
+            f"{name} has edges to {gaps[0]!r}, which {nodes_name} lacks. If that means an unknown end, "
+            "delete those rows. If it is an id, add it to the nodes."
+        )
+    if len(rounded := strangers.filter(strangers.str.contains(r"^\d[.,]\d+E\+\d\d$")).sort()):
+        raise InputError(
+            f"{name} has edges to {rounded[0]!r}, which {nodes_name} lacks. A spreadsheet has rounded that "
+            "id. Export the ids again as text."
+        )
 
 
 def _extended(ids: pl.Series, added: pl.Series) -> pl.Series:
@@ -133,7 +137,7 @@ def _extended(ids: pl.Series, added: pl.Series) -> pl.Series:
 
 def _check_overlap(nodes: NodeRows, edges: EdgeRows, named: pl.Series, found: np.ndarray) -> None:
     shared = int((found != NOT_FOUND).sum())
-    if shared < _LEAST_SHARED * min(len(nodes.ids), len(named)):
+    if shared < LEAST_SHARED * min(len(nodes.ids), len(named)):
         ends = (f"{end.name!r} has {few(end.unique(maintain_order=True))}" for end in edges.ends)
         raise InputError(
             f"{nodes.name} and {edges.name} share almost no id ({shared:,}). In the nodes, "
@@ -158,7 +162,7 @@ def described_end(nodes: NodeRows, edges: EdgeRows, bipartite: bool | str) -> st
     kinds = [headers.kind_of(end.name) for end in edges.ends]
     if (own_kind := headers.kind_of(nodes.ids.name)) in kinds:
         return ENDS[kinds.index(own_kind)]
-    is_target = likeness[1] > max(0.8, likeness[0]) or listed[0] < _LEAST_SHARED < listed[1]
+    is_target = likeness[1] > max(0.8, likeness[0]) or listed[0] < LEAST_SHARED < listed[1]
     return "target" if is_target else "source"
 
 

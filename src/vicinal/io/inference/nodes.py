@@ -33,6 +33,7 @@ class NodeRows:
         numbered: the table has no ids, so that `ids` are its row numbers.
         kinds: which kind of node each row is, where two kinds share ids.
         totals: the id of a last row that was left out as totals.
+        cells: the label column as it stands, if it was not to be read yet.
         choices: the fields of `Schema` that reading it settled.
     """
 
@@ -46,6 +47,7 @@ class NodeRows:
     notes: tuple[str, ...] = ()
     kinds: pl.Series | None = None
     totals: str | None = None
+    cells: pl.Series | None = None
     choices: dict[str, Any] = field(default_factory=dict)
     rows: dict[str, int] = field(default_factory=dict)
 
@@ -61,14 +63,18 @@ def read_nodes(
     edge_columns: Sequence[str] = (),
     only_labels: bool = False,
     several: bool = False,
+    defers_labels: bool = False,
 ) -> NodeRows:
     """Read a table whose layout is settled.
 
     `edge_columns` are the edge table's. With none, row numbers are the last resort for ids.
     `only_labels` skips the attributes. With `several`, the rows of one id make a list of labels.
+    `defers_labels` leaves those in `cells`, for a table that is only one batch of its file.
     """
     if indicators := headers.listed_columns(table.columns, schema.label):
-        return _with_indicators(table, schema, indicators, set_aside, edge_columns, only_labels)
+        return _with_indicators(
+            table, schema, indicators, defers_labels, set_aside, edge_columns, only_labels
+        )
     id, ignore, has_edges = schema.id, schema.ignore, bool(edge_columns)
     label = None if schema.label is None else _label_column(table, schema.label)
     aside = {typed: table.find(typed, "the column to split by") for typed in set_aside}
@@ -111,17 +117,21 @@ def read_nodes(
             notes.append(f"The last row, {totals!r}, holds totals and was left out.")
             frame = frame.head(-1).with_columns(lossless(frame[id].head(-1)))
         if several or table.layout.get("lists"):
-            frame = _listed_by_id(frame, id, label or table.columns[1])
+            frame = listed_by_id(frame, id, label or table.columns[1])
         kind = _kind_column(frame, id, edge_columns) if schema.bipartite else None
         frame = merge_repeats(frame, [id, kind] if kind else [id], table.name, notes)
         kinds = _folded(frame[kind]) if kind else None
     ids = frame[id] if id else pl.int_range(frame.height, eager=True).alias("row" if label == "id" else "id")
     labels, remarks = no_labels(frame.height), list[str]()
     choices: dict[str, Any] = {"id": id, **({"totals": True} if totals else {})}
+    cells = None
     if label:
         column = frame[label] if table.has_header else frame[label].alias(str(schema.label))
-        labels, remarks = _labels_in(column, table, schema)
-        choices |= {"label": label, "spellings": schema.spellings | spellings_of(column, labels)}
+        if defers_labels:
+            cells, choices["label"] = column, label
+        else:
+            labels, remarks = _labels_in(column, table, schema)
+            choices |= {"label": label, "spellings": schema.spellings | spellings_of(column, labels)}
         if column.name != label:
             notes.append(f"{table.name} has no header. Its column {label!r} was taken for the labels.")
     attributes = frame.drop(cs.by_name(*filter(None, [id, label, *aside.values()])))
@@ -130,14 +140,19 @@ def read_nodes(
     apart = plain_attributes(pl.DataFrame([frame[name].alias(typed) for typed, name in aside.items()]), {})
     listing = NodeRows(table.name, ids, labels, attributes, apart, id is None, left_out, (*notes, *remarks))
     rows = row_counts(table, filled, int(bool(totals)))
-    return replace(listing, kinds=kinds, totals=totals, choices=choices, rows=rows)
+    return replace(listing, kinds=kinds, totals=totals, cells=cells, choices=choices, rows=rows)
 
 
-def _with_indicators(table: Table, schema: Schema, indicators: list[str], *options: Any) -> NodeRows:
+def _with_indicators(
+    table: Table, schema: Schema, indicators: list[str], defers: bool, *options: Any
+) -> NodeRows:
     """Read a table that has a column of flags for each tag."""
     rows = read_nodes(table, replace(schema, label=None), [*options[0], *indicators], *options[1:])
     column = listed_flags(rows.set_aside.select(cs.by_name(indicators)), table.name)
-    labels, notes = read_labels(column, schema.unlabelled, table.name, schema.task or "tags")
+    if defers:
+        labels, notes, rows = rows.labels, list[str](), replace(rows, cells=column)
+    else:
+        labels, notes = read_labels(column, schema.unlabelled, table.name, schema.task or "tags")
     apart, choices = rows.set_aside.drop(cs.by_name(indicators)), rows.choices | {"label": schema.label}
     return replace(rows, labels=labels, set_aside=apart, choices=choices, notes=(*rows.notes, *notes))
 
@@ -161,7 +176,7 @@ def _labels_in(column: pl.Series, table: Table, schema: Schema) -> tuple[Labels,
     return replace(labels, names=lossless(labels.names)) if table.text_only else labels, notes
 
 
-def _listed_by_id(frame: pl.DataFrame, id: str, name: str) -> pl.DataFrame:
+def listed_by_id(frame: pl.DataFrame, id: str, name: str) -> pl.DataFrame:
     """Return a row for each id, with its values in the column `name` as a list if any id has several."""
     if frame[name].dtype.is_nested() or frame[id].is_unique().all():
         return frame

@@ -44,7 +44,7 @@ class _Prospect:
     tasks: tuple[str, ...] | None = None
 
     def affords(self, graph: Graph, outputs: int, thorough: bool = False) -> bool:
-        size = (graph.n_nodes + graph.adjacency.nnz) / (4 if thorough else 1)
+        size = graph.size / (4 if thorough else 1)
         return size <= self.most_size and graph.n_nodes <= min(self.most_nodes, self.most_cells / outputs)
 
     def is_for(self, task: str, thorough: bool) -> bool:
@@ -126,7 +126,7 @@ class Auto(Blend):
     def _suits_prototypes(self, graph: Graph) -> bool:
         width = self.objective_.width
         is_few = self.objective_.task == "class" and len(graph.known) <= _FEW_TO_A_CLASS * width
-        return is_few and _PROSPECTS["prototypes"].affords(graph, width)
+        return is_few and not graph.window and _PROSPECTS["prototypes"].affords(graph, width)
 
     def _plan(self, graph: Graph, *, validated: bool) -> Plan:
         if not validated and not self._can_hold_out(graph):
@@ -134,7 +134,7 @@ class Auto(Blend):
                 spare = self._make("sgc").set_params(identity=False)
                 return Plan({"prototypes": self._make("prototypes"), "sgc": spare}, spare="sgc")
             names = _FOR_FEW_POSITIVES if self.objective_.lacks_negatives else _FOR_FEW_LABELS
-            return Plan({name: self._make(name) for name in names})
+            return Plan({name: self._make(name) for name in names if self._fits_in(graph, name)})
         features, thorough = self._features(graph), self.effort == "thorough"
         has_attributes = features.width > 0 and not is_noise(features, graph, self.objective_)
         suited = [
@@ -153,7 +153,12 @@ class Auto(Blend):
             suited = [name for name in suited if name in own or (name == "dci-wide" and reads_edges)]
         suited += ["paths"] * bool(own)
         too_costly = [
-            name for name in suited if not _PROSPECTS[name].affords(graph, self.objective_.width, thorough)
+            name
+            for name in suited
+            if not (
+                _PROSPECTS[name].affords(graph, self.objective_.width, thorough)
+                and self._fits_in(graph, name)
+            )
         ]
         members = {
             name: self._make(name).set_params(**own.get(name, {}))
@@ -172,6 +177,11 @@ class Auto(Blend):
             )
         folds = 10 if thorough else 5
         return Plan(members or {"lr": self._make("lr")}, folds, folds, 2 if is_large(graph) else None, notes)
+
+    def _fits_in(self, graph: Graph, name: str) -> bool:
+        if graph.window is None:
+            return True
+        return self._make(name).runs_in_parts() and (name != "sgc" or bool(self._features(graph).width))
 
     def _make(self, name: str) -> Estimator:
         quicker = _QUICKER[self.effort].get(name, {})

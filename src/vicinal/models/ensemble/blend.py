@@ -97,6 +97,9 @@ class Blend(Estimator):
         """Return the members that deserve every fold, and the nodes whose labels made that choice."""
         return plan.members, np.empty(0, np.int64)
 
+    def runs_in_parts(self) -> bool:
+        return all(model.runs_in_parts() for bag in getattr(self, "bags_", ()) for model in bag)
+
     def _check_settings(self) -> None:
         for name in ("estimate", "every_label"):
             check_choice(self, name, (False, True))
@@ -110,7 +113,7 @@ class Blend(Estimator):
     def _fit(self, task: Task) -> None:
         is_validated = bool(len(task.validation)) and not self.objective_.lacks_negatives
         graph, plan = task.graph, self._plan(task.graph, validated=is_validated)
-        self.notes_, self.labelled_share_ = list(plan.notes), len(graph.known) / graph.n_nodes
+        self.notes_, self.labelled_share_ = list(plan.notes), graph.labelled_share
         seed = int(task.rng.integers(2**31))
         self.proba_, self.novelty_, self.blanks_get_prior_ = None, None, self.objective_.corrects_shift
         if (prevalence := read_prevalence(self.prevalence)) is not None:
@@ -227,7 +230,7 @@ class Blend(Estimator):
 
     def pool_for(self, graph: Graph) -> Pool:
         """A graph that brings few labels leans on the members that did well without any."""
-        labelled = min(1.0, 2 * len(graph.known) / graph.n_nodes / self.labelled_share_)
+        labelled = min(1.0, 2 * graph.labelled_share / self.labelled_share_)
         return self.pool_.mixed(self.unlabelled_pool_, 1 - labelled)
 
     def _answer(self, graph: Graph, bags: Bags) -> np.ndarray:
@@ -255,6 +258,9 @@ class CrossFitted(Blend):
         super().check(objective)
         self.model.check(objective)
 
+    def runs_in_parts(self) -> bool:
+        return super().runs_in_parts() and self.model.runs_in_parts()
+
     def _plan(self, graph: Graph, *, validated: bool) -> Plan:
         return Plan(
             {self.name: self.model}, runs=5 if self.estimate else 1, at_once=1 if is_large(graph) else None
@@ -269,7 +275,7 @@ def calibrated(model: Estimator, name: str, *, random_state: int | None = 0, **o
 
 
 def is_large(graph: Graph) -> bool:
-    return graph.n_nodes + graph.adjacency.nnz >= _LARGE
+    return graph.size >= _LARGE
 
 
 def attribute_models(graph: Graph, *, light: bool = False) -> dict[str, Estimator]:

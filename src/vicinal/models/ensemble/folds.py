@@ -1,5 +1,6 @@
 """Cross-fitting: each known label is held out once, to calibrate, blend and score the models."""
 
+import pickle
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -160,6 +161,13 @@ def _leave_enough(graph: Graph, folds: list[Fold]) -> bool:
 
 
 def _fit_fold(graph: Graph, job: tuple[Estimator, Fold, Objective, bool, int]) -> FoldFit:
+    if graph.window is None:
+        return _fitted(graph, job)
+    # A resumed run finds it. As bytes, none of its arrays is mapped from a scratch file.
+    return pickle.loads(graph.window.kept(("fit", job), lambda _: pickle.dumps(_fitted(graph, job))))
+
+
+def _fitted(graph: Graph, job: tuple[Estimator, Fold, Objective, bool, int]) -> FoldFit:
     model, fold, objective, scoring, number = job
     scene = (replace(fold, cut=None) if model.needs_its_graph() else fold).scene(graph)
     if model.reads_attributes and scene.store is not graph.store:

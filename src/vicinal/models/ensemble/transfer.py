@@ -12,7 +12,7 @@ from vicinal.models.training.selection import Tempering
 from vicinal.scoring.footing import Footing
 from vicinal.scoring.held_out import Shift
 from vicinal.scoring.losses import SOFTMAX
-from vicinal.scoring.population import unreached
+from vicinal.scoring.population import beside_known, unreached
 from vicinal.scoring.prevalence import (
     Prevalence,
     among_unlabelled,
@@ -116,7 +116,9 @@ class Sides:
         draws, chance = inferred_shares(self.targets, held_out, counts, unlabelled)
         if prevalence:
             shares = stated_shares(prevalence, objective.names, draws.mean(axis=0))
-            return among_unlabelled(shares, known, len(self.footing.population))[None], True
+            return among_unlabelled(
+                shares, known, beside_known(self.run.graph, len(self.footing.population))
+            )[None], True
         by_design = are_equal_by_design(known)
         return (draws if chance < (_LIKELY if by_design else _CLEAR) else None), by_design
 

@@ -2,17 +2,20 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import field, replace
-from itertools import islice, pairwise
+from itertools import islice
 
 import numpy as np
 import polars as pl
 
 from vicinal.features.operators import smoothings
 from vicinal.graph import Graph
+from vicinal.graph.labels import Labels
+from vicinal.graph.parts import everywhere, view, whole_labels, worked_out
 from vicinal.models.linear.base import LinearModel
 from vicinal.models.linear.logistic import Logistic
 from vicinal.models.settings import check_number, settings
 from vicinal.models.training.search import Candidate, Search
+from vicinal.runtime.parted import by_rows
 
 # With no validation nodes, the last of each is taken.
 _CORRECTIONS = (0.0, 0.8)
@@ -47,6 +50,9 @@ class CorrectAndSmooth(LinearModel, Search):
         check_number(self, "scale", 0, 1e6)
         check_number(self, "passes", 1, whole=True)
 
+    def runs_in_parts(self) -> bool:
+        return True
+
     def _is_sharpened(self) -> bool:
         return self.correction is None or self.smoothing is None
 
@@ -56,7 +62,8 @@ class CorrectAndSmooth(LinearModel, Search):
         alphas = _SMOOTHINGS if self.smoothing is None else (self.smoothing,)
         # The regression chooses its C among the training labels, so the validation labels choose only once.
         self.base_ = Logistic(C=self.C, tolerance=self.tolerance, random_state=self.random_state)
-        base = self._fit_base(graph).predict_proba(graph)
+        self._fit_base(graph)
+        base = self._base(graph)
         for correction in _CORRECTIONS if self.correction is None else (self.correction,):
             smoothed = self._smooth(graph, self._correct(graph, base, correction), alphas, validation)
             for smoothing, proba in zip(alphas, smoothed, strict=True):
@@ -68,46 +75,56 @@ class CorrectAndSmooth(LinearModel, Search):
         is_bare = not self._features(graph).width
         return self.base_.fit(replace(graph, attributes=pl.DataFrame(), matrix=None) if is_bare else graph)
 
-    def _predict_proba(self, graph: Graph) -> np.ndarray:
-        guesses = self._correct(graph, self.base_.predict_proba(graph), self.correction_)
-        return self._smooth(graph, guesses, [self.smoothing_])[0]
+    def _predict_nodes(self, graph: Graph, nodes: np.ndarray | slice) -> np.ndarray:
+        def smoothed() -> np.ndarray:
+            return self._smooth(
+                graph, self._correct(graph, self._base(graph), self.correction_), [self.smoothing_]
+            )[0]
+
+        key = ("cs", self.base_, self.correction_, self.smoothing_, self.scale, self.passes)
+        return view(graph, worked_out(graph, key, smoothed))[nodes]
+
+    def _base(self, graph: Graph) -> np.ndarray:
+        proba = by_rows(self.objective_.encoded, everywhere(graph, self.base_.predict_proba))
+        return worked_out(graph, ("base", self.base_, self.objective_), lambda: proba, reads_labels=False)
 
     def _correct(self, graph: Graph, base: np.ndarray, alpha: float) -> np.ndarray:
         """Return the corrected predictions, with each known label in place of its node's."""
-        objective, known = self.objective_, graph.known
-        base = objective.encoded(base)
-        [spread] = _diffuse(graph, objective.departures(graph.labelling, base[known]), [alpha], self.passes)
-        guesses = objective.loss.clipped((base + self.scale * spread).astype(np.float32))
-        guesses[known] = objective.known_targets(graph.labelling)
-        return guesses
+        objective, scale, labels = self.objective_, self.scale, whole_labels(graph)
+
+        def corrected(labels: Labels, base: np.ndarray, spread: np.ndarray) -> np.ndarray:
+            guesses = objective.loss.clipped((base + scale * spread).astype(np.float32))
+            guesses[labels.known] = objective.known_targets(labels)
+            return guesses
+
+        errors = by_rows(lambda labels, base: objective.departures(labels, base[labels.known]), labels, base)
+        return by_rows(corrected, labels, base, *_diffuse(graph, errors, [alpha], self.passes))
 
     def _smooth(
-        self,
-        graph: Graph,
-        guesses: np.ndarray,
-        alphas: Sequence[float],
-        rows: np.ndarray | slice = slice(None),
+        self, graph: Graph, guesses: np.ndarray, alphas: Sequence[float], rows: np.ndarray | None = None
     ) -> list[np.ndarray]:
         """Return weighted means of the guesses. A diffused column of ones gives each node's total weight."""
-        sums = _diffuse(graph, np.insert(guesses, 0, 1, axis=1), alphas, self.passes, rows)
-        return [self.objective_.loss.clipped(part[:, 1:] / part[:, :1]) + np.float32(1e-7) for part in sums]
+        sums = _diffuse(graph, by_rows(np.insert, guesses, 0, 1, 1), alphas, self.passes, rows)
+        clipped = self.objective_.loss.clipped
+        return [
+            by_rows(lambda own: clipped(own[:, 1:] / own[:, :1]) + np.float32(1e-7), each) for each in sums
+        ]
 
 
 def _diffuse(
-    graph: Graph,
-    start: np.ndarray,
-    alphas: Sequence[float],
-    passes: int,
-    rows: np.ndarray | slice = slice(None),
+    graph: Graph, start: np.ndarray, alphas: Sequence[float], passes: int, rows: np.ndarray | None = None
 ) -> list[np.ndarray]:
-    """Return, for each alpha, these rows of Z after `passes` of Z <- alpha S Z + (1 - alpha) `start`.
+    """Return, for each alpha, Z after `passes` of Z <- alpha S Z + (1 - alpha) `start`: these rows, or all.
 
     Z is a sum of the powers of S on `start`, which all the alphas share.
     """
-    sums = [start[rows].copy() for _ in alphas]
-    powers = (power[rows] for power in islice(smoothings(graph, start), passes + 1 if any(alphas) else 0))
-    for step, (last, power) in enumerate(pairwise(powers), 1):
-        change = power - last
-        for total, alpha in zip(sums, alphas, strict=True):
-            total += alpha**step * change
+    powers = (power if rows is None else view(graph, power)[rows] for power in smoothings(graph, start))
+    sums = [last := next(powers)] * len(alphas)
+    for step, power in enumerate(islice(powers, passes if any(alphas) else 0), 1):
+        change, last = by_rows(np.subtract, power, last), power
+        sums = [by_rows(_add, total, alpha**step, change) for total, alpha in zip(sums, alphas, strict=True)]
     return sums
+
+
+def _add(total: np.ndarray, weight: float, change: np.ndarray) -> np.ndarray:
+    return total + weight * change

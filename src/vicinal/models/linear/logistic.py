@@ -68,6 +68,9 @@ class Logistic(OnAttributes, PenaltySearch):
     def reads_labels(self) -> bool:
         return False
 
+    def runs_in_parts(self) -> bool:
+        return not self.node2vec
+
     def _candidates(
         self, graph: Graph, validation: np.ndarray, rng: np.random.Generator
     ) -> Iterator[Candidate]:

@@ -4,12 +4,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import field
 from functools import partial
 from itertools import cycle, islice
+from operator import itemgetter
 
 import numpy as np
 from scipy.sparse import csr_array, eye_array
 
+from vicinal.errors import InputError
+from vicinal.features.neighborhoods import feature_means
 from vicinal.features.operators import normalized_adjacency, smoothings
 from vicinal.graph import Graph
+from vicinal.graph.parts import everywhere, view, worked_out
 from vicinal.kernels.simd import LANES
 from vicinal.models.base import Task
 from vicinal.models.linear.base import DesignOf, PenaltySearch
@@ -17,6 +21,7 @@ from vicinal.models.linear.design import Design
 from vicinal.models.settings import check_choice, check_number, settings
 from vicinal.models.training.relevance import attributes_tell
 from vicinal.models.training.search import Candidate
+from vicinal.runtime.parted import by_rows
 
 _HOPS = (1, 4, 2)  # with no validation nodes, the last is taken
 _NARROW = 16  # and fewer features than this, if they tell little, yield to the identity
@@ -51,12 +56,19 @@ class SGC(PenaltySearch):
     def reads_labels(self) -> bool:
         return self.linear_ is None
 
+    def runs_in_parts(self) -> bool:
+        return getattr(self, "linear_", True) is not None
+
     def _start(self, graph: Graph, validation: np.ndarray | None) -> Task:
         task = super()._start(graph, validation)
         features, sources = self._features(graph), [False]  # whether X is the identity
+        if graph.window and not features.width:
+            raise InputError("On a graph that is kept in parts, sgc needs attributes. Use lp, dci or auto.")
         if not features.width:
             sources = [True]
-        elif self.identity and not attributes_tell(features, task.graph, self.objective_):
+        elif (
+            not graph.window and self.identity and not attributes_tell(features, task.graph, self.objective_)
+        ):
             sources = [False, True] if len(task.validation) else [features.width < _NARROW]
         self._choices = dict.fromkeys(sources, _HOPS if self.hops is None else (self.hops,))
         return task
@@ -89,10 +101,15 @@ class SGC(PenaltySearch):
             design_of = self._variants(graph, True, [self.hops_], graph.known)[self.hops_]
             linear = self._on_known(graph, design_of).solve(self.C_)
         # S^K (X W) moves a column for each class, where (S^K X) W would move one for each feature.
-        scores = Design(*([block] for block in self._attributes(graph, self.reads_labels()))).times(
-            linear.weights
+        scores = everywhere(graph, partial(self._scores, linear.weights))
+        key = ("sgc", self.encoder_, linear, self.hops_)
+        smoothed = worked_out(
+            graph, key, lambda: next(islice(smoothings(graph, scores), self.hops_, None)), reads_labels=False
         )
-        return loss.link(next(islice(smoothings(graph, scores), self.hops_, None)) + linear.intercepts)
+        return loss.link(view(graph, smoothed)[:] + linear.intercepts)
+
+    def _scores(self, weights: np.ndarray, graph: Graph) -> np.ndarray:
+        return Design(*([block] for block in self._attributes(graph, self.reads_labels()))).times(weights)
 
     def _attributes(self, graph: Graph, is_identity: bool) -> tuple[np.ndarray, csr_array]:
         if is_identity:
@@ -116,9 +133,12 @@ class SGC(PenaltySearch):
         )
         for start in range(0, dense.shape[1], LANES):
             columns = slice(start, start + LANES)
-            for hops, values in enumerate(islice(smoothings(graph, dense[:, columns]), max(depths) + 1)):
+            block = by_rows(
+                itemgetter(np.s_[:, columns]), feature_means(graph, self.encoder_, self.compaction_, 0)
+            )
+            for hops, values in enumerate(islice(smoothings(graph, block), max(depths) + 1)):
                 if hops in depths:
-                    smoothed[hops][:, columns] = values[labelled]
+                    smoothed[hops][:, columns] = view(graph, values)[labelled]
 
         def inputs(hops: int, rows: np.ndarray) -> Design:
             first, *others = [normalized_adjacency(graph)] * hops + [sparse]

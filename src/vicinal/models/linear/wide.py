@@ -5,13 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from vicinal.features.edges import edge_profile
-from vicinal.features.encoder import Encoder
-from vicinal.features.neighborhoods import label_summaries, structure
+from vicinal.features.neighborhoods import feature_means, label_summaries
 from vicinal.features.operators import mean_adjacency
-from vicinal.features.reduction import Reduction, compacted
 from vicinal.features.rows import row_chunks
+from vicinal.features.structure import structure
 from vicinal.graph import Graph
-from vicinal.graph.store import Stored
+from vicinal.graph.parts import everywhere, view, worked_out
 from vicinal.kernels.products import product
 from vicinal.models.linear.base import DesignOf, PenaltySearch
 from vicinal.models.linear.design import Design
@@ -43,12 +42,15 @@ class WideLinear(PenaltySearch):
     def reads_labels(self) -> bool:
         return self.labels
 
+    def runs_in_parts(self) -> bool:
+        return True
+
     def _candidates(
         self, graph: Graph, validation: np.ndarray, rng: np.random.Generator
     ) -> Iterator[Candidate]:
         self.edge_profile_, self.prior_ = edge_profile(graph), self.objective_.prior(graph.labelling)
         self.seed_ = int(rng.integers(2**31))
-        shape = structure(graph, self.edge_profile_)
+        shape = view(graph, structure(graph, self.edge_profile_))[:]
         self.centres_, self.spreads_ = shape.mean(axis=0), shape.std(axis=0) + np.float32(0.01)
         self.dense_scale_ = np.float32(
             max(1, self._features(graph).dense[graph.known].var(axis=0).sum()) ** -0.5
@@ -58,31 +60,38 @@ class WideLinear(PenaltySearch):
     def _predict_nodes(self, graph: Graph, nodes: np.ndarray | slice) -> np.ndarray:
         inputs, nodes = self._inputs(graph, nodes), np.arange(graph.n_nodes)[nodes]
         proba = np.empty((len(nodes), self.objective_.width), np.float32)
+        linear, words = self.linear_, None
+        if graph.window and (width := self._features(graph).sparse.shape[1]):
+            words = self._neighbors_words(graph, linear.weights[-width:])
         for rows in row_chunks(len(nodes), 3 * self._features(graph).dense.shape[1]):
-            proba[rows] = self.objective_.loss.link(self.linear_.logits(inputs(nodes[rows])))
+            logits = linear.logits(inputs(nodes[rows]))
+            proba[rows] = self.objective_.loss.link(logits if words is None else logits + words[nodes[rows]])
         return proba
 
+    def _neighbors_words(self, graph: Graph, weights: np.ndarray) -> np.ndarray:
+        """In parts, a neighbour's words stay where they are, and only their share of the scores moves."""
+        scores = everywhere(graph, lambda part: product(self._features(part).sparse, weights))
+        key = ("wide", self.encoder_, weights)
+        return view(
+            graph, worked_out(graph, key, lambda: product(mean_adjacency(graph), scores), reads_labels=False)
+        )
+
     def _inputs(self, graph: Graph, wanted: np.ndarray | slice = slice(None)) -> DesignOf:
-        features, mean = self._features(graph), mean_adjacency(graph)
-        near = _neighbors_features(graph, self.encoder_, self.compaction_)
+        features, structures = self._features(graph), view(graph, structure(graph, self.edge_profile_))
+        near, far = (
+            view(graph, feature_means(graph, self.encoder_, self.compaction_, hops)) for hops in (1, 2)
+        )
         labels = np.empty((graph.n_nodes, 0), np.float32)
         if self.labels:
-            signal = self.objective_.signal(graph.labelling, self.prior_)
-            labels = label_summaries(graph, self.edge_profile_, signal, self.seed_, wanted)
+            labels = label_summaries(
+                graph, self.edge_profile_, self.objective_, self.prior_, self.seed_, wanted
+            )
 
         def inputs(nodes: np.ndarray) -> Design:
-            around = mean[nodes]
-            dense = np.hstack([features.dense[nodes], near[nodes], product(around, near)]) * self.dense_scale_
-            shape = ((structure.rows(nodes, graph, self.edge_profile_) - self.centres_) / self.spreads_).clip(
-                -4, 4
-            )
+            dense = np.hstack([features.dense[nodes], near[nodes], far[nodes]]) * self.dense_scale_
+            shape = ((structures[nodes] - self.centres_) / self.spreads_).clip(-4, 4)
             summaries = np.hstack([dense, shape * _STRUCTURE_SCALE, np.tanh(labels[nodes]) * _LABEL_SCALE])
-            return Design([summaries], [features.sparse[nodes]], [around, features.sparse])
+            around = [] if graph.window else [[mean_adjacency(graph)[nodes], features.sparse]]
+            return Design([summaries], [features.sparse[nodes]], *around)
 
         return inputs
-
-
-@Stored
-def _neighbors_features(graph: Graph, encoder: Encoder, compaction: Reduction | None) -> np.ndarray:
-    features = compacted(graph, encoder, compaction) if compaction else encoder.transform(graph)
-    return product(mean_adjacency(graph), features.dense)

@@ -1,21 +1,34 @@
 """Deep Relational Inference and Deep Collective Inference (Moore and Neville 2017)."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import partial
+from itertools import starmap
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from vicinal import runtime
 from vicinal.features.edges import edge_profile
 from vicinal.graph import Graph
-from vicinal.kernels.lstm_arrays import Inputs
+from vicinal.graph.parts import everywhere, whole_labels, worked_out
 from vicinal.models.base import Task
-from vicinal.models.recurrent.reader import Reader, Recurrent, Trainer, even_weights
+from vicinal.models.recurrent.halos import halos, network_features, task_in_halo
+from vicinal.models.recurrent.reader import (
+    Recurrent,
+    Trainer,
+    even_weights,
+    hardened,
+    with_known_labels,
+)
 from vicinal.models.recurrent.weights import LstmWeights
 from vicinal.models.settings import check_choice, check_counts, check_number, settings
 from vicinal.models.training.selection import Selector
+from vicinal.runtime.parted import by_rows
 from vicinal.scoring.losses import SOFTMAX
 from vicinal.scoring.splitters import Splitter
+
+Slots = tuple[Any, ...]  # for `Reader.inputs`: nothing, or what each node shows its neighbours and itself
 
 
 @dataclass(frozen=True)
@@ -64,9 +77,13 @@ class DRI(Recurrent):
     def reads_labels(self) -> bool:
         return False
 
+    def runs_in_parts(self) -> bool:
+        return self.order == "random"
+
     def _fit(self, task: Task) -> None:
         """The paper's Algorithm 4."""
         self.edge_profile_ = edge_profile(task.graph)
+        task = task_in_halo(task, self.max_neighbors)
         objective, labels = self.objective_, task.validation_labels
         self.prior_ = objective.loss.constant(objective.known_targets(task.graph.labelling))
         balance = self.balance if objective.loss is SOFTMAX else "none"  # only classes can be balanced
@@ -84,21 +101,34 @@ class DRI(Recurrent):
         kept = int(np.argmin([loss for _, loss in fits]))
         self.balance_, self.passes_ = corrections[kept], fits[kept][0]
 
-    def _fit_passes(self, trainer: Trainer, validation: _Validation) -> tuple[list[Pass], np.ndarray]:
-        """Return the passes to replay, and the probabilities that the last of them gives."""
-        inputs = trainer.reader.inputs()
-        seed = trainer.seed
-        weights, proba = trainer.fit(trainer.reader.draw_weights(inputs, trainer.rng), inputs, *validation)
-        return [Pass(weights, seed)], proba
+    def _fit_passes(self, trainer: Trainer, validation: _Validation) -> tuple[list[Pass], Slots]:
+        """Return the passes to replay, and what the last of them reads in its slots."""
+        inputs, seed = trainer.reader.inputs(), trainer.seed
+        return [
+            Pass(trainer.fit(trainer.reader.draw_weights(inputs, trainer.rng), inputs, *validation), seed)
+        ], ()
 
-    def _last_inputs(self, reader: Reader) -> Inputs:
-        return reader.inputs()
+    def _last_slots(self, graph: Graph) -> Slots:
+        return ()
 
     def _predict_nodes(self, graph: Graph, nodes: np.ndarray | slice) -> np.ndarray:
-        reader, last = self._reader(graph), self.passes_[-1]
-        lstm, inputs = reader.lstm(last.weights), self._last_inputs(reader)
+        if graph.window:  # the jobs on its parts will need them
+            network_features(graph, self.encoder_, self.compaction_)
+        rows, places = np.unique(np.arange(graph.n_nodes)[nodes], return_inverse=True)
         orders = self.final_orders if self.order == "random" else 1
-        return np.mean([reader.read(lstm, inputs, last.seed + draw, nodes) for draw in range(orders)], axis=0)
+        return self._read(graph, self.passes_[-1], self._last_slots(graph), rows, orders)[places]
+
+    def _read(self, graph: Graph, turn: Pass, slots: Slots, rows: np.ndarray, orders: int = 1) -> np.ndarray:
+        """Return the probabilities of these sorted rows, averaged over random orders."""
+
+        def read(halo: Graph, own: np.ndarray) -> np.ndarray:
+            reader = self._reader(halo)
+            lstm, inputs = reader.lstm(turn.weights), reader.inputs(*slots)
+            return np.mean(
+                [reader.read(lstm, inputs, turn.seed + draw, own) for draw in range(orders)], axis=0
+            )
+
+        return np.concatenate([*starmap(read, halos(graph, rows, self.max_neighbors))])
 
 
 @settings
@@ -126,15 +156,17 @@ class DCI(DRI):
     def reads_labels(self) -> bool:
         return True
 
-    def _fit_passes(self, trainer: Trainer, validation: _Validation) -> tuple[list[Pass], np.ndarray]:
+    def _fit_passes(self, trainer: Trainer, validation: _Validation) -> tuple[list[Pass], Slots]:
         """The paper's Algorithm 3. The reader's graph shows no validation label, so no slot can."""
-        reader = trainer.reader
+        reader, passes = trainer.reader, list[Pass]()
         if self.start == "dri":
-            passes, proba = super()._fit_passes(trainer, validation)
+            passes = super()._fit_passes(trainer, validation)[0]
             trainer.new_order()
+            slots = self._slots_after(reader.graph, passes[0], ())
         else:
-            passes, proba = [], self._drawn_from_prior(reader.graph, trainer.seed)
-        weights = reader.draw_weights(self._collective_inputs(reader, proba), trainer.rng)
+            slots = self._slots_from_prior(reader.graph, trainer.seed)
+        inputs = reader.inputs(*slots)
+        weights = reader.draw_weights(inputs, trainer.rng)
         stopper = Selector(validation.targets, self.patience, trainer.loss)
         keeper = Selector(
             validation.targets,
@@ -145,42 +177,51 @@ class DCI(DRI):
         # With nothing to stop on, further rounds could only overfit.
         rounds = self.max_rounds if len(validation.nodes) else 1
         with runtime.tracking("Collective rounds") as advance:
-            for _ in range(rounds):
+            for left in reversed(range(rounds)):
                 seed = trainer.seed
-                weights, proba = trainer.fit(weights, self._collective_inputs(reader, proba), *validation)
+                weights = trainer.fit(weights, inputs, *validation)
                 passes = [*passes, Pass(weights, seed)]
+                proba = reader.read(reader.lstm(weights), inputs, seed, validation.nodes)
                 advance()
-                keeper.offer(proba[validation.nodes], lambda kept=(passes, proba): kept)  # type: ignore[misc]
-                if not stopper.offer(proba[validation.nodes], lambda: None):
+                keeper.offer(proba, lambda kept=(passes, slots): kept)  # type: ignore[misc]
+                if not (stopper.offer(proba, lambda: None) and left):
                     break
                 trainer.new_order()
+                inputs = reader.inputs(*(slots := self._slots_after(reader.graph, passes[-1], slots)))
         return keeper.best
 
-    def _collective_inputs(self, reader: Reader, proba: np.ndarray) -> Inputs:
-        """A node's own slot holds its prediction; its neighbours see its label, if it has one."""
-        own = proba if self.feedback == "probability" else reader.hardened(proba)
-        return reader.inputs(reader.with_known_labels(own), own)
-
-    def _drawn_from_prior(self, graph: Graph, seed: int) -> np.ndarray:
-        if self.objective_.loss is not SOFTMAX:
-            return np.tile(self.prior_.astype(np.float32), (graph.n_nodes, 1))
-        return np.random.default_rng(seed).multinomial(1, self.prior_, graph.n_nodes).astype(np.float32)
-
-    def _last_inputs(self, reader: Reader) -> Inputs:
+    def _last_slots(self, graph: Graph) -> Slots:
         """Replay the earlier passes, since each round's weights expect the predictions of the one before."""
-        first = self.passes_[0]
-        if self.start == "dri":
-            proba, rounds = (
-                reader.read(reader.lstm(first.weights), reader.inputs(), first.seed),
-                self.passes_[1:],
-            )
-        else:
-            proba, rounds = self._drawn_from_prior(reader.graph, first.seed), self.passes_
-        for earlier in rounds[:-1]:
-            proba = reader.read(
-                reader.lstm(earlier.weights), self._collective_inputs(reader, proba), earlier.seed
-            )
-        return self._collective_inputs(reader, proba)
+        slots = () if self.start == "dri" else self._slots_from_prior(graph, self.passes_[0].seed)
+        for earlier in self.passes_[:-1]:
+            slots = self._slots_after(graph, earlier, slots)
+        return slots
+
+    def _slots_after(self, graph: Graph, turn: Pass, slots: Slots) -> Slots:
+        """Read every node of the network."""
+
+        def read(part: Graph) -> np.ndarray:
+            return self._fed_back(self._read(part, turn, slots, np.arange(part.n_nodes)))
+
+        return self._slots(graph, ("pass", turn, slots), read)
+
+    def _slots_from_prior(self, graph: Graph, seed: int) -> Slots:
+        def draw(part: Graph) -> np.ndarray:
+            if self.objective_.loss is not SOFTMAX:
+                return np.tile(self.prior_.astype(np.float32), (part.n_nodes, 1))
+            drawn = np.random.default_rng(seed).multinomial(1, self.prior_, part.n_nodes)
+            return self._fed_back(drawn.astype(np.float32))
+
+        return self._slots(graph, ("prior", self.prior_, seed), draw)
+
+    def _fed_back(self, proba: np.ndarray) -> np.ndarray:
+        return proba if self.feedback == "probability" else hardened(self.objective_, proba)
+
+    def _slots(self, graph: Graph, key: tuple[Any, ...], predict: Callable[[Graph], np.ndarray]) -> Slots:
+        """A node's own slot holds its prediction; its neighbours see its label, if it has one."""
+        own = worked_out(graph, key, lambda: everywhere(graph, predict, attributes=False), reads_labels=False)
+        shown = partial(by_rows, with_known_labels, self.objective_, whole_labels(graph), own)
+        return worked_out(graph, ("shown", key), shown), own
 
 
 def _fit_correction(
@@ -189,8 +230,12 @@ def _fit_correction(
     """Fit under one correction. Return its passes, and their loss on the second validation set."""
     (model, graph), (correction, rng, first, second) = shared, job
     trainer = Trainer(model._reader(graph), correction, rng)
-    passes, proba = model._fit_passes(trainer, first)
-    return passes, trainer.loss(proba[second.nodes], second.targets) if len(second.nodes) else 0.0
+    passes, slots = model._fit_passes(trainer, first)
+    if not len(second.nodes):
+        return passes, 0.0
+    reader, last = trainer.reader, passes[-1]
+    proba = reader.read(reader.lstm(last.weights), reader.inputs(*slots), last.seed, second.nodes)
+    return passes, trainer.loss(proba, second.targets)
 
 
 def _balanced_absolute_error(proba: np.ndarray, targets: np.ndarray) -> float:

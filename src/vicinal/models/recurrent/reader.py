@@ -8,16 +8,20 @@ from vicinal import runtime
 from vicinal.features.edges import EdgeProfile, edge_inputs
 from vicinal.features.matrix import Features
 from vicinal.graph import Graph
+from vicinal.graph.labels import Labels
+from vicinal.graph.parts import view
 from vicinal.graph.store import Stored
 from vicinal.kernels.layers import thinned
 from vicinal.kernels.lstm_arrays import Inputs, Sequences
 from vicinal.models.base import Estimator, require_fit
 from vicinal.models.recurrent.fused import FusedLstm
+from vicinal.models.recurrent.halos import features_in_halo
 from vicinal.models.recurrent.sequences import ORDERS, neighbor_sequences, swap_augment
 from vicinal.models.recurrent.weights import Lstm, LstmWeights, random_weights
 from vicinal.models.settings import check_choice, check_counts, check_number, settings
 from vicinal.models.training.devices import check_device, torch_device
 from vicinal.models.training.selection import Selector, train
+from vicinal.objectives.base import Objective
 from vicinal.scoring.losses import LOSSES, SOFTMAX
 
 _NODES_PER_CHUNK = 100_000
@@ -58,7 +62,9 @@ class Recurrent(Estimator):
         return self.validation_share
 
     def _reader(self, graph: Graph) -> "Reader":
-        return Reader(self, graph, self._features(graph))
+        if graph.window is None:
+            return Reader(self, graph, self._features(graph))
+        return Reader(self, graph, features_in_halo(graph, self.encoder_, self.compaction_))
 
 
 @dataclass(frozen=True)
@@ -70,27 +76,19 @@ class Reader:
     features: Features
 
     def inputs(self, shown: np.ndarray | None = None, own: np.ndarray | None = None) -> Inputs:
-        """Return the steps' inputs, with `shown` in a neighbour's slot and `own` in the target's."""
+        """Return the steps' inputs, with `shown` in a neighbour's slot and `own` in the target's.
+
+        Each has a row for every node of the network, or else the code of its class.
+        """
         graph, links, sparse = self.graph, self.model.edge_profile_, self.features.sparse
         fixed = _constant_and_degree(graph, links)
-        slots = [
-            fixed if slot is None else np.hstack([fixed, slot], dtype=np.float32) for slot in (shown, own)
-        ]
+        given = (fixed[:, :0] if slot is None else view(graph, slot)[:] for slot in (shown, own))
+        expanded = (slot if slot.ndim > 1 else self.model.objective_.targets(slot) for slot in given)
+        slots = [np.hstack([fixed, slot], dtype=np.float32) for slot in expanded]
         return Inputs(
             slots[0], slots[1], self.features.dense, sparse.indptr, sparse.indices, sparse.data,
             graph.adjacency.indices, edge_inputs(graph, links),
         )  # fmt: skip
-
-    def with_known_labels(self, predictions: np.ndarray) -> np.ndarray:
-        """Return what each node shows its neighbours: its label if the graph has it, else its prediction."""
-        shown = predictions.copy()
-        shown[self.graph.known] = self.model.objective_.known_targets(self.graph.labelling)
-        return shown
-
-    def hardened(self, proba: np.ndarray) -> np.ndarray:
-        """Return each row's most probable class, one-hot. Other predictions stay as they are."""
-        objective = self.model.objective_
-        return objective.targets(proba.argmax(axis=1)) if objective.loss is SOFTMAX else proba
 
     def sequences(self, nodes: np.ndarray, seed: int) -> Sequences:
         return neighbor_sequences(self.graph, nodes, self.model.order, self.model.max_neighbors, seed)
@@ -162,33 +160,35 @@ class Trainer:
         )
 
     def fit(
-        self,
-        weights: LstmWeights,
-        inputs: Inputs,
-        nodes: np.ndarray,
-        targets: np.ndarray,
-        *,
-        states: bool = False,
-    ) -> tuple[LstmWeights, np.ndarray]:
-        """Train from `weights` until these validation nodes stop improving (the paper's Algorithm 1).
-
-        Return the best weights, and what `read` gives with them.
-        """
-        reader, seed = self.reader, self.seed
-        lstm, sequences = reader.lstm(weights), reader.sequences(nodes, seed)
-        best = train(
+        self, weights: LstmWeights, inputs: Inputs, nodes: np.ndarray, targets: np.ndarray
+    ) -> LstmWeights:
+        """Train from `weights` until these validation nodes stop improving (the paper's Algorithm 1)."""
+        reader = self.reader
+        lstm, sequences = reader.lstm(weights), reader.sequences(nodes, self.seed)
+        return train(
             lambda: self.epoch(lstm, inputs),
             lambda: lstm.predict(inputs, sequences)[0],
             lstm.weights,
             Selector(targets, reader.model.patience, self.loss),
             reader.model.max_epochs,
         )
-        return best, reader.read(reader.lstm(best), inputs, seed, states=states)
 
     def loss(self, proba: np.ndarray, targets: np.ndarray) -> float:
         """Return the validation loss, in which the classes count alike under either correction."""
         weights = 1.0 if self.correction == "none" else even_weights(targets.argmax(axis=1))
         return self.reader.model.objective_.loss.mean(proba, targets, weights)
+
+
+def hardened(objective: Objective, proba: np.ndarray) -> np.ndarray:
+    """Return the code of each row's most probable class. Other predictions stay as they are."""
+    return proba.argmax(axis=1).astype(np.int16) if objective.loss is SOFTMAX else proba
+
+
+def with_known_labels(objective: Objective, labels: Labels, predictions: np.ndarray) -> np.ndarray:
+    """Return what each node shows its neighbours: its label if it has one, else its prediction."""
+    shown = predictions.copy()
+    shown[labels.known] = objective.known_targets(labels) if shown.ndim > 1 else labels.values[labels.known]
+    return shown
 
 
 def even_weights(labels: np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ from vicinal.features.edges import edge_profile
 from vicinal.graph import Graph
 from vicinal.kernels.lstm_arrays import Inputs
 from vicinal.models.base import Task
-from vicinal.models.recurrent.reader import Reader, Recurrent, Trainer
+from vicinal.models.recurrent.reader import Reader, Recurrent, Trainer, hardened, with_known_labels
 from vicinal.models.recurrent.weights import LstmWeights
 from vicinal.models.training.selection import Selector, train
 
@@ -25,13 +25,9 @@ class RNCC(Recurrent):
         reader = self._reader(task.graph)
         trainer = Trainer(reader, "none", task.rng)
         self.seed_, targets = trainer.seed, self.objective_.targets(task.validation_labels)
-        self.first_weights_, outputs = trainer.fit(
-            reader.draw_weights(reader.inputs(), task.rng, separate=True),
-            reader.inputs(),
-            task.validation,
-            targets,
-            states=True,
-        )
+        first = reader.draw_weights(reader.inputs(), task.rng, separate=True)
+        self.first_weights_ = trainer.fit(first, reader.inputs(), task.validation, targets)
+        outputs = reader.read(reader.lstm(self.first_weights_), reader.inputs(), self.seed_, states=True)
         lstm = reader.lstm(reader.draw_weights(_collective_inputs(reader, outputs), task.rng, separate=True))
 
         # The states build up over the epochs, and the last weights alone may never reach them again.
@@ -71,6 +67,9 @@ class RNCC(Recurrent):
 
 def _collective_inputs(reader: Reader, outputs: np.ndarray) -> Inputs:
     """Fill the label slots as DCI does, and add each neighbour's state. The target's step gets none."""
-    proba, states = np.hsplit(outputs, [reader.model.objective_.width])
-    own = reader.hardened(proba)
-    return reader.inputs(np.hstack([reader.with_known_labels(own), states]), np.hstack([own, 0 * states]))
+    objective = reader.model.objective_
+    proba, states = np.hsplit(outputs, [objective.width])
+    own = hardened(objective, proba)
+    own = own if own.ndim > 1 else objective.targets(own)
+    shown = with_known_labels(objective, reader.graph.labelling, own)
+    return reader.inputs(np.hstack([shown, states]), np.hstack([own, 0 * states]))

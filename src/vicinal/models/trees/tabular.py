@@ -6,11 +6,13 @@ from dataclasses import field
 import numpy as np
 
 from vicinal.features.edges import edge_profile
-from vicinal.features.neighborhoods import attribute_summaries, label_summaries, structure
+from vicinal.features.neighborhoods import attribute_summaries, label_summaries
 from vicinal.features.paths import Paths, attributes_along
 from vicinal.features.reduction import reduced, reduction_for
 from vicinal.features.rows import row_chunks
+from vicinal.features.structure import structure
 from vicinal.graph import Graph
+from vicinal.graph.parts import view
 from vicinal.models.base import Estimator
 from vicinal.models.settings import check_counts, check_number, settings
 from vicinal.models.trees.forest import Forest
@@ -37,6 +39,9 @@ class OnTable(Estimator):
 
     def reads_labels(self) -> bool:
         return self.hops > 0
+
+    def runs_in_parts(self) -> bool:
+        return True
 
     def _check_settings(self) -> None:
         check_counts(self, "components")
@@ -73,9 +78,14 @@ class OnTable(Estimator):
             blocks = [*own, *around, structure(graph, self.edge_profile_), labels]
         elif self.hops:
             around = attribute_summaries(graph, self.encoder_, self.reduction_, self.edge_profile_, self.hops)
-            signal = self.objective_.signal(graph.labelling, self.prior_)
-            labels = label_summaries(graph, self.edge_profile_, signal, self.seed_, wanted)
-            blocks = [*own, *around, structure(graph, self.edge_profile_), labels]
+            labels = label_summaries(
+                graph, self.edge_profile_, self.objective_, self.prior_, self.seed_, wanted
+            )
+            blocks = [
+                *own,
+                *(view(graph, block) for block in (*around, structure(graph, self.edge_profile_))),
+                labels,
+            ]
 
         def table(nodes: np.ndarray) -> np.ndarray:
             words = features.sparse[nodes][:, self.words_].toarray()

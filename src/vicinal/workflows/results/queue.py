@@ -35,6 +35,7 @@ class Queue:
         is_asked: whether `--top` gave that size. If not, it is the number of positives to be expected.
         record: that of the model, on which `outcome` rests.
         is_trusted: false for an uncalibrated model or broken input, of which no outcome can be stated.
+        counts: in parts, how many rows the queue and the rest of `expected` stand for.
     """
 
     graph: Graph
@@ -45,6 +46,7 @@ class Queue:
     is_asked: bool
     record: TrackRecord | None
     is_trusted: bool = True
+    counts: tuple[int, int] | None = None
 
     @property
     def nodes(self) -> np.ndarray:
@@ -73,7 +75,7 @@ class Queue:
             bounds = getattr(objective, "bounds", (-np.inf, np.inf))
             return number_yield(record, self.expected, size, bounds) if record else {}
         if not objective.lacks_negatives:
-            return class_yield(record, objective.sought or 0, self.expected, size)
+            return class_yield(record, objective.sought or 0, self.expected, size, self.counts)
         hidden = float(self.expected.sum()) if getattr(objective, "prevalence", None) else None
         return ranking_yield(record, len(self.ranking), size, hidden) if record else {}
 
@@ -83,16 +85,21 @@ class Queue:
         if (same := (estimate or {}).get(f"recall_at_{self.size}")) and "precision" not in outcome:
             outcome = {"recall": same, "lift": scaled(same, len(self.ranking) / self.size)}
         precision = outcome.get("precision")
+        size, rest = self.counts or (self.size, len(self.ranking) - self.size)
         return {
-            "size": self.size,
-            "out_of": len(self.ranking),
+            "size": size,
+            "out_of": size + rest,
             "positive": names[min(self.objective.sought or 0, len(names) - 1)] if names else None,
-            "right": scaled(precision, self.size) if precision else None,
+            "right": scaled(precision, size) if precision else None,
             **{key: outcome.get(key) for key in ("precision", "recall", "lift", "mean")},
-            "overall_mean": float(self.expected.mean()) if self.size and not names else None,
+            "overall_mean": self._overall_mean(size, rest) if self.size and not names else None,
             "tested": self.record is not None,
             "groups": np.bincount(self.groups)[1:].tolist() if self.is_asked else None,
         }
+
+    def _overall_mean(self, *counts: int) -> float:
+        sides = zip(np.split(self.expected, [self.size]), counts, strict=True)
+        return float(sum(side.mean() * count for side, count in sides if len(side)) / sum(counts))
 
     def rows_of(self, table: pl.DataFrame) -> pl.DataFrame:
         """Return the queue's rows of the whole predictions `table`, with their `rank` and `group`."""

@@ -55,6 +55,11 @@ class Result:
     predictor: Predictor
     trial: Trial | None = None
 
+    @property
+    def rows(self) -> pl.DataFrame | pl.LazyFrame:
+        """`predictions`; or, after a run in parts, a scan of them that need not fit in memory."""
+        return self.predictions
+
     def to_pandas(self) -> pd.DataFrame:
         """Return `predictions` as a pandas frame. Unlike Polars' own method, it needs no PyArrow."""
         import pandas as pd

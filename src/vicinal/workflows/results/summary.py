@@ -1,6 +1,6 @@
 """The summary of a run, as plain JSON values."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -20,14 +20,19 @@ from vicinal.workflows.results.queue import Queue
 _NULL_UNLESS_SET = (
     *("estimate", "estimated_from", "calibration_error", "beats_guessing", "attributes_only", "graph_gain"),
     *("classes", "rule", "coverage", "per_class", "queue", "cost", "drift", "periods", "database"),
+    "parts",
 )
 
 
 def summarize(
     predictor: Predictor, graph: Graph, proba: np.ndarray, predicted: np.ndarray, trial: Trial | None,
     notes: Sequence[str], held_out: HeldOut | None, queue: Queue | None, drift: list[Change] | None,
+    recount: Callable[[dict[str, Any]], None] = lambda _: None,
 ) -> dict[str, Any]:  # fmt: skip
-    """Return every entry of the summary but `seconds`. docs/outputs.md describes them."""
+    """Return every entry of the summary but `seconds`. docs/outputs.md describes them.
+
+    If `graph` is a sample, `recount` puts the whole network's counts in place of its own.
+    """
     objective, labels = predictor.objective, graph.labelling.of(np.arange(graph.n_rows))
     summary: dict[str, Any] = {
         "nodes": graph.n_rows,
@@ -57,8 +62,9 @@ def summarize(
             at_top = {key: entry[key.removesuffix("_at_top")] for key in TOP_METRICS}
             summary["estimate"] |= {key: span for key, span in at_top.items() if span}
     if objective.cost:
-        summary["cost"] = _cost_entry(objective, objective.cost, proba[~labels.is_known])
+        summary["cost"] = cost_entry(objective, objective.cost, proba[~labels.is_known])
     objective.add_facts(summary, labels, proba, predicted, trial)
+    recount(summary)
     summary["warnings"] += wording.doubts(summary)
     return summary | {"findings": wording.findings(summary, objective)}
 
@@ -74,7 +80,7 @@ def _database_entry(graph: Graph, database: Database) -> dict[str, Any]:
     }
 
 
-def _cost_entry(objective: Objective, cost: Cost, proba: np.ndarray) -> dict[str, Any]:
+def cost_entry(objective: Objective, cost: Cost, proba: np.ndarray) -> dict[str, Any]:
     """Return the cut-off, and by these rows' probabilities what it will cost."""
     chances = objective.expected_finds(proba)[
         :, slice(None) if objective.sought is None else [objective.sought]

@@ -36,6 +36,7 @@ def findings(summary: Summary, objective: Objective) -> list[str]:
         done,
         *queue_findings(summary),
         *objective.findings(summary),
+        *_parts(summary),
         *_basis(summary),
         *_shares(summary),
         *_gain(summary, objective),
@@ -96,6 +97,13 @@ def class_table(summary: Summary) -> Rows:
         totals = [figure(sum(row[key] for row in rest)) for key in counts]
         table.append([f"({len(rest):,} more)", *totals, *[""] * len(rates)])
     return table if classes else []
+
+
+def _parts(summary: Summary) -> Iterator[str]:
+    if parts := summary["parts"]:
+        yield f"The graph did not fit in memory, and was kept on disk in {counted(parts['count'], 'part')}."
+        if parts["trained_on"] and parts["trained_on"] < summary["known"]:
+            yield f"Training used a sample of {parts['trained_on']:,} labels. All the labels were inputs."
 
 
 def _basis(summary: Summary) -> Iterator[str]:

@@ -1,0 +1,70 @@
+"""Whether a graph fits in memory; and if not, how large its parts and its sample may be."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from vicinal.errors import InputError
+from vicinal.io.formats.base import Table
+from vicinal.io.parts.streams import Stream
+from vicinal.runtime import PARTS_AT_ONCE
+from vicinal.runtime.memory import total_memory
+
+# In bytes, as measured on `vicinal example`. A number is one feature of one node.
+_LIBRARIES = 400 * 2**20
+_LEAST_SPARE = 128 * 2**20
+_A_NODE, _A_NUMBER, _AN_EDGE = 500, 24, 100  # at `auto`'s peak, in memory
+_WORDS = 64  # numbers, for a column of text
+_MOST_LABELLED, _MOST_UNLABELLED = 200_000, 30_000
+
+
+def spare_memory() -> int:
+    return max(total_memory() - _LIBRARIES, _LEAST_SPARE)
+
+
+def bytes_in_memory(nodes: Stream | None, edges: Stream | None) -> float:
+    """Return about what `auto` would take beyond the libraries."""
+    records = edges.rows if edges else 0
+    if nodes is None:
+        return records * (_AN_EDGE + _A_NODE / 10)  # say ten edges to a node
+    return nodes.rows * (_A_NODE + _A_NUMBER * _numbers_in(nodes.head)) + records * _AN_EDGE
+
+
+def _numbers_in(table: Table) -> float:
+    try:
+        frame = table.head(1000).read(lenient=True)
+    except InputError:  # reading it in earnest will ask
+        return len(table.columns)
+    texts = [column for column in frame if column.dtype == pl.String and column.str.contains(r"\w \w").any()]
+    return max(frame.width, frame.estimated_size() / 8 / max(frame.height, 1)) + _WORDS * bool(texts)
+
+
+@dataclass(frozen=True)
+class Budget:
+    """It follows from the memory and the data alone, so that neither cores nor a cluster change a result.
+
+    Attributes:
+        rows: the nodes in a part.
+        records: the edge records that a job may sort.
+        entries: the neighbours, each with its features, that a job may hold.
+        labelled, unlabelled: the nodes in the sample that models learn from.
+    """
+
+    rows: int
+    records: int
+    entries: int
+    labelled: int
+    unlabelled: int
+
+    @staticmethod
+    def of(row_bytes: float, features: int, outputs: int) -> "Budget":
+        """Half of the memory is for the fits on the sample, and half for the jobs on parts."""
+        job = spare_memory() / 2 / PARTS_AT_ONCE
+        labelled = int(min(_MOST_LABELLED, job / (800 + row_bytes + 40 * features + 100 * outputs)))
+        return Budget(
+            rows=int(job / (400 + 3 * row_bytes + 12 * features + 80 * outputs)),
+            records=int(job / 100),
+            entries=int(job / 2 / (120 + 4 * features + 16 * outputs)),
+            labelled=labelled,
+            unlabelled=min(_MOST_UNLABELLED, labelled // 2),
+        )

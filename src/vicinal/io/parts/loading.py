@@ -1,0 +1,147 @@
+"""Choosing between memory and parts, and opening a graph either way."""
+
+import os
+import pickle
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from vicinal import runtime
+from vicinal.errors import InputError
+from vicinal.graph import Graph
+from vicinal.graph.schema import Schema, as_list
+from vicinal.io.databases.reading import needs_database
+from vicinal.io.databases.sources import single_table
+from vicinal.io.formats.files import table_files
+from vicinal.io.inputs import open_inputs
+from vicinal.io.parts.budget import bytes_in_memory, spare_memory
+from vicinal.io.parts.streams import Stream, open_stream
+from vicinal.io.repeating import schema_alike
+from vicinal.io.schema_file import schema_from
+from vicinal.runtime.memory import total_memory
+from vicinal.runtime.scratch import scratch_for
+
+_MOST_GROWTH = 300  # from the bytes of a file to those of a run
+
+
+@dataclass(frozen=True)
+class Placement:
+    """Where a run may keep its graph.
+
+    Attributes:
+        is_capped: whether the user set the memory. If not, what cannot run in parts is tried in memory.
+        scratch, resume: see `scratch_for`.
+        work: all that decides the result, but for the input. A run resumes only one with the same.
+        weight: the memory that the work takes, as a share of what `auto` would.
+        obstacle: what keeps the work from running in parts, if anything does.
+    """
+
+    is_capped: bool
+    scratch: str | os.PathLike[str] | None
+    resume: bool
+    work: Any
+    weight: float = 1.0
+    obstacle: str | None = None
+
+
+@contextmanager
+def opened_graph(
+    nodes: Any, edges: Any, options: dict[str, Any], placement: Placement, load: Callable[[], Graph],
+    saved: Schema | None = None,
+) -> Iterator[Graph]:  # fmt: skip
+    """Yield `load()` if the graph fits in memory. If not, yield a sample's window of it, in parts.
+
+    `options` are those of `load_graph`, and `saved` is as for `read_alike`.
+    """
+    options = dict(options)
+    sources = {"nodes": nodes, "edges": edges, "labels": options.pop("labels", None)}
+    sources = {role: source for role, source in sources.items() if source is not None}
+    if _surely_fits(sources):
+        yield load()
+        return
+    set_aside, find_leaks = as_list(options.pop("set_aside", ())), options.pop("find_leaks", saved is None)
+    schema = schema_from(options.pop("schema", None), options)
+    if not (found := _streams(sources, schema, saved, placement)):
+        yield load()
+        return
+    from vicinal.io.parts.heads import read_heads
+    from vicinal.io.parts.reading import store_graph
+    from vicinal.io.parts.sampling import sample_of
+
+    streams, tables = found
+    heads = read_heads(tables, schema_alike(saved, schema, tables) if saved else schema, set_aside)
+    inputs = [_state_of(source) for source in sources.values()]
+    run = (version("vicinal"), inputs, heads.schema, set_aside, heads.budget, placement.work)
+    with scratch_for(run, placement.scratch, placement.resume) as scratch, runtime.in_parts():
+        scratch.check_shared()
+        parts = scratch.kept(
+            ("parts",), lambda folder: store_graph(streams, heads, set_aside, scratch, folder)
+        )
+        name = (tables.labels or tables.tables[0]).name
+
+        def sample(folder: Path) -> bytes:
+            return pickle.dumps(sample_of(parts, heads.budget, name, find_leaks, folder))
+
+        with runtime.tracking("Drawing a sample"):
+            graph = pickle.loads(scratch.kept(("sample",), sample))
+        if graph.labelling.task == "positive" and saved is None:
+            raise _refusal("Learning from known positives alone")
+        yield graph
+
+
+def _surely_fits(sources: dict[str, Any]) -> bool:
+    if any(isinstance(source, pl.LazyFrame) for source in sources.values()):
+        return False
+    frames = sum(source.estimated_size() for source in sources.values() if isinstance(source, pl.DataFrame))
+    files = sum(size for source in sources.values() for _, size, _ in _files_of(source))
+    return (frames + files) * _MOST_GROWTH < spare_memory()
+
+
+def _streams(sources: dict[str, Any], schema: Schema, saved: Schema | None, placement: Placement) -> Any:
+    """Return the streams by role, and their heads as open tables; or None, to read the graph into memory."""
+    if (saved and saved.key) or needs_database(sources.get("nodes"), sources.get("edges"), schema):
+        return None
+    given = {role: open_stream(single_table(source), role) for role, source in sources.items()}
+    if any(given[role] is None for role in given.keys() - {"labels"}):
+        return None
+    heads = {role: stream.head if stream else sources[role] for role, stream in given.items()}
+    tables = open_inputs(heads.get("nodes"), heads.get("edges"), heads.get("labels"), schema)
+    streams: dict[str, Stream | None] = dict(given)
+    if tables.nodes is None:  # an edge list alone
+        streams["edges"] = streams.get("edges") or streams.pop("nodes")
+    if placement.weight * bytes_in_memory(streams.get("nodes"), streams.get("edges")) <= spare_memory():
+        return None
+    obstacle = placement.obstacle
+    if "labels" in streams and streams["labels"] is None:
+        obstacle = "A file of labels that is not Parquet or delimited text"
+    if schema.bipartite or (saved and saved.bipartite):
+        obstacle = "A graph with two kinds of node"
+    if needs_database(tables, None, schema):
+        obstacle = "Labelling the edges"
+    if obstacle and placement.is_capped:
+        raise _refusal(obstacle)
+    return None if obstacle else (streams, tables)
+
+
+def _refusal(obstacle: str) -> InputError:
+    return InputError(
+        f"This graph does not fit in {total_memory() / 2**30:.1f} GiB, so it must be kept in parts. "
+        f"{obstacle} needs the whole graph in memory. Do without that, or allow more with --memory."
+    )
+
+
+def _files_of(source: Any) -> list[tuple[str, int, int]]:
+    if not (isinstance(source, str | os.PathLike) and os.path.exists(path := Path(source).expanduser())):  # noqa: PTH110
+        return []
+    files = table_files(path) if path.is_dir() else [path]
+    return [(str(file.resolve()), file.stat().st_size, file.stat().st_mtime_ns) for file in files]
+
+
+def _state_of(source: Any) -> Any:
+    """Return what shows whether an input has changed. Nothing shows it of a frame, so it never resumes."""
+    return _files_of(source) or os.urandom(8)

@@ -1,0 +1,155 @@
+"""Giving nodes their numbers, and sorting the edges by part. DuckDB does it on disk."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from vicinal import runtime
+from vicinal.errors import InputError
+from vicinal.io.inference.ids import as_text, canonical, few
+from vicinal.io.inference.joining import LEAST_SHARED
+from vicinal.io.parts.budget import spare_memory
+
+_THREAD_BYTES = 2**28  # DuckDB needs about this much for each
+MAX_NODES = 2**31 - 1
+
+
+class Numbering:
+    """Collects the keys of the tables "nodes", "edges" and "labels" in a folder, and joins them."""
+
+    def __init__(self, folder: Path, connection: Any) -> None:
+        self._folder, self._connection = folder, connection
+        self._files: dict[str, list[str]] = {"nodes": [], "edges": [], "labels": []}
+        self._is_text, self.starts = False, [0]
+
+    def add(self, table: str, keys: dict[str, pl.Series], **others: Any) -> None:
+        columns = {name: self._key(ids) for name, ids in keys.items()}
+        self._files[table].append(str(self._folder / f"{table}-{len(self._files[table])}.parquet"))
+        given = {name: values for name, values in others.items() if values is not None}
+        pl.DataFrame(columns | given).write_parquet(
+            self._files[table][-1], compression="lz4", statistics=False
+        )
+
+    def add_part(self, ids: pl.Series) -> None:
+        first, part = self.starts[-1], len(self.starts) - 1
+        if first + len(ids) > MAX_NODES:
+            raise InputError(f"The graph has more than {MAX_NODES:,} nodes, which is the limit.")
+        nodes = np.arange(first, first + len(ids), dtype=np.int32)
+        self.add("nodes", {"key": ids}, node=nodes, part=np.full(len(ids), part, np.int32))
+        self.starts.append(first + len(ids))
+
+    def check_distinct(self, name: str) -> None:
+        nodes = self._table("nodes", "key")
+        if repeated := self._query(f"SELECT key FROM {nodes} GROUP BY key HAVING count(*) > 1 LIMIT 1"):
+            raise InputError(
+                f"{name}: the id {repeated[0][0]!r} is on several rows. Keep one row for each id, or name "
+                "the column of ids with --id."
+            )
+
+    def strangers(self, rows: int, names: tuple[str, str]) -> Iterator[pl.Series]:
+        """Yield, in order, the ids that the edges name and the nodes lack; with no nodes, the labels' too."""
+        listed, path = self.starts[-1], self._folder / "strangers.parquet"
+        named = [("edges", "source"), ("edges", "target"), *([] if listed else [("labels", "key")])]
+        selects = [
+            f"SELECT {key} AS key FROM {self._table(table, key)}"
+            for table, key in named
+            if self._files[table]
+        ]
+        if not selects:
+            return
+        ends = f"({' UNION ALL '.join(selects)})"
+        missing = f"{ends} ANTI JOIN {self._table('nodes', 'key')} USING (key)" if listed else ends
+        [(count,)] = self._query(f"COPY (SELECT DISTINCT key FROM {missing} ORDER BY key) TO {_text(path)}")
+        if listed and count:
+            self._check_strangers(path, count, ends, *names)
+        for first in range(0, count, rows):
+            yield pl.scan_parquet(path, glob=False).slice(first, rows).collect().to_series()
+
+    def _check_strangers(self, path: Path, count: int, ends: str, nodes_name: str, edges_name: str) -> None:
+        nodes, examples = (
+            self._table("nodes", "key"),
+            few(pl.read_parquet(path, n_rows=5, glob=False).to_series()),
+        )
+        [(shared,)] = self._query(f"SELECT count(*) FROM {nodes} SEMI JOIN {ends} USING (key)")
+        if shared < LEAST_SHARED * min(self.starts[-1], shared + count):
+            raise InputError(
+                f"{nodes_name} and {edges_name} share almost no id ({shared:,}): the nodes lack {examples}. "
+                "Spell the ids alike, or name the right columns with --id, --source and --target."
+            )
+        alike = "lower(ltrim(own.key, '0')) = lower(ltrim(other.key, '0'))"
+        tables = f"{nodes} own JOIN read_parquet({_text(path)}) other"
+        pairs = f"SELECT other.key, own.key FROM {tables} ON {alike} LIMIT 1"
+        if self._is_text and (found := self._query(pairs)):
+            raise InputError(
+                f"{edges_name} has the id {found[0][0]!r}, and {nodes_name} has {found[0][1]!r}. A graph "
+                "that is read in parts must spell its ids alike, in letter case and leading zeros too."
+            )
+
+    def sorted_edges(self) -> Path:
+        """Return a folder of the edges between node numbers, divided by the part of their lower end."""
+        nodes = self._table("nodes", "key")
+        columns = "one.node AS source, other.node AS target, least(one.part, other.part) AS part"
+        joined = f"JOIN {nodes} one ON edges.source = one.key JOIN {nodes} other ON edges.target = other.key"
+        edges = self._table("edges", "source", "target")
+        return self._by_part(
+            "edges", f"SELECT edges.* EXCLUDE (source, target), {columns} FROM {edges} edges {joined}"
+        )[0]
+
+    def sorted_labels(self) -> tuple[Path, int]:
+        """The same for the labels. Also return how many of their rows found a node."""
+        tables = f"{self._table('labels', 'key')} JOIN {self._table('nodes', 'key')} USING (key)"
+        return self._by_part("labels", f"SELECT node, part, row FROM {tables}")
+
+    def _by_part(self, table: str, select: str) -> tuple[Path, int]:
+        folder = self._folder / table
+        if not self._files[table]:
+            return folder, 0
+        options = "FORMAT parquet, PARTITION_BY part, COMPRESSION lz4"
+        return folder, self._query(f"COPY ({select}) TO {_text(folder)} ({options})")[0][0]
+
+    def _key(self, ids: pl.Series) -> pl.Series:
+        whole = ids.cast(pl.Int64, strict=False) if ids.dtype.is_numeric() else None
+        if whole is not None and whole.eq_missing(ids).all():
+            return whole
+        self._is_text = True
+        return canonical(as_text(ids))
+
+    def _table(self, name: str, *keys: str) -> str:
+        casts = ", ".join(f"{key}::{'VARCHAR' if self._is_text else 'BIGINT'} AS {key}" for key in keys)
+        files = ", ".join(map(_text, self._files[name]))
+        options = "union_by_name = true, hive_partitioning = false"
+        return f"(SELECT * REPLACE ({casts}) FROM read_parquet([{files}], {options}))"
+
+    def _query(self, sql: str) -> list[tuple[Any, ...]]:
+        runtime.checkpoint()
+        return self._connection.execute(sql).fetchall()
+
+
+@contextmanager
+def numbering_in(folder: Path) -> Iterator[Numbering]:
+    import duckdb
+
+    allowed = max(spare_memory() // 2, _THREAD_BYTES)
+    settings: dict[str, Any] = {
+        "memory_limit": f"{allowed}B",
+        "threads": max(1, min(runtime.threads(), allowed // _THREAD_BYTES)),
+        "temp_directory": str(folder / "spilled"),
+        "preserve_insertion_order": False,
+        "autoinstall_known_extensions": False,
+    }
+    with duckdb.connect(config=settings) as connection:
+        connection.execute("SET enable_progress_bar = false; SET partitioned_write_flush_threshold = 200000")
+        try:
+            yield Numbering(folder, connection)
+        except duckdb.OutOfMemoryException as error:
+            raise InputError("Sorting the edges ran out of memory. Allow more, with --memory.") from error
+        except duckdb.InterruptException:
+            raise KeyboardInterrupt from None
+
+
+def _text(path: Path | str) -> str:
+    return "'" + str(path).replace("'", "''") + "'"

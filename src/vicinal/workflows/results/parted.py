@@ -1,0 +1,194 @@
+"""The result for a network in parts. Each part is predicted and written by a job of its own."""
+
+import time
+from collections.abc import Sequence
+from copy import copy
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from vicinal import runtime
+from vicinal.features.drift.changes import Change
+from vicinal.graph import Graph
+from vicinal.graph.labels import Labels
+from vicinal.graph.parts import Network
+from vicinal.objectives.base import Objective
+from vicinal.persistence.predictor import Predictor
+from vicinal.runtime.parted import by_rows
+from vicinal.runtime.scratch import get, put
+from vicinal.scoring.held_out import HeldOut, Trial
+from vicinal.workflows.results.queue import Queue, queue_of
+from vicinal.workflows.results.result import Result
+from vicinal.workflows.results.summary import cost_entry, summarize
+from vicinal.workflows.results.table import answered
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class PartedResult(Result):
+    """`graph`, `proba` and `predicted` are a sample's. The tables are read from `files` on first use."""
+
+    predictions: pl.DataFrame = field(init=False)
+    table: pl.DataFrame = field(init=False)
+    files: list[Path]
+    queued: pl.DataFrame | None
+
+    @property
+    def rows(self) -> pl.DataFrame | pl.LazyFrame:
+        return (
+            pl.scan_parquet(self.files, glob=False, hive_partitioning=False)
+            if self.queued is None
+            else self.queued
+        )
+
+    def __getattr__(self, name: str) -> pl.DataFrame:
+        if name == "predictions":
+            return self.table if self.queued is None else self.queued
+        if name != "table":
+            raise AttributeError(name)
+        return vars(self).setdefault(name, pl.read_parquet(self.files, glob=False, hive_partitioning=False))
+
+
+class _Answers(NamedTuple):
+    """What one part adds to the summary: counts by class, costs, and its best rows with their `proba`."""
+
+    known: np.ndarray
+    predicted: np.ndarray
+    cost: dict[str, Any]
+    best: np.ndarray
+    proba: np.ndarray
+
+
+def parted_result(
+    predictor: Predictor, sample: Graph, proba: np.ndarray, started: float, trial: Trial | None = None,
+    notes: Sequence[str] = (), held_out: HeldOut | None = None, top: int | None = None,
+    drift: list[Change] | None = None,
+) -> Result:  # fmt: skip
+    """As `result_of`, given the probabilities of the sample."""
+    assert sample.window
+    network, objective = sample.window.network, predictor.objective
+    scratch, predicted = network.division.scratch, answered(predictor, sample, proba, None)[1]
+    folder = scratch.place(("answers",))
+    folder.mkdir(exist_ok=True)
+    job = partial(
+        _answer, replace(predictor, model=_light(predictor.model)), network, sample.ids.dtype, top, folder
+    )
+    with runtime.tracking("Predicting each part"):
+        answers = network.division.each(job)
+    files, unknown = (
+        [folder / f"{part}.parquet" for part in range(len(answers))],
+        network.n_nodes - network.n_known,
+    )
+    queue, queued = queue_of(predictor, sample, proba, top, drift or []), None
+    if queue and top:
+        queue, queued = _best_rows(queue, network, answers, files, top)
+    elif queue:
+        size = round(queue.size * unknown / max(len(queue.ranking), 1))
+        queue = replace(queue, counts=(size, unknown - size))
+
+    def recount(summary: dict[str, Any]) -> None:
+        summary |= {"nodes": network.n_nodes, "known": network.n_known, "predicted": unknown}
+        summary["parts"] = {
+            "count": len(files),
+            "trained_on": len(sample.known) if drift is None and held_out else None,
+        }
+        for key in ("known", "predicted"):
+            for row, count in zip(
+                summary["per_class"] or (),
+                np.sum([getattr(each, key) for each in answers], axis=0),
+                strict=False,
+            ):
+                row[key] = int(count)
+        for key in ("flagged", "expected", "without_model") if objective.cost else ():
+            summary["cost"][key] = sum(each.cost[key] for each in answers)
+
+    summary = summarize(predictor, sample, proba, predicted, trial, notes, held_out, queue, drift, recount)
+    result = PartedResult(
+        files=files,
+        queued=queued,
+        queue=queue,
+        summary=summary | {"seconds": round(time.perf_counter() - started, 3)},
+        graph=replace(sample, window=None),
+        proba=proba,
+        predicted=predicted,
+        predictor=predictor,
+        trial=trial,
+    )
+    scratch.hand_over(folder, result)
+    return result
+
+
+def _light(model: Any) -> Any:
+    """Leave out what only the sample needs, since every job is sent the model."""
+    model = copy(model)
+    model.proba_ = model.held_out_ = None
+    return model
+
+
+def _answer(
+    predictor: Predictor, network: Network, id_type: pl.DataType, top: int | None,
+    folder: Path, part: int,
+) -> _Answers:  # fmt: skip
+    if (folder / str(part)).exists():
+        return get(folder / str(part))
+    graph, objective = network.part(part), predictor.objective
+    proba, labels = predictor.model.predict_proba(graph), graph.labelling
+    table, predicted = answered(predictor, replace(graph, ids=graph.ids.cast(id_type)), proba, None)
+    table.write_parquet(folder / f"{part}.parquet", compression="lz4")
+    rows = np.flatnonzero(~labels.is_known)
+    best = rows[np.argsort(-objective.priority(proba[rows]), kind="stable")[:top]] if top else rows[:0]
+    known, found = (
+        objective.finds(values).sum(axis=0) for values in (labels.values[labels.known], predicted[rows])
+    )
+    cost = cost_entry(objective, objective.cost, proba[rows]) if objective.cost else {}
+    answers = _Answers(known, found, cost, best + network.division.starts[part], proba[best])
+    put(answers, folder / str(part))
+    return answers
+
+
+def _best_rows(
+    queue: Queue, network: Network, answers: list[_Answers], files: list[Path], top: int
+) -> tuple[Queue, pl.DataFrame]:
+    """Return the network's queue and its table. The sample's `queue` stands for the other rows."""
+    objective, division = queue.objective, network.division
+    nodes, proba = (
+        np.concatenate([each.best for each in answers]),
+        np.vstack([each.proba for each in answers]),
+    )
+    order = np.argsort(-objective.priority(proba), kind="stable")[:top]
+    expected, own = objective.expected_finds(proba[order])[:, objective.sought or 0], np.sort(nodes[order])
+    parts = division.parts_of(own)
+    table = pl.concat(
+        pl.read_parquet(path, glob=False, hive_partitioning=False)[own[parts == part] - division.starts[part]]
+        for part, path in enumerate(files)
+    )
+    # Known positives beside them can link them into groups.
+    is_find = by_rows(partial(_are_finds, objective), network.labels).saved()
+    beside = (network.links(own[batch])[1] for batch in network.batches(own))
+    near = np.union1d(own, np.concatenate([neighbors[is_find[neighbors]] for neighbors in beside]))
+    labels = _labels_of(network, near)
+    graph = Graph(ids=pl.Series(near), adjacency=network.among(near), labelling=labels)
+    rest = queue.expected[queue.expected < expected.min(initial=np.inf)]
+    queue = replace(
+        queue,
+        graph=graph,
+        ranking=np.searchsorted(near, nodes[order]),
+        expected=np.r_[expected, rest],
+        size=len(order),
+        counts=(len(order), network.n_nodes - network.n_known - len(order)),
+    )
+    return queue, queue.rows_of(
+        table[np.searchsorted(own, near).clip(0, len(own) - 1)] if len(own) else table
+    )
+
+
+def _are_finds(objective: Objective, labels: Labels) -> np.ndarray:
+    return np.isin(np.arange(len(labels.values)), objective.known_finds(labels))
+
+
+def _labels_of(network: Network, nodes: np.ndarray) -> Labels:
+    values = by_rows(lambda labels: labels.values, network.labels)[nodes]
+    return replace(network.labels.part(0), values=values)
