@@ -12,6 +12,7 @@ from vicinal.features.operators import mean_adjacency, normalized_adjacency
 from vicinal.features.reduction import Reduction, features_of, reduced
 from vicinal.features.structure import extremes
 from vicinal.graph import Graph
+from vicinal.graph.labels import Labels
 from vicinal.graph.parts import everywhere, unweighted_adjacency, view, whole_labels, worked_out
 from vicinal.graph.store import NetworkWide
 from vicinal.kernels.products import product
@@ -63,19 +64,16 @@ def label_summaries(
     nodes: np.ndarray | slice = slice(None),
 ) -> np.ndarray:
     """Return sums and means of `Objective.signal` near each of the graph's nodes. See `blind_to_own`."""
-    signal_of = partial(objective.signal, prior=prior)
+    signal = by_rows(objective.signal, whole_labels(graph), prior)
 
     def near() -> np.ndarray:
-        signal = by_rows(signal_of, whole_labels(graph))
         counts = product(unweighted_adjacency(graph), signal)
         means = (by_rows(shares, product(mean, signal), 1e-3) for mean in neighbor_means(graph, profile))
         return side_by_side(counts, by_rows(shares, counts, 1), *means)
 
     def far(shown: Graph, scale: float, rows: np.ndarray | slice) -> np.ndarray:
-        signal = by_rows(lambda labels: signal_of(labels) * np.float32(scale), whole_labels(shown))
-        reached = worked_out(
-            shown, ("far labels", objective, prior, scale), partial(_diffused, shown, signal)
-        )
+        diffused = partial(_diffused, shown, as_shown(signal, graph, shown, scale))
+        reached = worked_out(shown, ("far labels", objective, prior, scale), diffused)
         return np.hstack([shares(view(graph, sums)[rows], 0.02) for sums in reached])
 
     beside = view(graph, worked_out(graph, ("near labels", objective, prior, profile), near))[:]
@@ -107,6 +105,15 @@ def blind_to_own(
         runtime.checkpoint()
         far[hidden] = columns(graph.hide(hidden), count / (count - share), hidden)
     return far
+
+
+def as_shown(signal: np.ndarray, graph: Graph, shown: Graph, scale: float) -> np.ndarray:
+    """Return the graph's `signal` times `scale`, with zeros for the nodes whose labels `shown` hides."""
+
+    def scaled(own: np.ndarray, labels: Labels, left: Labels) -> np.ndarray:
+        return own * (np.float32(scale) * (labels.is_known == left.is_known))[:, None]
+
+    return by_rows(scaled, signal, whole_labels(graph), whole_labels(shown))
 
 
 def _diffused(graph: Graph, signal: np.ndarray) -> list[np.ndarray]:

@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 
 from vicinal import runtime
 from vicinal.features.encoder import Encoder
-from vicinal.features.neighborhoods import blind_to_own, shares
+from vicinal.features.neighborhoods import as_shown, blind_to_own, shares
 from vicinal.features.operators import row_normalized
 from vicinal.features.reduction import Reduction, reduced
 from vicinal.graph import Graph
@@ -77,7 +77,7 @@ class Paths:
         """Return (rows, columns): the labels' shares along each path, and how much of it meets a label."""
 
         def columns(seen: Graph, scale: float, rows: np.ndarray | slice) -> np.ndarray:
-            shown = signal * (np.float32(scale) * seen.labelling.is_known[:, None])
+            shown = as_shown(signal, graph, seen, scale)
             reached = [walked[: graph.n_rows][rows] for walked in map(_along(graph, shown), self.labels)]
             parts = [part for sums in reached for part in (shares(sums, _SMOOTHING), sums[:, -1:])]
             return np.hstack([shown[: graph.n_rows][rows, :0], *parts])

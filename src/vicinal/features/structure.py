@@ -121,7 +121,9 @@ def _clustering_in_part(network: Network, part: int) -> np.ndarray:
         degrees = counts(tile.adjacency).astype(np.int64)
         sizes = np.minimum(degrees * (degrees - 1), PAIRS)
         pairs = np.empty((2, sizes.sum()), np.int32)
-        sampled_pairs(nodes[batch], tile.adjacency.indptr, neighbors[tile.adjacency.indices], pairs)
+        links = tile.adjacency
+        links = csr_array((links.data, neighbors[links.indices], links.indptr), (len(sizes), network.n_nodes))
+        sampled_pairs(nodes[batch], links.indptr, links.sorted_indices().indices, pairs)
         owners = np.repeat(np.arange(len(sizes)), sizes)
         found.append(
             np.bincount(owners, network.adjacency.are_linked(*pairs), len(sizes)) / np.maximum(sizes, 1)

@@ -63,7 +63,9 @@ def store_graph(
         raise InputError(f"{heads.tables.tables[0].name} has no rows. It needs one for each edge.")
     if labels := heads.tables.labels:
         reader.check_found(labels.name, found, rows[-1], numbering.starts[-1])
-        Parted(division, partial(_joined_labels, division, labelled, staging, rows)).saved(folder / "cells")
+        cells = Parted(division, partial(_joined_labels, division, labelled, staging, rows)).saved()
+        has_lists = any(for_parts(lambda own: own.dtype.is_nested(), cells))
+        (by_rows(_as_lists, cells) if has_lists else cells).saved(folder / "cells")
     schema = schema if types else replace(schema, edge_type=None)
     tiling = Tiling(division, records, folder / "tiles", bool(schema.directed), types, heads.budget.records)
     with runtime.tracking("Building the parts"):
@@ -211,6 +213,12 @@ def _conformed(frame: pl.DataFrame, head: pl.DataFrame, rows: int) -> pl.DataFra
     return pl.DataFrame(
         [frame[column.name] if column.name in frame else column.clear(rows) for column in head]
     )
+
+
+def _as_lists(cells: pl.Series) -> pl.Series:
+    if cells.dtype.is_nested():
+        return cells
+    return pl.select(pl.when(cells.is_not_null()).then(pl.concat_list(cells))).to_series().alias(cells.name)
 
 
 def _joined_labels(division: Division, found: Path, cells: Path, starts: list[int], part: int) -> pl.Series:

@@ -100,14 +100,11 @@ def _rows_of(network: Network, nodes: np.ndarray, part: int) -> list[pl.DataFram
 
 
 def _stacked(frames: tuple[pl.DataFrame, ...]) -> pl.DataFrame:
-    """A column that is empty in one part has no say in its type. If any part has lists, all do."""
+    """A column that is empty in one part has no say in its type."""
     columns = []
     for pieces in zip(*frames, strict=True):
         filled = [piece for piece in pieces if piece.count()] or pieces[:1]
-        lists = [piece for piece in filled if piece.dtype == pl.List]
-        dtype = pl.concat(
-            [piece.clear().to_frame() for piece in lists or filled], how="vertical_relaxed"
-        ).dtypes[0]
+        dtype = pl.concat([piece.clear().to_frame() for piece in filled], how="vertical_relaxed").dtypes[0]
         typed = (
             piece.cast(dtype) if piece.count() else pl.Series(piece.name, [], dtype).clear(len(piece))
             for piece in pieces

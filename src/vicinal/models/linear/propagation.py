@@ -6,15 +6,11 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array
 
-from vicinal import runtime
-from vicinal.features.operators import with_values
 from vicinal.graph import Graph
 from vicinal.graph.labels import Labels
 from vicinal.graph.parts import links_of, view, whole_adjacency, whole_degrees, whole_labels, worked_out
 from vicinal.graph.store import NetworkWide
-from vicinal.kernels.buffers import aligned_zeros
 from vicinal.kernels.products import product
 from vicinal.kernels.voting import heard, solved
 from vicinal.models.settings import check_choice, check_number, settings

@@ -43,6 +43,7 @@ def is_noise(features: Features, graph: Graph, objective: Objective) -> bool:
     """
     if (
         graph.database
+        or graph.window
         or not graph.n_edges
         or len(graph.known) < _ENOUGH_TO_REFUTE
         or not _is_narrow(features)

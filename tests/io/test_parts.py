@@ -1,0 +1,145 @@
+"""The oracle for a graph that is read in parts is the same files read into memory."""
+
+import gzip
+from contextlib import contextmanager
+
+import numpy as np
+import polars as pl
+import pytest
+from parts import in_parts, tables
+from scipy.sparse import csr_array
+
+from vicinal.errors import InputError
+from vicinal.graph import Graph
+from vicinal.io.parts.loading import Placement, opened_graph
+
+
+@contextmanager
+def window(nodes, edges=None, sizes=(), **options):
+    with (
+        in_parts(**dict(sizes)),
+        opened_graph(nodes, edges, options, Placement(True, None, False, ()), None) as graph,
+    ):
+        yield graph
+
+
+def assert_read_alike(nodes, edges=None, sizes=(), **options):
+    whole = Graph.from_tables(nodes, edges, **options)
+    with window(nodes, edges, sizes, **options) as sample:
+        network = sample.window.network
+        parts = [network.part(number) for number in range(len(network.division))]
+        tile, neighbors = network.links(np.arange(network.n_nodes))
+    assert len(parts) > 1
+    ids = pl.concat([part.ids.cast(pl.String) for part in parts]).to_list()
+    place = {id: row for row, id in enumerate(whole.ids.cast(pl.String))}
+    order = np.array([place[id] for id in ids])
+    assert sorted(order) == list(range(whole.n_nodes))
+    assert (sample.classes.to_list(), sample.labelling.task) == (
+        whole.classes.to_list(),
+        whole.labelling.task,
+    )
+    np.testing.assert_array_equal(np.concatenate([part.labels for part in parts]), whole.labels[order])
+    assert (network.n_edges, network.n_known) == (whole.n_edges, len(whole.known))
+    for part in parts if whole.attributes.width else ():
+        own = whole.attributes[order[part.window.nodes]]
+        assert part.attributes.rows() == own.rows()
+    rows, columns = order[tile.adjacency.tocoo().row], order[neighbors[tile.adjacency.indices]]
+    entries = csr_array(
+        (1 + np.arange(whole.adjacency.nnz), *whole.adjacency.nonzero()[1:], whole.adjacency.indptr)
+    )
+    entries = entries[rows, columns] - 1
+    assert sorted(entries) == list(range(whole.adjacency.nnz))
+    np.testing.assert_array_equal(tile.adjacency.data, whole.adjacency.data[entries])
+    assert tile.edge_type_names == whole.edge_type_names
+    if whole.outgoing is not None:
+        np.testing.assert_array_equal(tile.outgoing, whole.outgoing[entries])
+    if whole.edge_types is not None:
+        assert (tile.edge_types != whole.edge_types[entries]).nnz == 0
+    return sample
+
+
+@pytest.mark.parametrize("task", ["class", "number", "tags"])
+@pytest.mark.parametrize("directed", [False, True])
+def test_frames(task, directed):
+    assert_read_alike(*tables(task=task)[:2], label="label", directed=directed)
+
+
+@pytest.mark.parametrize("suffix", ["parquet", "csv", "tsv.gz"])
+def test_files_with_text_ids_and_nodes_that_only_edges_name(tmp_path, suffix):
+    nodes, edges, _ = tables()
+    nodes = nodes.head(-30).with_columns(
+        id="n" + pl.col("id").cast(pl.String), about='"quoted",\n' + pl.col("about")
+    )
+    edges = edges.with_columns(("n" + pl.col("source", "target").cast(pl.String)).name.keep()).sort("type")
+    paths = [tmp_path / f"{name}.{suffix}" for name in ("nodes", "edges")]
+    for frame, path in zip((nodes, edges), paths, strict=True):
+        text = frame.write_csv(separator="," if suffix == "csv" else "\t").encode()
+        frame.write_parquet(path) if suffix == "parquet" else path.write_bytes(
+            text if suffix == "csv" else gzip.compress(text)
+        )
+    assert "Added 30 nodes" in " ".join(assert_read_alike(*paths, label="label").notes)
+
+
+@pytest.mark.parametrize("suffix", ["parquet", "csv"])
+def test_folders(tmp_path, suffix):
+    for name, frame in zip(("nodes", "edges"), tables()[:2], strict=True):
+        (tmp_path / name).mkdir()
+        for number, piece in enumerate(frame.iter_slices(400)):
+            getattr(piece, f"write_{suffix}")(tmp_path / name / f"part-{number}.{suffix}")
+    assert_read_alike(tmp_path / "nodes", tmp_path / "edges", label="label")
+
+
+def test_a_bare_edge_list_with_a_file_of_labels(tmp_path):
+    nodes, edges, _ = tables()
+    (tmp_path / "graph.txt").write_text(
+        "# links\n" + edges[:, :2].write_csv(separator=" ", include_header=False)
+    )
+    nodes.select("id", "label").drop_nulls().reverse().write_csv(tmp_path / "labels.csv")
+    assert_read_alike(tmp_path / "graph.txt", labels=tmp_path / "labels.csv")
+
+
+def test_a_file_of_labels_with_several_rows_for_an_id():
+    nodes, edges, _ = tables()
+    labels = pl.concat(
+        [nodes.select("id", "label").drop_nulls(), pl.DataFrame({"id": nodes["id"][:90], "label": "x"})]
+    )
+    assert_read_alike(nodes, edges, labels=labels)
+
+
+def test_edges_that_number_the_rows():
+    nodes, edges, _ = tables()
+    edges = edges.with_columns(pl.col("source", "target") - nodes["id"].min() + 1)
+    assert_read_alike(nodes.drop("id"), edges, label="label", first_id=1)
+
+
+def test_the_sample_has_every_class_even_one_in_the_last_rows():
+    nodes, edges, _ = tables()
+    nodes = nodes.with_columns(nodes["label"].scatter([598, 599], "rare"))
+    sample = assert_read_alike(nodes, edges, {"labelled": 40}, label="label")
+    assert len(sample.known) < 70
+    assert sample.class_counts[sample.classes.to_list().index("rare")] == 2
+
+
+def test_a_hub_is_in_no_one_tile():
+    with window(*tables()[:2], label="label") as sample:
+        network = sample.window.network
+        own = [tile.adjacency[[0]].nnz for _, tile in network.adjacency.tiles_of(0)]
+        assert sum(own) == network.degrees[np.array([0])][0] > 2 * max(own)
+        assert 25 < network.links(np.array([0]), most=50)[0].adjacency.nnz <= 50
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda nodes, edges: (pl.concat([nodes, nodes.head(1)]), edges), "is on several rows"),
+        (lambda nodes, edges: (nodes.with_columns(pl.col("id") + 10_000), edges), "share almost no id"),
+        (lambda nodes, edges: (nodes, edges.with_columns(edges["source"].scatter(2000, None))), "row 2001"),
+        (
+            lambda nodes, edges: (nodes.with_columns(nodes["label"].scatter(590, "unknown")), edges),
+            "no label",
+        ),
+    ],
+)
+def test_a_fault_in_a_later_batch_is_named(spoil, message):
+    with pytest.raises(InputError, match=message), window(*spoil(*tables()[:2]), label="label"):
+        pass

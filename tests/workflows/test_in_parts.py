@@ -1,0 +1,125 @@
+"""The oracle for a run in parts is the same run in memory."""
+
+import numpy as np
+import polars as pl
+import polars.selectors as cs
+import pytest
+from parts import accuracy, in_parts, tables, unlabelled
+from polars.testing import assert_frame_equal
+
+import vicinal
+from vicinal.errors import InputError
+from vicinal.io.formats.opening import read_table
+
+NODES, EDGES, TRUTH = tables()
+OPTIONS = {"label": "label", "estimate": False}
+
+
+@pytest.mark.parametrize(
+    ("model", "task"),
+    [
+        *((model, "class") for model in ("lp", "cs", "sgc", "wide", "trees")),
+        ("wide", "number"),
+        ("cs", "tags"),
+    ],
+)
+def test_a_model_gives_the_same_answers_in_parts(model, task):
+    nodes, edges, _ = tables(task=task)
+    fitted = vicinal.predict(nodes, edges, model=model, directed=True, **OPTIONS)
+    whole = vicinal.apply(fitted, nodes, edges)
+    with in_parts():
+        parted = vicinal.apply(fitted, nodes, edges)
+    assert parted.summary["parts"]["count"] == 3
+    assert_frame_equal(parted.predictions, whole.predictions, abs_tol=2e-3 if model == "lp" else 1e-4)
+    for key in ("nodes", "edges", "known", "predicted", "per_class", "drift"):
+        assert parted.summary[key] == whole.summary[key]
+
+
+@pytest.mark.parametrize("feedback", ["label", "probability"])
+def test_dci_gives_the_same_answers_where_the_order_cannot_matter(feedback):
+    settings = {"feedback": feedback, "max_rounds": 3, "max_epochs": 5, "balance": "none"}
+    fitted = vicinal.predict(NODES, EDGES, model="dci", settings=settings, directed=True, **OPTIONS)
+    pairs = EDGES.head(300).with_columns(source=NODES["id"][:300], target=NODES["id"][300:].shuffle(0))
+    whole = vicinal.apply(fitted, NODES, pairs, allow_drift=True)
+    with in_parts(entries=200):
+        parted = vicinal.apply(fitted, NODES, pairs, allow_drift=True)
+    assert_frame_equal(parted.predictions, whole.predictions, abs_tol=1e-5)
+
+
+@pytest.fixture(scope="module")
+def auto():
+    with in_parts(rows=300), pytest.MonkeyPatch.context() as patch:
+        patch.setattr("vicinal.models.ensemble.blend._LARGE", 0)
+        patch.setattr("vicinal.models.ensemble.blend._AMPLE_LABELS", 25)
+        return vicinal.predict(NODES, EDGES, label="label", effort="quick")
+
+
+def test_auto_learns_in_parts_and_its_model_serves_in_memory(auto, tmp_path):
+    assert {"dci-wide", "trees", "sgc", "wide", "cs", "lp"} <= {
+        each["name"] for each in auto.summary["members"]
+    }
+    assert (
+        accuracy(auto, TRUTH) > accuracy(vicinal.predict(NODES, EDGES, model="sgc", **OPTIONS), TRUTH) - 0.02
+    )
+    vicinal.save(auto, tmp_path / "model.vicinal")
+    again = vicinal.apply(tmp_path / "model.vicinal", NODES, EDGES)
+    assert (again.predictions["label"] == auto.predictions["label"]).mean() > 0.97
+    assert not again.summary["drift"]
+
+
+@pytest.mark.parametrize("suffix", ["csv", "jsonl", "parquet"])
+def test_the_parts_are_written_as_one_table(auto, tmp_path, monkeypatch, suffix):
+    monkeypatch.setattr("vicinal.io.writing._BATCH_CELLS", 1000)
+    vicinal.io.writing.write_table(auto.rows, tmp_path / f"out.{suffix}")
+    assert_frame_equal(read_table(tmp_path / f"out.{suffix}"), auto.predictions, check_dtypes=False)
+
+
+@pytest.mark.parametrize("model", ["lp", "cs", "wide", "trees", "dci"])
+def test_no_label_reaches_its_own_estimate(model, monkeypatch):
+    """Labels that are noise cannot be predicted, whether they are in the sample or not."""
+    monkeypatch.setattr("vicinal.models.ensemble.blend._LARGE", 0)
+    monkeypatch.setattr("vicinal.models.ensemble.blend._AMPLE_LABELS", 70)
+    noise = NODES[:, :2].with_columns(
+        label=pl.Series(np.random.default_rng(0).choice(["a", "b", None], 600, p=[0.45, 0.45, 0.1]).tolist())
+    )
+    settings = {"max_rounds": 2, "max_epochs": 10} if model == "dci" else {}
+    with in_parts(rows=300, labelled=350):
+        summary = vicinal.predict(noise, EDGES[:, :2], label="label", model=model, settings=settings).summary
+    assert summary["parts"]["trained_on"] < summary["known"]
+    assert summary["estimate"]["roc_auc"]["low"] < 0.5
+
+
+def test_the_queue_is_the_whole_networks():
+    fitted = vicinal.predict(NODES, EDGES, model="sgc", **OPTIONS)
+    options = {"top": 40, "positive": TRUTH["label"][0], "cost": (1, 3)}
+    whole = vicinal.apply(fitted, NODES, EDGES, **options)
+    with in_parts():
+        parted = vicinal.apply(fitted, NODES, EDGES, **options)
+    assert_frame_equal(parted.predictions, whole.predictions, abs_tol=1e-4)
+    assert parted.table.height == NODES.height
+    assert parted.summary["cost"] == pytest.approx(whole.summary["cost"], rel=1e-3)
+    ours, theirs = parted.summary["queue"], whole.summary["queue"]
+    assert (ours["out_of"], ours["precision"]) == (
+        theirs["out_of"],
+        pytest.approx(theirs["precision"], abs=1e-3),
+    )
+    assert ours["recall"]["value"] == pytest.approx(theirs["recall"]["value"], abs=0.05)
+
+
+def test_a_graph_with_no_attributes():
+    with in_parts(rows=300):
+        result = vicinal.predict(
+            EDGES[:, :2], labels=NODES.select("id", "label").drop_nulls(), model="trees", estimate=False
+        )
+    assert accuracy(result, TRUTH) > 0.6
+    np.testing.assert_allclose(unlabelled(result).select(cs.starts_with("p_")).sum_horizontal(), 1, rtol=1e-6)
+
+
+def test_what_needs_the_whole_graph_is_refused_under_a_cap_and_else_tried():
+    with in_parts():
+        with pytest.raises(InputError, match="The model 'gcn' needs the whole graph in memory"):
+            vicinal.predict(NODES, EDGES, model="gcn", memory="1GiB", **OPTIONS)
+        assert (
+            vicinal.predict(NODES, EDGES, model="gcn", settings={"max_epochs": 2}, **OPTIONS).summary["parts"]
+            is None
+        )
