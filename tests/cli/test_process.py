@@ -39,7 +39,9 @@ with running("", jobs=1):
 @pytest.mark.parametrize(
     "work",
     [
-        "with atomic_path('out.csv') as path, interrupt.writing: path.touch(); ready(); time.sleep(600)",
+        # In short sleeps: a signal that comes just before one begins is only seen when it ends.
+        "with atomic_path('out.csv') as path, interrupt.writing: "
+        "path.touch(); ready(); [time.sleep(0.1) for _ in range(6000)]",
         "threading.Timer(0.2, ready).start(); hashlib.pbkdf2_hmac('sha512', b'', b'', 2**31 - 1)",
     ],
     ids=["while writing", "within one long compiled call"],

@@ -7,7 +7,7 @@ import secrets
 import shutil
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import IO, Any
@@ -44,6 +44,8 @@ def check_output(path: PathLike | Address, inputs: Iterable[Any] = (), table: bo
     if table:
         _writer_for(path)
     with reporting_failure(path):
+        with suppress(FileNotFoundError):
+            path.stat()  # it refuses a name that is too long, which `exists` ignores from Python 3.14
         if any(_holds_input(path, source) for source in inputs):
             raise InputError(f"{path} is also an input, and would be overwritten. Choose another name.")
         if path.exists() and not os.access(path, os.W_OK):

@@ -24,7 +24,7 @@ class SQLite(Connection):
         mode = "mode=rwc" if writing else _reading_mode(path)
         self.name = str(address.database)
         self.driver = sqlite3.connect(
-            f"{path.as_uri()}?{mode}", _PATIENCE_SECONDS, isolation_level=None, uri=True
+            f"{path.as_uri()}?{mode}", timeout=_PATIENCE_SECONDS, isolation_level=None, uri=True
         )
         self.rows(f"PRAGMA query_only = {not writing}")
 
