@@ -116,7 +116,7 @@ def test_balance_is_estimated_under_its_own_rule(skewed):
 def test_it_says_when_nothing_beats_guessing():
     result = predict(planted(600, agreement=0, signal=0)[0])
     assert result.summary["beats_guessing"] is False
-    assert warned(result, "Nothing beats guessing")
+    assert warned(result, "may be guessing")
 
 
 def test_it_says_when_the_labelled_nodes_are_unlike_the_rest():

@@ -66,7 +66,7 @@ def doubts(summary: Summary) -> Iterator[str]:
         yield from _unlike(summary["shift"], summary["estimate"] is not None)
     if summary["beats_guessing"] is False:
         yield (
-            "Nothing beats guessing: on held-out labels the model is not clearly better than chance. "
+            "The model may be guessing: on held-out labels it is not clearly better than chance. "
             "Do not rely on these predictions; more labels or other attributes may help."
         )
 
