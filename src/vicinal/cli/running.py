@@ -17,7 +17,13 @@ def running(activity: str, jobs: int | None = None, quiet: bool = False) -> Iter
 
     if jobs is not None:
         limit_threads(jobs)
-    with terminal.progress_bars(activity, quiet) as bars, runtime.using(jobs=jobs, progress=bars):
+    from vicinal.runtime.scratch import resumable  # only now, since it imports NumPy
+
+    with (
+        terminal.progress_bars(activity, quiet) as bars,
+        runtime.using(jobs=jobs, progress=bars),
+        resumable(),
+    ):
         yield
 
 

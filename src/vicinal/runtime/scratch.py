@@ -6,17 +6,17 @@ import os
 import pickle
 import secrets
 import shutil
+import sqlite3
 import tempfile
 import threading
 import weakref
 from collections import defaultdict
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
-
-import psutil
 
 from vicinal import runtime
 from vicinal.errors import InputError
@@ -28,8 +28,10 @@ PASSING = "passing-"
 _ALIGNMENT = 64
 _PROBES = 32
 _FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-_open: set[Path] = set()
-_handed_over: set[Path] = set()
+_LOCK, _INTACT = "lock", "intact"
+_locks: dict[Path, sqlite3.Connection | None] = {}
+_spared: dict[Path, Path] = {}
+_ending: ContextVar[ExitStack | None] = ContextVar("ending", default=None)
 _computing: dict[Path, threading.Lock] = defaultdict(threading.Lock)
 
 
@@ -53,9 +55,9 @@ class Scratch:
 
     def check_shared(self) -> None:
         """Refuse a folder that a cluster's workers do not see."""
-        if not all(runtime.run_on_parts(lambda _: (self.folder / "owner").exists(), _PROBES)):
+        if not all(runtime.run_on_parts(lambda _: os.access(self.folder, os.R_OK | os.W_OK), _PROBES)):
             raise InputError(
-                f"Not every worker of the cluster can read {self.folder.parent}. Name a folder on storage "
+                f"Not every worker of the cluster can use {self.folder.parent}. Name a folder on storage "
                 "that they all share with --scratch, and run them as the same user."
             )
 
@@ -69,11 +71,9 @@ class Scratch:
         return folder
 
     def hand_over(self, folder: Path, owner: object) -> None:
-        """Remove all but `folder` now, and the rest with `owner`."""
-        for other in {*self.folder.glob("*/")} - {folder}:
-            shutil.rmtree(other, ignore_errors=True)
-        _handed_over.add(self.folder)
-        weakref.finalize(owner, _remove, self.folder)
+        """Let `folder` outlast the run, and remove it with `owner`."""
+        _spared[self.folder] = folder
+        weakref.finalize(owner, _tidy, self.folder)
 
 
 def put(value: Any, path: Path) -> None:
@@ -110,44 +110,90 @@ def scratch_for(run: Any, root: str | os.PathLike[str] | None, resume: bool) -> 
     A killed run leaves its folder. The next like it takes that over if it is to `resume`, or else removes it.
     """
     root = Path(root).expanduser().resolve() if root else _usual_root()
-    prefix = f"vicinal-{digest(run)[:16]}-"
-    abandoned = sorted(filter(_is_abandoned, root.glob(f"{prefix}*")), key=lambda one: one.stat().st_mtime)
-    try:
-        folder = abandoned.pop() if resume and abandoned else Path(tempfile.mkdtemp(prefix=prefix, dir=root))
-    except OSError as error:
-        raise InputError(
-            f"{root} cannot hold scratch files: {error.strerror}. Name another folder with --scratch."
-        ) from error
-    _open.add(folder)
-    try:
-        put(_process(), folder / "owner")
-        for stale in [*abandoned, *folder.glob(f"{PASSING}*")]:
-            shutil.rmtree(stale, ignore_errors=True)
-        yield Scratch(folder)
-    except Exception as error:
-        if not _is_full_disk(error):
-            raise
-        raise InputError(
-            f"There is no room left for scratch files in {root}. Make room, or name a larger folder with "
-            "--scratch."
-        ) from error
-    finally:
-        if folder not in _handed_over:
-            _remove(folder)
+    prefix = f"vicinal-{digest((run, str(root)))[:16]}-"  # its files name each other by their full paths
+    with resumable() as ending:
+        try:
+            folder = _taken_over(root, prefix, resume) or Path(tempfile.mkdtemp(prefix=prefix, dir=root))
+        except OSError as error:
+            raise InputError(
+                f"{root} cannot hold scratch files: {error.strerror}. Name another folder with --scratch."
+            ) from error
+        ending.push(lambda failure, *_: _tidy(folder, None if failure else _spared.get(folder)))
+        try:
+            _locks[folder] = _locks.get(folder) or _locked(folder)
+            (folder / _INTACT).touch()
+            yield Scratch(folder)
+        except Exception as error:
+            if not _is_full_disk(error):
+                raise
+            raise InputError(
+                f"There is no room left for scratch files in {root}. Make room, or name a larger folder with "
+                "--scratch."
+            ) from error
+
+
+@contextmanager
+def resumable() -> Iterator[ExitStack]:
+    """Keep the block's scratch folders until it ends, so that a kill while it writes loses no work."""
+    with ExitStack() as ending:
+        if _ending.get() is None:
+            ending.callback(_ending.reset, _ending.set(ending))
+        yield _ending.get() or ending
 
 
 def remove_all() -> None:
     """Remove this process's folders, just before it ends abruptly."""
-    for folder in list(_open):
-        _remove(folder)
+    for folder in list(_locks):
+        _tidy(folder)
 
 
-def _remove(folder: Path) -> None:
-    shutil.rmtree(folder, ignore_errors=True)
-    if folder.exists():  # a job that was being cancelled wrote one more file
+def _tidy(folder: Path, spared: Path | None = None) -> None:
+    """In this order, a kill leaves nothing that would be resumed, and a lock for the next run to find."""
+    with suppress(OSError):
+        (folder / _INTACT).unlink()
+    _remove({*folder.glob("*/")} - {spared})
+    if spared is None:
+        if lock := _locks.get(folder):
+            lock.close()
+        _remove([folder, folder])  # a job that was being cancelled may have written one more file
+        _locks.pop(folder, None)
+        _spared.pop(folder, None)
+
+
+def _remove(folders: Iterable[Any]) -> None:
+    for folder in folders:
         shutil.rmtree(folder, ignore_errors=True)
-    _open.discard(folder)
-    _handed_over.discard(folder)
+
+
+def _taken_over(root: Path, prefix: str, resume: bool) -> Path | None:
+    """Remove what killed runs have left; but if it is to `resume`, return one folder."""
+    taken = None
+    for folder in sorted(filter(_is_private, root.glob(f"{prefix}*"))):
+        if (folder / _LOCK).exists() and (lock := _locked(folder)):
+            _locks[folder] = lock
+            if resume and not taken and (folder / _INTACT).exists():
+                _remove(folder.glob(f"{PASSING}*"))
+                taken = folder
+            else:
+                _tidy(folder)
+    return taken
+
+
+def _locked(folder: Path) -> sqlite3.Connection | None:
+    """Return None if a live run has the folder. Unlike a process id, a lock shows that on any machine.
+
+    SQLite has the standard library's only portable file lock.
+    """
+    try:
+        lock = sqlite3.connect(folder / _LOCK, timeout=0, check_same_thread=False)
+    except sqlite3.Error:
+        return None
+    try:
+        lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
+    except sqlite3.Error:
+        lock.close()
+        return None
+    return lock
 
 
 def _usual_root() -> Path:
@@ -156,24 +202,13 @@ def _usual_root() -> Path:
     return Path("/var/tmp" if is_free else tempfile.gettempdir())
 
 
-def _process(number: int | None = None) -> tuple[int, float]:
-    process = psutil.Process(number)
-    return process.pid, process.create_time()
-
-
-def _is_abandoned(folder: Path) -> bool:
+def _is_private(folder: Path) -> bool:
     """Its files are pickles, so a folder that anyone else could have written is never read."""
     try:
         status = folder.lstat()
-        if hasattr(os, "getuid") and (status.st_uid != os.getuid() or status.st_mode & 0o077):
-            return False
-        owner = get(folder / "owner")
     except OSError:
         return False
-    try:
-        return _process(owner[0]) != owner or psutil.Process(owner[0]).status() == psutil.STATUS_ZOMBIE
-    except psutil.Error:
-        return True
+    return not hasattr(os, "getuid") or (status.st_uid == os.getuid() and not status.st_mode & 0o077)
 
 
 def _is_full_disk(error: Exception) -> bool:

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 from vicinal.errors import InputError
 from vicinal.io.databases.adding import destination
 from vicinal.io.writing import check_output, write_table
+from vicinal.runtime.scratch import resumable
 from vicinal.workflows.results.result import Result
 
 _Answer = TypeVar("_Answer")
@@ -24,8 +25,9 @@ def takes_output(workflow: Callable[..., _Answer]) -> Callable[..., _Answer]:
             return workflow(*inputs, **options)
         place = destination(output, output_table)
         check_output(place, [*inputs, *map(options.get, _INPUTS)], table=True)
-        answer = workflow(*inputs, **options)
-        write_table(answer.rows if isinstance(answer, Result) else answer, place)  # type: ignore[arg-type]
+        with resumable():
+            answer = workflow(*inputs, **options)
+            write_table(answer.rows if isinstance(answer, Result) else answer, place)  # type: ignore[arg-type]
         return answer
 
     return writing

@@ -1,5 +1,7 @@
 """Giving nodes their numbers, and sorting the edges by part. DuckDB does it on disk."""
 
+import errno
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -146,8 +148,13 @@ def numbering_in(folder: Path) -> Iterator[Numbering]:
         try:
             yield Numbering(folder, connection)
         except duckdb.OutOfMemoryException as error:
+            if "max_temp_directory_size" in str(error):  # which is the room on the disk
+                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC)) from error
             raise InputError("Sorting the edges ran out of memory. Allow more, with --memory.") from error
-        except duckdb.InterruptException:
+        except (duckdb.InterruptException, RuntimeError) as error:
+            if "interrupted" not in str(error).lower():
+                raise
+            connection.interrupt()  # its other threads would go on
             raise KeyboardInterrupt from None
 
 

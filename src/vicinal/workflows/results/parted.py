@@ -27,29 +27,42 @@ from vicinal.workflows.results.summary import cost_entry, summarize
 from vicinal.workflows.results.table import answered
 
 
+@dataclass(frozen=True, eq=False)
+class _Files:
+    """Each part's table. They are removed with this object."""
+
+    paths: list[Path]
+
+    def scan(self) -> pl.LazyFrame:
+        """The query holds a method of this object, and so does every query that is built on it."""
+        return pl.scan_parquet(self.paths, glob=False, hive_partitioning=False).map_batches(
+            self._pass_on, predicate_pushdown=True, projection_pushdown=True, slice_pushdown=True,
+            validate_output_schema=False, streamable=True,
+        )  # fmt: skip
+
+    def _pass_on(self, batch: pl.DataFrame) -> pl.DataFrame:
+        return batch
+
+
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class PartedResult(Result):
     """`graph`, `proba` and `predicted` are a sample's. The tables are read from `files` on first use."""
 
     predictions: pl.DataFrame = field(init=False)
     table: pl.DataFrame = field(init=False)
-    files: list[Path]
+    files: _Files
     queued: pl.DataFrame | None
 
     @property
     def rows(self) -> pl.DataFrame | pl.LazyFrame:
-        return (
-            pl.scan_parquet(self.files, glob=False, hive_partitioning=False)
-            if self.queued is None
-            else self.queued
-        )
+        return self.files.scan() if self.queued is None else self.queued
 
     def __getattr__(self, name: str) -> pl.DataFrame:
         if name == "predictions":
             return self.table if self.queued is None else self.queued
         if name != "table":
             raise AttributeError(name)
-        return vars(self).setdefault(name, pl.read_parquet(self.files, glob=False, hive_partitioning=False))
+        return vars(self).setdefault(name, self.files.scan().collect())
 
 
 class _Answers(NamedTuple):
@@ -107,7 +120,7 @@ def parted_result(
 
     summary = summarize(predictor, sample, proba, predicted, trial, notes, held_out, queue, drift, recount)
     result = PartedResult(
-        files=files,
+        files=_Files(files),
         queued=queued,
         queue=queue,
         summary=summary | {"seconds": round(time.perf_counter() - started, 3)},
@@ -117,7 +130,7 @@ def parted_result(
         predictor=predictor,
         trial=trial,
     )
-    scratch.hand_over(folder, result)
+    scratch.hand_over(folder, result.files)
     return result
 
 
