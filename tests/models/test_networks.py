@@ -139,3 +139,12 @@ def test_gcn_reads_labels_when_there_are_no_attributes():
 def test_a_missing_gpu_is_named(graph):
     with pytest.raises(InputError, match="no GPU"):
         GCN(device="cuda").fit(graph)
+
+
+def test_a_deepening_network_predicts_at_the_depth_that_it_reached(graph):
+    model = ResidualSAGE(tied=True, layers=9, deepen_every=5, max_epochs=12).fit(
+        graph, validation=graph.known[:0]
+    )
+    fixed = ResidualSAGE(tied=True, layers=4 + 12 // 5, max_epochs=1).fit(graph, validation=graph.known[:0])
+    fixed.weights_ = model.weights_
+    np.testing.assert_array_equal(model.predict_proba(graph), fixed.predict_proba(graph))

@@ -90,7 +90,9 @@ _FEW_TO_A_CLASS = 8
 _FOR_FEW_POSITIVES = ("walk", "connectivity", "sgc")
 _QUICKER: dict[str, dict[str, dict[str, Any]]] = {
     "quick": {"trees": {"learning_rate": 0.2}, "extra-trees": {"trees": 32}, "dci-wide": {"max_rounds": 1}},
-    "standard": {_DEEP: {"hidden": 16}},
+    "standard": {
+        _DEEP: {"hidden": 16, "layers": 16, "deepen_every": 25, "show_labels": 0.55, "max_epochs": 400}
+    },
     "thorough": {},
 }
 

@@ -98,6 +98,7 @@ class Network(Search):
     reads_links = True
     reads_degree = False  # even beside attributes
     adds_degree_ = False
+    epochs_ = 0  # of training, behind its weights
     _validate_every = 4
 
     def reads_labels(self) -> bool:
@@ -145,7 +146,9 @@ class Network(Search):
         flow, rows = (session.flow, validation) if self.reads_links else self._flow(graph, validation)
         epochs = self.max_epochs if len(validation) else min(self.max_epochs, _EPOCHS_WITHOUT_VALIDATION)
         for _ in checkpoints(session.learn, epochs, self._validate_every):
-            yield Candidate(session.predict(flow, rows), lambda: {"weights_": session.snapshot()})
+            yield Candidate(
+                session.predict(flow, rows), lambda: {"weights_": session.snapshot(), "epochs_": self.epochs_}
+            )
 
     def _predict_nodes(self, graph: Graph, nodes: np.ndarray | slice) -> np.ndarray:
         flow, rows = self._flow(graph, nodes)
@@ -191,7 +194,7 @@ class Session:
     """A network in training. Its weights are views of one array, so that one step updates them all."""
 
     def __init__(self, model: Network, graph: Graph, rng: np.random.Generator) -> None:
-        self.model, self.rng, self.epochs = model, rng, 0
+        self.model, self.rng, model.epochs_ = model, rng, 0
         flow, known = model._flow(graph, graph.known)
         self.flow, self.known = flow, flow.steps.send(known)
         self.targets = flow.steps.send(model.objective_.known_targets(graph.labelling))
@@ -216,9 +219,10 @@ class Session:
     def learn(self) -> None:
         """Run one epoch."""
         self.compute_gradients()
-        model, self.epochs = self.model, self.epochs + 1
-        blend = 1 / min(model.averaging, 1 + (self.epochs - 1) / 4)  # early weights are soon forgotten
-        self.flow.steps.adam(self.state, self.epochs, model.learning_rate, self.decay, blend)
+        model = self.model
+        model.epochs_ += 1
+        blend = 1 / min(model.averaging, 1 + (model.epochs_ - 1) / 4)  # early weights are soon forgotten
+        self.flow.steps.adam(self.state, model.epochs_, model.learning_rate, self.decay, blend)
 
     def compute_gradients(self) -> None:
         model, steps, blocks = self.model, self.flow.steps, dict(self.flow.blocks)

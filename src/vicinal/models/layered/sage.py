@@ -7,7 +7,9 @@ from vicinal.graph import Graph
 from vicinal.graph.store import Stored
 from vicinal.models.layered.compiled import Array
 from vicinal.models.layered.network import Backward, Flow, Network, Shapes, Weights
-from vicinal.models.settings import check_choice, settings
+from vicinal.models.settings import check_choice, check_number, settings
+
+_FIRST_DEPTH = 4
 
 
 @settings
@@ -15,12 +17,19 @@ class ResidualSAGE(Network):
     """Each block adds ReLU(N W + M N V + b) to the state, where N is the state with its rows normalised.
 
     M averages over neighbours. Each direction and type of edge has an M and a V of its own.
-    With `tied`, all blocks share one set of weights. See `Network` for the other settings.
+
+    Args:
+        tied: all blocks share one set of weights.
+        deepen_every: start with four blocks, and add one after each so many epochs, up to `layers`. Shallow
+            epochs are cheaper, and tied weights learn faster in them. None starts with all.
+
+    See `Network` for the other settings.
     """
 
     hidden: int = 32
     layers: int = 4
     tied: bool = False
+    deepen_every: int | None = None
     dropout: float = 0.3
     show_labels: float | None = 0.5
     weight_decay: float | None = 5e-4
@@ -32,6 +41,11 @@ class ResidualSAGE(Network):
     def _check_settings(self) -> None:
         super()._check_settings()
         check_choice(self, "tied", (False, True))
+        check_number(self, "deepen_every", 1, whole=True, optional=True)
+
+    def _depth(self) -> int:
+        added = self.epochs_ // self.deepen_every if self.deepen_every else self.layers
+        return min(self.layers, _FIRST_DEPTH + added)
 
     def _shapes(self, graph: Graph) -> tuple[int, Shapes]:
         square, row = (self.hidden, self.hidden), (1, self.hidden)
@@ -56,7 +70,7 @@ class ResidualSAGE(Network):
         steps, tape, kinds = flow.steps, [], len(flow.operators) // 2
         means, transposes = flow.operators[:kinds], flow.operators[kinds:]
         state = first = flow.activate(flow.read(weights), weights["bias in"], self.layers)
-        for layer in range(self.layers):
+        for layer in range(self._depth()):
             block = 0 if self.tied else layer
             own, scales = steps.normalize(state)
             parts, change = [own, *(steps.product(mean, own) for mean in means)], None
