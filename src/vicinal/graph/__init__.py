@@ -112,6 +112,11 @@ class Graph:
         return self.n_nodes - self.context
 
     @property
+    def is_sample(self) -> bool:
+        """Whether it stands for a network or for cases that are kept in parts."""
+        return bool(self.window or (self.cases and self.cases.whole))
+
+    @property
     def moments(self) -> np.ndarray | None:
         """Under `--as-of`, each node's moment."""
         return self.cases.moments if self.cases else None

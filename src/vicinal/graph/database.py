@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -117,6 +117,7 @@ class Cases:
         asked: flags the cases that a file of labels lists, if it lists many with no label.
         horizon: that of `--horizon`, in microseconds.
         history: under `--at`, how many cases, the last, only bring their labels, and are not to be predicted.
+        whole: if these are a sample of cases that do not fit in memory, the `CaseParts` of them all.
     """
 
     table: str
@@ -130,6 +131,7 @@ class Cases:
     horizon: int | None = None
     history: int = 0
     asked: np.ndarray | None = None
+    whole: Any = None
 
 
 class Events(NamedTuple):

@@ -28,6 +28,8 @@ def to_predict(graph: Graph) -> np.ndarray:
 
 def beside_known(graph: Graph, count: int) -> int:
     """Return a `count` of unlabelled nodes as if a window had sampled them as it did the labelled."""
+    if graph.cases and (whole := graph.cases.whole) and whole.n_labels:
+        return round(len(graph.known) * (whole.n_nodes - whole.n_known) / whole.n_labels)
     if graph.window is None or not graph.labelled_share:
         return count
     return round(len(graph.known) * (1 / graph.labelled_share - 1))

@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections.abc import Callable
 from copy import copy
 from dataclasses import replace
 from functools import partial
@@ -89,7 +90,7 @@ def apply(
         reading.get("task") or (model.objective if isinstance(model, Predictor) else model.objective_).task
     )
     name, work = getattr(model, "name", type(model).__name__), (model, top, positive, cost, prevalence)
-    placement = placement_for(estimator, name, explain, memory, scratch, resume, work)
+    placement = placement_for(estimator, name, explain, memory, scratch, resume, work, at)
     options = given_options(reading) | {"find_leaks": False}
     read = partial(read_alike, saved, nodes, edges, reading | {"at": at})
     with (
@@ -112,7 +113,7 @@ def apply(
         if (stated := read_prevalence(prevalence)) is not None:
             predictor, proba, basis = _at_prevalence(predictor, graph, proba, stated)
         check_costed(predictor.objective, cost, getattr(predictor.objective, "prevalence", None))
-        finish = parted_result if graph.window else result_of
+        finish = parted_result if graph.is_sample else result_of
         result = finish(
             predictor, graph, proba, started, held_out=basis, top=top, drift=drift if profile else None
         )
@@ -217,6 +218,13 @@ def _in_its_terms(predictor: Predictor, graph: Graph) -> Graph:
         graph = replace(
             graph, window=replace(window, network=replace(window.network, columns=columns, labels=labels))
         )
+    if graph.cases and (whole := graph.cases.whole):
+        whole = replace(whole, spell=partial(_respelled, relabel, renames))
+        graph = replace(graph, cases=replace(graph.cases, whole=whole))
+    return _respelled(relabel, renames, graph)
+
+
+def _respelled(relabel: Callable[[Labels], Labels], renames: dict[str, str], graph: Graph) -> Graph:
     if renames:
         graph = replace(graph, attributes=graph.attributes.rename(renames))
     return graph.with_labels(relabel(graph.labelling))

@@ -17,12 +17,12 @@ def placement_for(
     scratch: PathLike | None,
     resume: bool,
     work: Any,
+    at: Any = None,
 ) -> Placement:
     obstacle = "--explain" if explain else None
     if not model.runs_in_parts():
         obstacle = (
             "An auto model that was trained on a small graph" if name == "auto" else f"The model {name!r}"
         )
-    return Placement(
-        memory is not None, scratch, resume, work, 1.0 if name == "auto" else _SINGLE_MODEL, obstacle
-    )
+    weight = 1.0 if name == "auto" else _SINGLE_MODEL
+    return Placement(memory is not None, scratch, resume, work, weight, obstacle, explain, at)

@@ -167,7 +167,7 @@ def predict(
             notes += unused_notes(column for column in encoder.columns if column.name not in graph.derived)
         if estimate and obstacle:
             notes.append(f"There are too few labels to estimate how good the predictions are: {obstacle}.")
-        result = (parted_result if graph.window else result_of)(
+        result = (parted_result if graph.is_sample else result_of)(
             predictor, graph, proba, started, trial, notes, held_out, top
         )
     return with_reasons(result, jobs) if explain else result

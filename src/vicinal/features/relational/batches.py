@@ -33,21 +33,27 @@ def in_turn(sources: Iterable[Iterable[Item]]) -> Iterator[Item]:
     return (item for item in chain.from_iterable(zip_longest(*sources)) if item is not None)
 
 
-def columns_of(
-    batches: Iterable[Batch], rows: int, counted: int, wanted: Collection[str] | None
-) -> tuple[list[pl.Series], dict[str, Derived]]:
-    """Compute the first batches: fewer as the `counted` rows grow, or those that hold a `wanted` name."""
+def chosen_of(batches: Iterable[Batch], counted: int, wanted: Collection[str] | None) -> list[Batch]:
+    """Return the first batches: fewer as the `counted` rows grow, or those that hold a `wanted` name."""
     budget = MOST_COLUMNS if wanted is not None else _MOST_CELLS // max(counted, 1)
     budget = min(max(budget, _FEWEST_COLUMNS), MOST_COLUMNS)
-    chosen, derived, seen = list[Batch](), dict[str, Derived](), set[str]()
+    chosen, seen = list[Batch](), set[str]()
     for batch in batches:
         names = [meaning.name for meaning in batch.meanings]
         if len(seen) >= budget:
             break
         if seen.isdisjoint(names) and (wanted is None or any(name in wanted for name in names)):
             chosen.append(batch)
-            derived |= zip(names, batch.meanings, strict=True)
         seen.update(names)
+    return chosen
+
+
+def columns_of(
+    batches: Iterable[Batch], rows: int, counted: int, wanted: Collection[str] | None
+) -> tuple[list[pl.Series], dict[str, Derived]]:
+    """Compute the batches that `chosen_of` takes."""
+    chosen = chosen_of(batches, counted, wanted)
+    derived = {meaning.name: meaning for batch in chosen for meaning in batch.meanings}
     require_memory(4 * rows * len(derived), "Summarising the tables", "Leave columns out with --ignore.")
     # Batches of one route share what they read, so they run together.
     queue = iter(sorted(chosen, key=lambda batch: batch.meanings[0].route))

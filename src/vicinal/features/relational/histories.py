@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from vicinal.features.relational.batches import Batch, down_name, in_turn, up_name
-from vicinal.features.relational.routes import Route, Routes
+from vicinal.features.relational.routes import WIDER_TIES, Route, Routes, Tied, Way
 from vicinal.features.relational.streams import (
     ALL_TIME,
     FEW_ROWS,
@@ -17,13 +17,12 @@ from vicinal.features.relational.streams import (
     MORE_ROWS,
     WINDOWS,
     Past,
-    Queries,
     window_lengths,
 )
 from vicinal.features.relational.values import Value, days_before, gathered
 from vicinal.graph.database import DAY, Link
 from vicinal.graph.derived import Derived
-from vicinal.kernels.histories import GREATEST, LATEST, LEAST, MEAN, SUM, pool_by_case
+from vicinal.kernels.histories import GREATEST, LATEST, LEAST, MEAN, SUM
 from vicinal.text import counted
 
 Asked = Sequence[tuple[int, int]]  # statistics, each with its window
@@ -50,6 +49,9 @@ class Histories:
     routes: Routes
 
     def batches(self) -> Iterator[Batch]:
+        return map(self.routes.by_case, self.unpooled())
+
+    def unpooled(self) -> Iterator[Batch]:
         """Yield the case's own history first; then that of its grandchildren, and of the rows it shares."""
         routes = self.routes
         downs = routes.database.links_to(routes.cases.table)
@@ -159,34 +161,28 @@ class Histories:
 
     def _shared(self, link: Link, through: Link | None) -> Iterator[Batch]:
         """Yield the record of a case's parent, or the mean record of its last children's parents."""
-        routes, database, count = self.routes, self.routes.database, len(self.routes.cases.rows)
+        routes, database, way = self.routes, self.routes.database, Way(link, through)
         name = up_name(database, link)
         name = f"{down_name(database, through)} > {name}" if through else name
 
-        def make() -> tuple[np.ndarray, Queries]:
-            cases, parents = routes.ties(link, through)
-            return cases, Queries.of(parents, routes.queries().moments[cases], routes.height(link.parent))
-
-        tied = partial(routes.store.get, ("tied", name), make)
-
-        def by_case(batch: Batch) -> Batch:
-            return Batch(batch.meanings, lambda: _by_case(batch.compute(), tied()[0], count, False))
+        def by_tie(batch: Batch) -> Batch:
+            return Tied(batch.meanings, batch.compute, way)
 
         def record(route: Route) -> Iterator[Batch]:
             route = replace(route, name=f"{name} > {route.name}")
             past = partial(
                 routes.store.get,
                 ("record", route.name, route.source),
-                lambda: route.stream().seen_by(tied()[1], routes.unit),
+                lambda: route.stream().seen_by(routes.tied(way)[1], routes.unit),
             )
             of_flags = _IN_BRIEF[:1] if route.source else ((MEAN, ALL_TIME), *_IN_BRIEF)
-            yield by_case(self._activity(route, past, brief=True))
+            yield by_tie(self._activity(route, past, brief=True))
             if route.link:
                 for parent, value in routes.with_parents(route):
                     if not parent:
                         new = replace(value, name=f"new {value.name}")
-                        yield by_case(self._summary(route.name, new, ((SUM, ALL_TIME),), past))
-            yield from map(by_case, self._summaries(route, _IN_BRIEF, of_flags, past))
+                        yield by_tie(self._summary(route.name, new, ((SUM, ALL_TIME),), past))
+            yield from map(by_tie, self._summaries(route, _IN_BRIEF, of_flags, past))
 
         labels = routes.labels() if link.parent == routes.cases.table else routes.labels(link, through)
         records = in_turn(map(record, map(routes.children, database.links_to(link.parent))))
@@ -201,20 +197,16 @@ class Histories:
 
     def _highest(self, link: Link, through: Link) -> Iterator[Batch]:
         """Yield the extremes among a case's children's parents: one bad device may hide among good ones."""
-        routes, database, count = self.routes, self.routes.database, len(self.routes.cases.rows)
+        routes, database, way = self.routes, self.routes.database, Way(link, through, WIDER_TIES)
         name = f"{down_name(database, through)} > {up_name(database, link)}"
 
-        def make() -> tuple[np.ndarray, Queries]:
-            cases, parents = routes.wider_ties(link, through)
-            return cases, Queries.of(parents, routes.queries().moments[cases], routes.height(link.parent))
-
         def highest(route: Route, value: Value, asked: Asked) -> Batch:
-            tied = partial(routes.store.get, ("widely tied", name), make)
-            batch = self._summary(
-                f"{name} > {route.name}", value, asked, lambda: route.stream().seen_by(tied()[1], routes.unit)
-            )
+            def past() -> Past:
+                return route.stream().seen_by(routes.tied(way)[1], routes.unit)
+
+            batch = self._summary(f"{name} > {route.name}", value, asked, past)
             meanings = [replace(each, statistic=f"highest {each.statistic}") for each in batch.meanings]
-            return Batch(meanings, lambda: _by_case(batch.compute(), tied()[0], count, True))
+            return Tied(meanings, batch.compute, way)
 
         is_own = link.parent == routes.cases.table
         for route in routes.labels() if is_own else routes.labels(link, through, wider=True):
@@ -232,9 +224,3 @@ class Histories:
 
 
 _UNITS = ((DAY, "day"), (DAY // 24, "hour"), (DAY // 1440, "minute"), (DAY // 86400, "second"))
-
-
-def _by_case(values: np.ndarray, cases: np.ndarray, count: int, highest: bool) -> np.ndarray:
-    out = np.empty((len(values), count), np.float32)
-    pool_by_case(values, cases, highest, out)
-    return out

@@ -3,20 +3,40 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from vicinal.features.relational.batches import down_name, up_name
+from vicinal.features.relational.batches import Batch, down_name, up_name
 from vicinal.features.relational.streams import ALWAYS, Past, Queries, Stream
 from vicinal.features.relational.values import LABEL, Value, Values, gathered
 from vicinal.graph.database import NEVER, NO_ROW, Cases, Database, Link
 from vicinal.graph.store import FeatureStore
+from vicinal.kernels.histories import pool_by_case
 from vicinal.scoring.periods import known_times
 
 Kept = TypeVar("Kept")
 
-_RECENT_TIES, _WIDER_TIES = 4, 20  # children
+_RECENT_TIES, WIDER_TIES = 4, 20  # children
+
+
+class Way(NamedTuple):
+    """How cases are tied to rows of the link's parent: the arguments of `Routes.ties`."""
+
+    link: Link
+    through: Link | None
+    children: int = _RECENT_TIES
+
+    @property
+    def key(self) -> tuple[str, str | None, int]:
+        return self.link.name, self.through.name if self.through else None, self.children
+
+
+@dataclass(frozen=True)
+class Tied(Batch):
+    """`compute` gives a column for each tie of the `way`, and not yet one for each case."""
+
+    way: Way
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,12 +125,46 @@ class Routes:
         parents = self.parents(link, rows, moments[cases])
         return cases[parents >= 0], parents[parents >= 0]
 
-    def wider_ties(self, link: Link, through: Link) -> tuple[np.ndarray, np.ndarray]:
-        """Return `ties` for more of the children, each pair once."""
-        cases, parents = self.ties(link, through, _WIDER_TIES)
+    def pairs(self, way: Way) -> tuple[np.ndarray, np.ndarray]:
+        """Return `ties`. Among the wider ones, each pair comes once."""
+        cases, parents = self.ties(*way)
+        if way.children != WIDER_TIES:
+            return cases, parents
         starts = np.searchsorted(cases, np.arange(len(self.cases.rows) + 1)).astype(np.int32)
-        is_first = Stream(starts, parents, parents).novelties(parents, self.height(link.parent)) > 0
+        is_first = Stream(starts, parents, parents).novelties(parents, self.height(way.link.parent)) > 0
         return cases[is_first], parents[is_first]
+
+    def tied(self, way: Way) -> tuple[np.ndarray, Queries]:
+        """Return each pair's case, and its row at that case's moment."""
+
+        def make() -> tuple[np.ndarray, Queries]:
+            cases, parents = self.pairs(way)
+            return cases, Queries.of(parents, self.queries().moments[cases], self.height(way.link.parent))
+
+        return self.store.get(("tied", way.key), make)
+
+    def by_case(self, batch: Batch) -> Batch:
+        """Give each case the mean over its ties, or the highest over the wider ones."""
+        if not isinstance(batch, Tied):
+            return batch
+
+        def compute() -> np.ndarray:
+            out = np.empty((len(batch.meanings), len(self.cases.rows)), np.float32)
+            pool_by_case(*self.by_tie(batch), batch.way.children == WIDER_TIES, out)
+            return out
+
+        return Batch(batch.meanings, compute)
+
+    def by_tie(self, batch: Tied) -> tuple[np.ndarray, np.ndarray]:
+        """Return the batch's values, and the sorted cases that its columns belong to."""
+        return batch.compute(), self.tied(batch.way)[0]
+
+    def ways(self) -> Iterator[Way]:
+        """Yield every way whose `pairs` a history may read."""
+        for link, through in self.shared():
+            yield from (
+                Way(link, through, count) for count in (1, _RECENT_TIES, WIDER_TIES)[: 2 + bool(through)]
+            )
 
     def shared(self) -> Iterator[tuple[Link, Link | None]]:
         """Yield the arguments of `ties` for each way in which cases can have a row in common."""
@@ -163,9 +217,7 @@ class Routes:
         def make() -> Stream:
             known, owners = labels.known, cases.rows[labels.known]
             if link is not None:
-                known, owners = (
-                    self.wider_ties(link, through) if wider and through else self.ties(link, through, 1)
-                )
+                known, owners = self.pairs(Way(link, through, WIDER_TIES if wider and through else 1))
                 known, owners = known[labels.is_known[known]], owners[labels.is_known[known]]
             table = cases.table if link is None else link.parent
             times = known_times(cases)[known]

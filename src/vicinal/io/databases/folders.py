@@ -32,7 +32,7 @@ def open_folder(folder: Path, labels: Any = None) -> Opened:
     entries = sorted({folder / path.relative_to(folder).parts[0] for path in table_files(folder)})
     if isinstance(labels, str | os.PathLike):
         entries = [entry for entry in entries if entry.resolve() != Path(labels).expanduser().resolve()]
-    tables: dict[str, Table] = {}
+    tables, origins = dict[str, Table](), {}
     notes = [
         f"{path} was left out. To read that database, name it instead of its folder."
         for path in sorted(folder.iterdir())
@@ -48,8 +48,8 @@ def open_folder(folder: Path, labels: Any = None) -> Opened:
                     f"{tables[name].name} and {table.name} would both be the table {name!r}. "
                     "Rename one, or move it out of the folder."
                 )
-            tables[name] = table
-    return Opened(str(folder), tables, notes=tuple(notes))
+            tables[name], origins[name] = table, entry
+    return Opened(str(folder), tables, notes=tuple(notes), origins=origins)
 
 
 def _tables_at(path: Path) -> dict[str, Table]:

@@ -39,17 +39,7 @@ def opened(nodes: Any, edges: Any, labels: Any, schema: Schema, aside: list[str]
         tables, schema = plain.plain_tables(inputs, schema)
         source, file = Opened("The input", tables), inputs.labels
     else:
-        entries = (
-            schema.label,
-            schema.table,
-            schema.as_of,
-            *schema.keep,
-            *schema.key,
-            *schema.link,
-            *schema.time,
-        )
-        named = [part for entry in filter(None, entries) for part in (entry, *re.split("[=+,]", entry))]
-        source = open_database(nodes, labels, named)
+        source = source_of(nodes, labels, schema)
     drafts = {name: Draft(name, table) for name, table in sorted(source.tables.items())}
     schema = labelled.without_tables(schema, drafts, file)
     file = open_labels(labels, schema.label) if labels is not None and not file else file
@@ -72,6 +62,20 @@ def opened(nodes: Any, edges: Any, labels: Any, schema: Schema, aside: list[str]
             if column != typed or not repeats or draft is survey.table:
                 draft.table.notation[column] = way
     return survey
+
+
+def source_of(database: Any, labels: Any, schema: Schema) -> Opened:
+    entries = (
+        schema.label,
+        schema.table,
+        schema.as_of,
+        *schema.keep,
+        *schema.key,
+        *schema.link,
+        *schema.time,
+    )
+    named = [part for entry in filter(None, entries) for part in (entry, *re.split("[=+,]", entry))]
+    return open_database(database, labels, named)
 
 
 def _check_named(survey: Survey) -> None:

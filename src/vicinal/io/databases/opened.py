@@ -1,6 +1,7 @@
 """What every source of several tables comes to."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 from vicinal.io.formats.base import Table
 
@@ -18,6 +19,7 @@ class Opened:
         links: foreign keys.
         views: those of the tables that are views of others.
         notes: what the user should know about what was passed over.
+        origins: by table, the path, frame or address at which it can be opened alone.
     """
 
     name: str
@@ -26,3 +28,4 @@ class Opened:
     links: list[DeclaredLink] = field(default_factory=list)
     notes: tuple[str, ...] = ()
     views: frozenset[str] = frozenset()
+    origins: dict[str, Any] = field(default_factory=dict)

@@ -91,7 +91,7 @@ def _opened(source: Any, labels: Any) -> Opened:
             str(name): open_table(single_table(one), name=f"The table {name!r}")
             for name, one in source.items()
         }
-        return Opened("The database", tables)
+        return Opened("The database", tables, origins={str(name): one for name, one in source.items()})
     if address := address_of(source):
         return open_sql(address)
     if not isinstance(source, str | os.PathLike):
@@ -115,6 +115,8 @@ def _is_same_database(one: Any, source: Any) -> bool:
 
 def _unwanted_views(tables: dict[str, Table], views: Collection[str], named: Collection[str]) -> list[str]:
     """A view would count its tables' rows twice, and may sum over the future or hold the label."""
+    if not views:
+        return []
     stored = [column for name, table in tables.items() if name not in views for column in table.columns]
     wanted = [typed for typed in named if not matching_columns(stored, typed)]
 

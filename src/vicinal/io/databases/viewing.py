@@ -1,5 +1,6 @@
 """The `Graph` that views a database."""
 
+from collections.abc import Collection
 from dataclasses import replace
 from functools import partial
 from itertools import islice
@@ -36,7 +37,10 @@ _PERIODS_A_SPAN = 50
 def graph_of(database: Database, cases: Cases, schema: Schema) -> Graph:
     """A schema that says what is `summarised` is a saved model's, which needs only the columns in `keep`."""
     database = Values(schema.summarised or {}).conformed(database, cases.table)
-    fields = (_linked if cases.moments is None else _timed)(database, cases, schema)
+    if cases.moments is not None:
+        values, schema, wanted = timed_values(database, cases, schema)
+        return timed_graph(Routes(database, cases, values, schema.window or DAY), schema, wanted)
+    fields = _linked(database, cases, schema)
     notes = (*database.notes, *fields.pop("notes", ()))
     return Graph(database=database, cases=cases, notes=notes, left_out=database.left_out, **fields)
 
@@ -127,15 +131,18 @@ def _linked(database: Database, cases: Cases, schema: Schema) -> dict[str, Any]:
     }
 
 
-def _timed(database: Database, cases: Cases, schema: Schema) -> dict[str, Any]:
+def timed_values(database: Database, cases: Cases, schema: Schema) -> tuple[Values, Schema, set[str] | None]:
+    """Return what histories summarise, a schema that says so, and the columns that a saved model wants."""
+    if schema.summarised is not None:
+        return Values(schema.summarised, timed=True), schema, set(schema.keep)
+    values = Values.learn(database, last_known(cases))
+    values.categories[LABEL] = _outputs(cases)
+    return values, replace(schema, summarised=values.categories, window=_window(database, cases)), None
+
+
+def timed_graph(routes: Routes, schema: Schema, wanted: Collection[str] | None) -> Graph:
     """The nodes are the cases, with no edges: all that they know of other rows is in their attributes."""
-    if schema.summarised is None:
-        values = Values.learn(database, last_known(cases))
-        values.categories[LABEL] = _outputs(cases)
-        schema, wanted = replace(schema, summarised=values.categories, window=_window(database, cases)), None
-    else:
-        values, wanted = Values(schema.summarised, timed=True), set(schema.keep)
-    routes, size = Routes(database, cases, values, schema.window or DAY), len(cases.rows)
+    database, cases, size = routes.database, routes.cases, len(routes.cases.rows)
     columns, derived = columns_of(Histories(routes).batches(), size, len(cases.labels.known), wanted)
     rows, dates = pl.Series(routes.own_rows()).replace(-1, None), cs.date() | cs.datetime()
     own = [
@@ -146,17 +153,21 @@ def _timed(database: Database, cases: Cases, schema: Schema) -> dict[str, Any]:
             for column in cases.columns.select(dates)
         ),
     ]
-    return {
-        "ids": _ids(cases.keys[:, :-1], size),
-        "adjacency": csr_array((size, size), dtype=np.float32),
-        "labelling": cases.labels,
-        "attributes": named_apart([*own, *columns]),
-        "set_aside": cases.set_aside,
-        "derived": derived,
-        "events": partial(last_events, routes),
-        "context": cases.history,
-        "schema": schema,
-    }
+    return Graph(
+        ids=_ids(cases.keys[:, :-1], size),
+        adjacency=csr_array((size, size), dtype=np.float32),
+        labelling=cases.labels,
+        attributes=named_apart([*own, *columns]),
+        set_aside=cases.set_aside,
+        derived=derived,
+        events=partial(last_events, routes),
+        context=cases.history,
+        schema=schema,
+        database=database,
+        cases=cases,
+        notes=database.notes,
+        left_out=database.left_out,
+    )
 
 
 def _outputs(cases: Cases) -> list[str]:

@@ -39,6 +39,7 @@ class Placement:
         work: all that decides the result, but for the input. A run resumes only one with the same.
         weight: the memory that the work takes, as a share of what `auto` would.
         obstacle: what keeps the work from running in parts, if anything does.
+        explain, at: those options, which are all that matter of the work under `--as-of`.
     """
 
     is_capped: bool
@@ -47,6 +48,8 @@ class Placement:
     work: Any
     weight: float = 1.0
     obstacle: str | None = None
+    explain: bool = False
+    at: Any = None
 
 
 @contextmanager
@@ -66,6 +69,12 @@ def opened_graph(
         return
     set_aside, find_leaks = as_list(options.pop("set_aside", ())), options.pop("find_leaks", saved is None)
     schema = schema_from(options.pop("schema", None), options)
+    if (saved or schema).as_of and not isinstance(nodes, Graph) and not set_aside:
+        from vicinal.io.parts.timed.loading import opened_cases
+
+        with opened_cases(sources, schema, saved, find_leaks, placement, load) as graph:
+            yield graph
+        return
     if not (found := _streams(sources, schema, saved, placement)):
         yield load()
         return
@@ -75,8 +84,7 @@ def opened_graph(
 
     streams, tables = found
     heads = read_heads(tables, schema_alike(saved, schema, tables) if saved else schema, set_aside)
-    inputs = [_state_of(source) for source in sources.values()]
-    run = (version("vicinal"), inputs, heads.schema, set_aside, heads.budget, placement.work)
+    run = run_of(sources, heads.schema, set_aside, heads.budget, placement.work)
     with scratch_for(run, placement.scratch, placement.resume) as scratch, runtime.in_parts():
         scratch.check_shared()
         parts = scratch.kept(
@@ -94,11 +102,18 @@ def opened_graph(
         yield graph
 
 
+def run_of(sources: dict[str, Any], *choices: Any) -> Any:
+    """Return what a run must share with a killed one, to resume it."""
+    return version("vicinal"), [_state_of(source) for source in sources.values()], *choices
+
+
 def _surely_fits(sources: dict[str, Any]) -> bool:
-    if any(isinstance(source, pl.LazyFrame) for source in sources.values()):
+    tables = sources.get("nodes")
+    given = [*sources.values(), *(tables.values() if isinstance(tables, dict) else ())]
+    if any(isinstance(source, pl.LazyFrame) for source in given):
         return False
-    frames = sum(source.estimated_size() for source in sources.values() if isinstance(source, pl.DataFrame))
-    files = sum(size for source in sources.values() for _, size, _ in _files_of(source))
+    frames = sum(source.estimated_size() for source in given if isinstance(source, pl.DataFrame))
+    files = sum(size for source in given for _, size, _ in _files_of(source))
     return (frames + files) * _MOST_GROWTH < spare_memory()
 
 

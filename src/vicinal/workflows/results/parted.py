@@ -6,7 +6,7 @@ from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -14,6 +14,7 @@ import polars as pl
 from vicinal import runtime
 from vicinal.features.drift.changes import Change
 from vicinal.graph import Graph
+from vicinal.graph.excerpts import own_rows
 from vicinal.graph.labels import Labels
 from vicinal.graph.parts import Network
 from vicinal.objectives.base import Objective
@@ -25,6 +26,9 @@ from vicinal.workflows.results.queue import Queue, queue_of
 from vicinal.workflows.results.result import Result
 from vicinal.workflows.results.summary import cost_entry, summarize
 from vicinal.workflows.results.table import answered
+
+if TYPE_CHECKING:
+    from vicinal.io.parts.timed.cases import CaseParts
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,9 +85,9 @@ def parted_result(
     drift: list[Change] | None = None,
 ) -> Result:  # fmt: skip
     """As `result_of`, given the probabilities of the sample."""
-    assert sample.window
-    network, objective = sample.window.network, predictor.objective
-    scratch, predicted = network.division.scratch, answered(predictor, sample, proba, None)[1]
+    network, objective, proba = _whole_of(sample, predictor), predictor.objective, proba[: sample.n_rows]
+    scratch = network.division.scratch
+    predicted = answered(predictor, own_rows(sample), proba, sample.moments)[1]
     folder = scratch.place(("answers",))
     folder.mkdir(exist_ok=True)
     job = partial(
@@ -104,6 +108,8 @@ def parted_result(
 
     def recount(summary: dict[str, Any]) -> None:
         summary |= {"nodes": network.n_nodes, "known": network.n_known, "predicted": unknown}
+        if not isinstance(network, Network):
+            summary["database"]["tables"] |= network.heights
         summary["parts"] = {
             "count": len(files),
             "trained_on": len(sample.known) if drift is None and held_out else None,
@@ -124,7 +130,7 @@ def parted_result(
         queued=queued,
         queue=queue,
         summary=summary | {"seconds": round(time.perf_counter() - started, 3)},
-        graph=replace(sample, window=None),
+        graph=replace(sample, window=None, cases=sample.cases and replace(sample.cases, whole=None)),
         proba=proba,
         predicted=predicted,
         predictor=predictor,
@@ -132,6 +138,13 @@ def parted_result(
     )
     scratch.hand_over(folder, result.files)
     return result
+
+
+def _whole_of(sample: Graph, predictor: Predictor) -> "Network | CaseParts":
+    if sample.window:
+        return sample.window.network
+    assert sample.cases
+    return sample.cases.whole.with_only(predictor.model.encoder_)
 
 
 def _light(model: Any) -> Any:
@@ -142,14 +155,16 @@ def _light(model: Any) -> Any:
 
 
 def _answer(
-    predictor: Predictor, network: Network, id_type: pl.DataType, top: int | None,
+    predictor: Predictor, network: "Network | CaseParts", id_type: pl.DataType, top: int | None,
     folder: Path, part: int,
 ) -> _Answers:  # fmt: skip
     if (folder / str(part)).exists():
         return get(folder / str(part))
     graph, objective = network.part(part), predictor.objective
-    proba, labels = predictor.model.predict_proba(graph), graph.labelling
-    table, predicted = answered(predictor, replace(graph, ids=graph.ids.cast(id_type)), proba, None)
+    model, labels = predictor.model, graph.labelling
+    # That all of one part's moments come before the first fit is no fault of the input.
+    proba = model.predict_proba(graph) if graph.moments is None else model.predict_nodes(graph, slice(None))
+    table, predicted = answered(predictor, replace(graph, ids=graph.ids.cast(id_type)), proba, graph.moments)
     table.write_parquet(folder / f"{part}.parquet", compression="lz4")
     rows = np.flatnonzero(~labels.is_known)
     best = rows[np.argsort(-objective.priority(proba[rows]), kind="stable")[:top]] if top else rows[:0]
@@ -163,7 +178,7 @@ def _answer(
 
 
 def _best_rows(
-    queue: Queue, network: Network, answers: list[_Answers], files: list[Path], top: int
+    queue: Queue, network: "Network | CaseParts", answers: list[_Answers], files: list[Path], top: int
 ) -> tuple[Queue, pl.DataFrame]:
     """Return the network's queue and its table. The sample's `queue` stands for the other rows."""
     objective, division = queue.objective, network.division
@@ -178,12 +193,7 @@ def _best_rows(
         pl.read_parquet(path, glob=False, hive_partitioning=False)[own[parts == part] - division.starts[part]]
         for part, path in enumerate(files)
     )
-    # Known positives beside them can link them into groups.
-    is_find = by_rows(partial(_are_finds, objective), network.labels).saved()
-    beside = (network.links(own[batch])[1] for batch in network.batches(own))
-    near = np.union1d(own, np.concatenate([neighbors[is_find[neighbors]] for neighbors in beside]))
-    labels = _labels_of(network, near)
-    graph = Graph(ids=pl.Series(near), adjacency=network.among(near), labelling=labels)
+    near, graph = _around(objective, network, own) if isinstance(network, Network) else network.around(own)
     rest = queue.expected[queue.expected < expected.min(initial=np.inf)]
     queue = replace(
         queue,
@@ -195,6 +205,16 @@ def _best_rows(
     )
     return queue, queue.rows_of(
         table[np.searchsorted(own, near).clip(0, len(own) - 1)] if len(own) else table
+    )
+
+
+def _around(objective: Objective, network: Network, own: np.ndarray) -> tuple[np.ndarray, Graph]:
+    """Return these nodes with the known positives beside them, which can link them into groups."""
+    is_find = by_rows(partial(_are_finds, objective), network.labels).saved()
+    beside = (network.links(own[batch])[1] for batch in network.batches(own))
+    near = np.union1d(own, np.concatenate([neighbors[is_find[neighbors]] for neighbors in beside]))
+    return near, Graph(
+        ids=pl.Series(near), adjacency=network.among(near), labelling=_labels_of(network, near)
     )
 
 

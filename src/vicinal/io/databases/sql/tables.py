@@ -1,4 +1,6 @@
-"""A SQL database's tables, each read whole when it is first needed."""
+"""A SQL database's tables, each read whole when it is first needed, or else in slices."""
+
+from dataclasses import replace
 
 from vicinal.errors import InputError, suggest
 from vicinal.io.databases.address import Address
@@ -29,6 +31,9 @@ def open_sql(address: Address) -> Opened:
             for child, columns, parent, theirs in listing.links
         ],
         views=frozenset(listing.name for listing in listings if listing.is_view),
+        origins={
+            listing.name: (address, listing) for listing in listings if address.path and not listing.is_view
+        },
     )
 
 
@@ -45,6 +50,16 @@ def open_sql_table(address: Address) -> Table:
             f"{address.database} has no table {address.table!r}. {suggest(address.table, tables)}"
         )
     return tables[matches[0]]
+
+
+def count_rows(address: Address, listing: Listing) -> int:
+    with connected(address) as connection:
+        return connection.rows(f"SELECT count(*) FROM {listing.sql}")[0][0]
+
+
+def table_slice(address: Address, listing: Listing, first: int, rows: int) -> Table:
+    """Only a database in a file is sure to give its rows in one order."""
+    return _table(address, replace(listing, sql=f"{listing.sql} LIMIT {rows} OFFSET {first}"))
 
 
 def _table(address: Address, listing: Listing) -> Table:

@@ -1,0 +1,135 @@
+"""Choosing between memory and parts under `--as-of`, and opening the sample that stands for the parts."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple
+
+import polars as pl
+from scipy.sparse import csr_array
+
+from vicinal import runtime
+from vicinal.errors import InputError, flag
+from vicinal.features.relational.values import Values
+from vicinal.graph import Graph
+from vicinal.graph.database import Cases
+from vicinal.graph.schema import Schema
+from vicinal.io.assembly import checked
+from vicinal.io.databases.intake import repeating
+from vicinal.io.databases.viewing import timed_values
+from vicinal.io.inference.tasks import with_task
+from vicinal.io.parts import loading
+from vicinal.io.parts.timed.cases import A_CASE, divide_cases
+from vicinal.io.parts.timed.events import NeedsMemoryError, store_events
+from vicinal.io.parts.timed.sources import Sources
+from vicinal.runtime.memory import total_memory
+from vicinal.runtime.scratch import Scratch, scratch_for
+from vicinal.text import listed
+
+
+class Sizes(NamedTuple):
+    """The bytes allowed to the tables that are held whole, to one job, and to the sample of cases."""
+
+    held: float
+    job: float
+    sample: float
+
+
+def sizes() -> Sizes:
+    spare = loading.spare_memory()
+    return Sizes(spare / 3, spare / 3 / runtime.PARTS_AT_ONCE, spare / 3)
+
+
+@contextmanager
+def opened_cases(
+    given: dict[str, Any], schema: Schema, saved: Schema | None, find_leaks: bool,
+    placement: loading.Placement, load: Callable[[], Graph],
+) -> Iterator[Graph]:  # fmt: skip
+    """As `opened_graph`. In parts, the graph is a sample of the cases, and `Cases.whole` has them all."""
+    whole = repeating(saved, schema) if saved else schema
+    sources, graph = Sources.of(given, whole), None
+    tables = sum(table.size for table in sources.sliced.values())
+    with ExitStack() as stack:
+        try:
+            if tables + A_CASE * sources.count_cases(whole, placement.at) > loading.spare_memory():
+                large = _large_tables(sources, whole, placement)
+                run = loading.run_of(given, schema, placement.at, sizes(), placement.work)
+                scratch = stack.enter_context(scratch_for(run, placement.scratch, placement.resume))
+                stack.enter_context(runtime.in_parts())
+                scratch.check_shared()
+                graph = _sample(sources, large, schema, saved, find_leaks, placement.at, scratch)
+        except NeedsMemoryError as obstacle:
+            if placement.is_capped:
+                raise InputError(
+                    f"These tables do not fit in {total_memory() / 2**30:.1f} GiB, and cannot be kept in "
+                    f"parts. {obstacle} To run in memory, allow more with --memory."
+                ) from None
+            stack.close()
+        yield graph or load()
+
+
+def _large_tables(sources: Sources, schema: Schema, placement: loading.Placement) -> list[str]:
+    if placement.explain:
+        raise NeedsMemoryError("--explain needs all of them at once.")
+    room, job, _ = sizes()
+    large = [name for name in sources.leaves(schema) if sources.sliced[name].size > job / 2]
+    held = {name: table.size for name, table in sources.sliced.items() if name not in large}
+    if sum(held.values()) > room:
+        raise NeedsMemoryError(
+            "The rows to label must fit, and so must each table that others point at. "
+            f"The largest of those is {max(held, key=held.__getitem__)}."
+        )
+    return large
+
+
+def _sample(
+    sources: Sources, large: list[str], asked: Schema, saved: Schema | None, find_leaks: bool, at: Any,
+    scratch: Scratch,
+) -> Graph:  # fmt: skip
+    _, size, sample_size = sizes()
+    with runtime.tracking("Reading the tables"):
+        thinned = {name: sources.sliced[name].thinned(size / 4 / len(large), size) for name in large}
+        asked = asked if saved else replace(asked, summarised=None, window=None)
+        database, cases, schema = read = sources.read(thinned, asked, at, saved)
+        events = scratch.kept(("events",), partial(store_events, sources, thinned, read, at, size))
+    schema = replace(schema, keep=saved.keep) if saved else schema
+    database = Values(schema.summarised or {}).conformed(database, cases.table)
+    if events.slices:
+        note = (
+            f"The reader judged {listed([*events.slices])} by a sample of rows, so any counts of "
+            "such rows in other warnings are the sample's."
+        )
+        database = replace(database, notes=(*database.notes, note))
+
+    def sample_of(cases: Cases, schema: Schema) -> Graph:
+        if cases.labels.task == "positive" and not saved:
+            raise NeedsMemoryError("Learning from known positives alone needs all the cases at once.")
+        divide = partial(
+            divide_cases, scratch, database, cases, events, timed_values(database, cases, schema)
+        )
+        parts = scratch.kept(("cases", cases.labels.task), partial(divide, size, sample_size))
+        graph = parts.graph(parts.sampled())
+        assert graph.cases
+        # Drift is judged on rows from all over the large tables, and not only on those of the sample's ids.
+        return checked(replace(graph, database=database, cases=replace(graph.cases, whole=parts)), False)
+
+    graph = sample_of(cases, schema)
+    if (task := graph.labelling.task) != cases.labels.task:  # past labels mean otherwise
+        cases, notes, graph = _for_task(cases, task), graph.notes, None  # type: ignore[assignment]
+        graph = replace(sample_of(cases, replace(schema, task=task)), notes=notes)
+    graph = checked(graph, find_leaks)
+    if leaks := sorted(graph.left_out.keys() - database.left_out.keys()):
+        raise InputError(
+            f"{leaks[0]!r} restates the label on labelled rows and is blank elsewhere. "
+            f"Pass {flag('ignore', leaks[0])}; or, to learn from it, {flag('keep', leaks[0])}."
+        )
+    return graph
+
+
+def _for_task(cases: Cases, task: str) -> Cases:
+    count = len(cases.rows)
+    bare = Graph(
+        ids=pl.int_range(count, eager=True), adjacency=csr_array((count, count)), labelling=cases.labels
+    )
+    return replace(cases, labels=with_task(bare, task).labelling)

@@ -1,0 +1,143 @@
+"""The oracle for histories in parts is the same database in memory."""
+
+from contextlib import contextmanager
+
+import polars as pl
+import polars.selectors as cs
+import pytest
+from polars.testing import assert_frame_equal
+from shop import HORIZON, cases, shop
+
+import vicinal
+from vicinal import InputError
+from vicinal.io.databases.adding import add_tables
+from vicinal.io.databases.address import Address
+from vicinal.io.parts import loading
+from vicinal.io.parts.timed import loading as timed
+from vicinal.workflows.bank import KEYS, LINKS, make_bank
+
+BANK = make_bank(300, 3000, hub=True)
+TABLES = BANK.tables | {"accounts": BANK.tables["accounts"].drop("fraud")}
+INQUIRIES = {"labels": BANK.cases, "label": "fraud", "as_of": "opened", "known_at": "confirmed"}
+CHURN = {"label": "label", "as_of": "as_of", "horizon": HORIZON}
+
+
+@contextmanager
+def in_parts(job=400_000, held=10**9, sample=None):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(loading, "spare_memory", lambda: 0)
+        patch.setattr(timed, "sizes", lambda: timed.Sizes(held, job, sample or job))
+        yield
+
+
+def assert_same(parted, whole):
+    assert parted.summary["parts"]["count"] > 2
+    assert_frame_equal(parted.predictions, whole.predictions, rel_tol=0, abs_tol=1e-6)
+    for key in ("nodes", "known", "predicted", "database"):
+        assert parted.summary[key] == whole.summary[key]
+    for ours, theirs in zip(*(each.summary["per_class"] or () for each in (parted, whole)), strict=True):
+        assert (ours["known"], ours["predicted"]) == (theirs["known"], theirs["predicted"])
+
+
+def written(tables, place, kind):
+    if kind in ("sqlite", "duckdb"):
+        add_tables(tables, Address(kind, str(place / "bank.db")), KEYS, LINKS)
+        return place / "bank.db"
+    for name, table in tables.items():
+        getattr(table, f"write_{kind}")(place / f"{name}.{kind}")
+    return place
+
+
+@pytest.fixture(scope="module")
+def fitted():
+    return vicinal.predict(TABLES, **INQUIRIES)
+
+
+@pytest.mark.parametrize("kind", ["parquet", "csv", "sqlite", "duckdb"])
+def test_a_model_gives_the_same_answers_in_parts(fitted, kind, tmp_path):
+    source = written(TABLES, tmp_path, kind)
+    with in_parts():
+        parted = vicinal.apply(fitted, source, labels=BANK.cases)
+    assert_same(parted, vicinal.apply(fitted, source, labels=BANK.cases))
+
+
+def test_the_top_rows_at_a_moment_are_the_same(fitted):
+    options = {"labels": BANK.cases, "at": "2024-12-01", "top": 20}
+    with in_parts():
+        parted = vicinal.apply(fitted, TABLES, **options)
+    whole = vicinal.apply(fitted, TABLES, **options)
+    assert_frame_equal(parted.table, whole.table, rel_tol=0, abs_tol=1e-6)
+    assert_frame_equal(parted.predictions.drop("group"), whole.predictions.drop("group"))
+
+
+def test_the_sample_has_the_attributes_of_its_cases_in_memory(fitted):
+    with in_parts(sample=1_200_000):
+        parted = vicinal.predict(TABLES, **INQUIRIES, model="lr")
+    sample, whole = parted.graph, fitted.graph
+    assert 50 < parted.summary["parts"]["trained_on"] < len(whole.known)
+    shared = cs.by_name(sample.attributes.columns, require_all=False)
+    expected = whole.attributes.filter(whole.ids.is_in(sample.ids.implode())).select(shared)
+    assert expected.width > 0.9 * whole.attributes.width
+    assert_frame_equal(sample.attributes.select(expected.columns), expected, rel_tol=1e-6, abs_tol=0)
+    again = vicinal.apply(parted, TABLES, labels=BANK.cases)
+    assert_frame_equal(parted.predictions, again.predictions, rel_tol=0, abs_tol=1e-6)
+
+
+def test_later_rows_do_not_reach_a_prediction(fitted):
+    is_late = pl.col("paid_at") >= pl.datetime(2024, 9, 2)
+    payments = TABLES["payments"].with_columns(
+        pl.when(is_late).then(1).otherwise(name).alias(name)
+        for name in ("amount", "device_id", "merchant_id")
+    )
+    with in_parts():
+        one, other = (
+            vicinal.apply(fitted, TABLES | {"payments": own}, labels=BANK.cases, at="2024-09-01")
+            for own in (TABLES["payments"], payments)
+        )
+    assert_frame_equal(one.predictions, other.predictions, check_exact=True)
+
+
+@pytest.mark.parametrize("task", ["number", "tags"])
+def test_grandchildren_and_many_moments_of_an_id(task):
+    tables = shop()
+    labels = cases(tables, task, known=range(30, 220, 56))[0]
+    with in_parts(job=150_000, sample=10**6):
+        parted = vicinal.predict(tables, labels=labels, model="lr", **CHURN)
+    assert_same(parted, vicinal.apply(parted, tables, labels=labels))
+
+
+def test_a_node_table_and_an_edge_table(tmp_path):
+    tables = shop()
+    edges = tables["orders"].select(
+        "date", "amount", source="customer_id", target=pl.col("order_id") % 40 + 1
+    )
+    edges.write_csv(tmp_path / "edges.csv")
+    nodes, labels = (
+        tables["customers"].rename({"customer_id": "id"}),
+        cases(tables, known=range(30, 220, 56))[0],
+    )
+    with in_parts(job=100_000, sample=10**6):
+        parted = vicinal.predict(nodes, tmp_path / "edges.csv", labels=labels, model="lr", **CHURN)
+    assert_same(parted, vicinal.apply(parted, nodes, tmp_path / "edges.csv", labels=labels))
+
+
+@pytest.mark.parametrize(
+    ("payments", "held", "options", "why"),
+    [
+        (TABLES["payments"], 10**9, {"explain": True}, "--explain needs"),
+        (TABLES["payments"], 1000, {}, "The largest of those is (accounts|devices)"),
+        (pl.concat([TABLES["payments"], TABLES["payments"][:1]]), 10**9, {}, "'payment_id', has repeats"),
+    ],
+)
+def test_what_cannot_run_in_parts_is_refused_under_a_cap(fitted, payments, held, options, why):
+    tables, options = TABLES | {"payments": payments}, options | {"labels": BANK.cases}
+    with in_parts(held=held):
+        with pytest.raises(InputError, match=why):
+            vicinal.apply(fitted, tables, memory="1GiB", **options)
+        assert "explain" in options or vicinal.apply(fitted, tables, **options).summary["parts"] is None
+
+
+def test_ids_that_only_a_large_table_has_are_refused():
+    tables = {name: table for name, table in TABLES.items() if name != "devices"}
+    with in_parts(), pytest.raises(InputError, match="No table lists all the ids of device_id"):
+        vicinal.predict(tables, link="payments.device_id", memory="1GiB", **INQUIRIES)
