@@ -2,56 +2,38 @@
 
 import importlib
 import os
+import signal
 import socket
-import tempfile
 import threading
 import time
 
 import numpy as np
 import pytest
+from clusters import STAGES, loopback_cluster, loopback_ray, losing_workers
 from graphs import planted
+from parts import in_parts, tables
 from polars.testing import assert_frame_equal
 from shop import cases, shop
 
 from vicinal import runtime
 from vicinal.errors import InputError
-from vicinal.runtime.cluster import connected
+from vicinal.runtime.cluster import RayCluster, connected
+from vicinal.runtime.scratch import Scratch
+from vicinal.workflows.apply import apply
 from vicinal.workflows.compare import compare
 from vicinal.workflows.predict import predict
 
 
 @pytest.fixture(scope="module")
 def ray():
-    # Ray's sockets need a shorter path than pytest's folders have.
-    with (
-        pytest.MonkeyPatch.context() as patch,
-        tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as home,
-    ):
-        patch.setenv("HOME", home)
-        patch.setenv("RAY_TMPDIR", home)
-        patch.setenv("RAY_USAGE_STATS_ENABLED", "0")
-        patch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # on any system: use the loopback address
-        module = pytest.importorskip("ray")
-        patch.setattr(
-            "ray._private.ray_constants.ENABLE_RAY_CLUSTER", False
-        )  # in case it was imported before
-        # Even with the dashboard and usage statistics off, this server calls cloud metadata addresses.
-        patch.setattr("ray._private.node.Node.start_api_server", lambda *_, **__: None)
+    with loopback_ray() as module:
         yield module
 
 
 @pytest.fixture(scope="module")
 def cluster(ray):
-    started = importlib.import_module("ray.cluster_utils").Cluster()
-    try:
-        quick_to_notice = {"health_check_initial_delay_ms": 0, "health_check_period_ms": 500}
-        started.add_node(num_cpus=0, include_dashboard=False, _system_config=quick_to_notice)
-        for _ in range(2):
-            started.add_node(num_cpus=1)
-        assert started.address.startswith("127.0.0.1:")
+    with loopback_cluster(2) as started:
         yield started
-    finally:
-        started.shutdown()
 
 
 def test_an_address_that_does_not_answer_is_refused(ray):
@@ -103,6 +85,36 @@ def test_a_fault_comes_back_as_it_is_and_cancels_the_other_jobs(ray, cluster):
                 break
             time.sleep(0.1)
     assert is_idle
+
+
+def test_a_graph_in_parts_gives_the_same_answer_though_workers_are_lost(ray, cluster, monkeypatch):
+    nodes, edges, _ = tables(300)
+    settings = {"max_rounds": 2, "max_epochs": 2, "balance": "none"}
+    jobs, place = [], RayCluster._place
+
+    def both_runs(**where):
+        options = {"label": "label", "estimate": False, **where}
+        collective = predict(nodes, edges, model="dci", settings=settings, **options)
+        return collective, apply(linear, nodes, edges, **where)
+
+    linear = predict(nodes, edges, label="label", model="sgc", estimate=False)
+    monkeypatch.setattr(RayCluster, "_place", lambda own, job: jobs.append(job) or place(own, job))
+    with in_parts(rows=150, records=5000), connected(cluster.address):
+        with losing_workers(lambda _, process: os.kill(process, signal.SIGKILL)) as lost:
+            there = both_runs()
+        sent = b"".join(map(ray.cloudpickle.dumps, jobs))
+    with in_parts(rows=150, records=5000):
+        here = both_runs()
+    assert sorted(lost) == sorted(STAGES)
+    for ours, theirs in zip(here, there, strict=True):
+        assert_frame_equal(theirs.predictions, ours.predictions, check_exact=True)
+    assert b"Network" in sent
+    assert b"FeatureStore" not in sent  # which every graph has
+
+
+def test_a_scratch_folder_that_the_workers_lack_is_refused(cluster, tmp_path):
+    with connected(cluster.address), runtime.in_parts(), pytest.raises(InputError, match="all share"):
+        Scratch(tmp_path / "elsewhere").check_shared()
 
 
 def test_a_comparison_outlives_a_worker(cluster, tmp_path, monkeypatch):

@@ -5,6 +5,7 @@ import pickle
 import socket
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 from functools import lru_cache
 from types import ModuleType
 from typing import Any, Protocol, runtime_checkable
@@ -13,9 +14,11 @@ from weakref import WeakKeyDictionary
 
 from vicinal import runtime
 from vicinal.errors import InputError, import_extra
+from vicinal.runtime.memory import LEAST_CAP, capped, total_memory
 
 _RETRIES = 5  # of a job whose worker was lost
 _CONNECT_SECONDS = 10
+_INLINE_BYTES = 50_000  # a task carries this much sooner than the object store does
 
 
 @contextmanager
@@ -74,12 +77,27 @@ class RayCluster:
     def _place(self, shared: Any) -> tuple[Any, list[Any]]:
         """Put `shared` in the object store."""
         ray = _import_ray()
+        if callable(shared):  # a job on parts, of which a run has thousands
+            packed = _Packed(ray.cloudpickle.dumps(shared), max(total_memory(), LEAST_CAP))
+            return packed if len(packed.job) < _INLINE_BYTES else ray.put(packed), []
         if not isinstance(shared, Divisible):
             return ray.put(shared), []
         key, bulk, rebuild = shared.in_parts()
         if key not in self._placed:
             self._placed[key] = ray.put(bulk)
         return ray.put(rebuild), [self._placed[key]]  # in a list, Ray passes the reference on
+
+
+@dataclass(frozen=True)
+class _Packed:
+    """A job that is pickled once for all its parts. Its arrays arrive writable, as the kernels expect."""
+
+    job: bytes
+    memory: int
+
+    def __call__(self, part: int) -> Any:
+        with capped(self.memory):
+            return pickle.loads(self.job)(part)
 
 
 def _work(job: Callable[[Any, Any], Any], shared: Any, bulk: list[Any], item: Any) -> bytes:
