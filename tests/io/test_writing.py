@@ -82,7 +82,7 @@ def test_an_input_is_refused_under_any_name(tmp_path):
     ("name", "message"),
     [
         ("absent/out.csv", "does not exist"),
-        (".", "is a folder"),
+        ("..", "is a folder"),
         ("out.doc", "extension"),
         ("out.xlsx.gz", "extension"),
         ("x" * 300 + ".csv", "cannot be written"),

@@ -11,6 +11,7 @@ from vicinal.cli import interrupt, options, terminal
 from vicinal.cli.running import announce, check_outputs, running
 from vicinal.cli.settings import parse_settings
 from vicinal.errors import InputError
+from vicinal.io.databases.address import s3_url
 from vicinal.text import counted, figure
 
 if TYPE_CHECKING:
@@ -84,7 +85,11 @@ def compare(
     Example:
       vicinal compare papers.csv cites.csv --label topic --models dci,gcn,lp --fractions 0.2,0.5
     """
-    names, journal = options.items(models), output.with_name(f"{output.name}.journal")
+    # A journal grows by a line at a time, which S3 does not allow.
+    names, journal = (
+        options.items(models),
+        Path(f"{Path(output).name if s3_url(output) else Path(output)}.journal"),
+    )
     with running("Comparing", jobs, quiet):
         *outputs, _ = check_outputs([nodes, edges], output, report, journal)
         from vicinal.io.writing import write_table, write_text

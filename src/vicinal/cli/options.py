@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from vicinal.cli.places import place
+from vicinal.cli.places import file, file_or_folder, output, place
 
 _READING, _MODEL, _RUN, _QUEUE = "Reading the graph", "The model", "The run", "The queue"
 
@@ -25,14 +25,14 @@ Edges = Annotated[
 Label = Annotated[
     str | None, Option(metavar="COL", help="The column to predict. An empty cell means no label.")
 ]
-_TO_WRITE = "The table to write: .csv, .tsv, .parquet, .xlsx or .jsonl."
-OutputFile = Annotated[Path, Option("--output", "-o", metavar="FILE", help=_TO_WRITE)]
+_TO_WRITE = "The table to write: .csv, .tsv, .parquet, .xlsx, .jsonl, or FOLDER/."
+OutputFile = Annotated[Any, Option("--output", "-o", parser=file_or_folder, metavar="FILE", help=_TO_WRITE)]
 Output = Annotated[
     Any,
-    Option("--output", "-o", parser=place, metavar="FILE", help=f"{_TO_WRITE} Or a database to add it to."),
+    Option("--output", "-o", parser=output, metavar="FILE", help=f"{_TO_WRITE} Or a database to add it to."),
 ]
-Summary = Annotated[Path | None, Option(metavar="FILE", help="Write the summary as JSON.")]
-Report = Annotated[Path | None, Option(metavar="FILE", help="Write a report, as one HTML page.")]
+Summary = Annotated[Any, Option(parser=file, metavar="FILE", help="Write the summary as JSON.")]
+Report = Annotated[Any, Option(parser=file, metavar="FILE", help="Write a report, as one HTML page.")]
 AsJson = Annotated[bool, Option("--json", metavar="", help="Print JSON instead of tables.")]
 
 Top = Annotated[
@@ -156,8 +156,8 @@ def reads_graph(command: Callable[..., None]) -> Callable[..., None]:
         if inputs := [typed[name] for name in ("labels", "schema") if name in typed]:
             from vicinal.io.writing import check_output
 
-            for output in filter(None, map(values.get, ("output", "summary", "report", "save"))):
-                check_output(output, inputs)
+            for name in filter(values.get, ("output", "summary", "report", "save")):
+                check_output(values[name], inputs, table=name == "output")
         command(**values, **typed)
 
     with_reading.__signature__ = inspect.Signature([*own, *added])  # type: ignore[attr-defined]

@@ -6,16 +6,34 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Option
+from typer import BadParameter, Option
 
-from vicinal.io.databases.address import address_of, is_url
+from vicinal.errors import InputError
+from vicinal.io.databases.address import address_of, ends_as_folder, is_url, s3_url
 
 _TABLE = Option(metavar="NAME", help="With a database as -o: the new table to add. Nothing is replaced.")
 
 
 def place(typed: str | Path) -> Any:
     """Return a path; or, for a URL, an address whose text holds no password."""
-    return address_of(typed) if isinstance(typed, str) and is_url(typed) else Path(typed)
+    named = file(typed)
+    return (isinstance(typed, str) and is_url(typed) and address_of(typed)) or named
+
+
+def file(typed: str | Path) -> Any:
+    """Return a path, or an s3:// URL."""
+    try:
+        return s3_url(typed) or Path(typed)
+    except InputError as error:  # older versions of Typer would quote the URL, with any credential in it
+        raise BadParameter(str(error)) from None
+
+
+def file_or_folder(typed: str | Path) -> Any:
+    return typed if ends_as_folder(typed) and not is_url(str(typed)) else file(typed)
+
+
+def output(typed: str | Path) -> Any:
+    return place(typed) if is_url(str(typed)) else file_or_folder(typed)
 
 
 def writes_table(command: Callable[..., None]) -> Callable[..., None]:

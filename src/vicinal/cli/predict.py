@@ -37,7 +37,9 @@ def predict(
     output: options.Output = _PREDICTIONS,
     summary: options.Summary = None,
     report: options.Report = None,
-    save: Annotated[Path | None, Option(metavar="FILE", help="Save the model, for vicinal apply.")] = None,
+    save: Annotated[
+        Any, Option(parser=places.file, metavar="FILE", help="Save the model, for vicinal apply.")
+    ] = None,
     top: options.Top = None,
     positive: options.Positive = None,
     cost: options.Cost = None,

@@ -39,8 +39,8 @@ def check_outputs(inputs: Sequence[Path | None], table: Path, *others: Path | No
     return outputs
 
 
-def _file_of(output: Path | Address) -> Path | None:
-    path = output.path if isinstance(output, Address) else output
+def _file_of(output: Path | Address | str) -> Path | None:
+    path = output.path if isinstance(output, Address) else Path(output)
     return path and path.resolve()
 
 

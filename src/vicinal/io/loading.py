@@ -31,12 +31,14 @@ from vicinal.io.inference.numbering import better_ids, renumbered
 from vicinal.io.inference.tasks import with_evident_task, with_task
 from vicinal.io.inference.weighing import are_among, sample_of
 from vicinal.io.inputs import OpenTables, has_column, ignored_columns, open_inputs
+from vicinal.io.s3 import reads_s3
 from vicinal.io.schema_file import schema_from
 from vicinal.runtime.process import check_fork
 
 _NO_IDS = pl.Series("id", [], pl.Int64)
 
 
+@reads_s3
 def load_graph(
     nodes: Any,
     edges: Any = None,

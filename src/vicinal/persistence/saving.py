@@ -7,6 +7,7 @@ from typing import Any
 
 from vicinal.errors import InputError
 from vicinal.io.formats.files import PathLike
+from vicinal.io.s3 import reads_s3
 from vicinal.models.base import Estimator
 from vicinal.models.registry import CLASSES
 from vicinal.models.settings import defaults_of
@@ -23,6 +24,7 @@ def store(model: Predictor | Estimator, path: PathLike) -> None:
     write_model_file(path, *pack(model, _take_apart))
 
 
+@reads_s3
 def load(path: PathLike) -> Predictor | Estimator:
     """Return the predictor or the estimator that `save` wrote."""
     manifest, arrays = read_model_file(path)

@@ -124,7 +124,7 @@ def scratch_for(run: Any, root: str | os.PathLike[str] | None, resume: bool) -> 
             (folder / _INTACT).touch()
             yield Scratch(folder)
         except Exception as error:
-            if not _is_full_disk(error):
+            if not is_full_disk(error):
                 raise
             raise InputError(
                 f"There is no room left for scratch files in {root}. Make room, or name a larger folder with "
@@ -211,6 +211,6 @@ def _is_private(folder: Path) -> bool:
     return not hasattr(os, "getuid") or (status.st_uid == os.getuid() and not status.st_mode & 0o077)
 
 
-def _is_full_disk(error: Exception) -> bool:
+def is_full_disk(error: Exception) -> bool:
     """Polars and DuckDB pass on only the system's words."""
     return not isinstance(error, InputError) and any(os.strerror(code) in str(error) for code in _FULL)

@@ -25,6 +25,7 @@ from vicinal.io.formats.headers import matching_columns
 from vicinal.io.inference.ids import NOT_FOUND, as_text, match_ids, plain
 from vicinal.io.parts.loading import opened_graph
 from vicinal.io.repeating import given_options, read_alike
+from vicinal.io.s3 import reads_s3
 from vicinal.models.base import Estimator
 from vicinal.objectives.base import Objective
 from vicinal.objectives.classes import Classes
@@ -48,6 +49,7 @@ from vicinal.workflows.save import fitted
 
 
 @takes_output
+@reads_s3
 def apply(
     model: PathLike | Result | Predictor | Estimator,
     nodes: Any,

@@ -21,6 +21,7 @@ from vicinal.io.formats.files import PathLike
 from vicinal.io.journal import Journal, Row
 from vicinal.io.leaks import leaking_columns, without_columns
 from vicinal.io.loading import load_graph
+from vicinal.io.s3 import reads_s3
 from vicinal.models.base import Estimator
 from vicinal.models.ensemble.blend import calibrated, is_large
 from vicinal.models.registry import make_model
@@ -130,6 +131,7 @@ class _Fit:
     top: int | None
 
 
+@reads_s3
 def compare(
     nodes: Any,
     edges: Any = None,

@@ -13,7 +13,7 @@ from scipy.sparse import coo_array
 
 from vicinal.errors import InputError, suggest
 from vicinal.io.databases.adding import add_tables
-from vicinal.io.databases.address import Address
+from vicinal.io.databases.address import Address, s3_url
 from vicinal.io.formats.files import PathLike
 from vicinal.io.writing import atomic_path, write_table
 from vicinal.objectives.columns import lists_of
@@ -65,6 +65,10 @@ def _writers(tables: dict[str, pl.DataFrame]) -> dict[str, Callable[[Path], None
 
 def _write_together(folder: PathLike, writers: dict[str, Callable[[Path], None]]) -> list[Path]:
     """Write all the files or none, and replace none that holds anything else."""
+    if s3_url(folder):
+        raise InputError(
+            "An example is written on this machine. Name a folder, and copy it to S3 from there."
+        )
     folder = Path(folder).expanduser()
     paths = [folder / name for name in writers]
     try:

@@ -14,6 +14,7 @@ from vicinal.graph.labels import UNKNOWN
 from vicinal.io.formats.files import PathLike
 from vicinal.io.leaks import without_leaks
 from vicinal.io.loading import load_graph
+from vicinal.io.s3 import reads_s3
 from vicinal.io.schema_file import write_schema
 from vicinal.io.writing import check_output
 from vicinal.objectives.registry import objective_named
@@ -24,6 +25,7 @@ _COUNTS = ("edge_records", "repeats", "listed_both_ways", "self_loops", "zero_we
 Agreement = tuple[np.ndarray, dict[str, Any] | None, list[float | None]]  # counts; over all; for each name
 
 
+@reads_s3
 def inspect(
     nodes: Any,
     edges: Any = None,

@@ -13,6 +13,7 @@ from vicinal.graph.excerpts import own_rows
 from vicinal.io.formats.files import PathLike
 from vicinal.io.loading import load_graph
 from vicinal.io.parts.loading import opened_graph
+from vicinal.io.s3 import reads_s3
 from vicinal.models.base import Estimator
 from vicinal.models.ensemble.blend import calibrated
 from vicinal.models.registry import MODELS, make_model
@@ -37,6 +38,7 @@ from vicinal.workflows.results.result import Result, result_of
 
 
 @takes_output
+@reads_s3
 def predict(
     nodes: Any,
     edges: Any = None,

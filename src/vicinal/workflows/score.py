@@ -20,6 +20,7 @@ from vicinal.io.inference.label_files import read_label_file
 from vicinal.io.inference.layouts import settled
 from vicinal.io.inference.nodes import NodeRows, read_nodes
 from vicinal.io.inference.tasks import read_labels
+from vicinal.io.s3 import reads_s3
 from vicinal.objectives.classes import Classes
 from vicinal.objectives.registry import objective_named
 from vicinal.scoring.metrics import calibration_error
@@ -34,6 +35,7 @@ _Rows = tuple[
 _OF_A_QUEUE = ("positive", "top", "precision_at_top", "mean_at_top")
 
 
+@reads_s3
 def score(
     predictions: Any,
     truth: Any,

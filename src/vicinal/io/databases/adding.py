@@ -9,18 +9,20 @@ from typing import Any
 import polars as pl
 
 from vicinal.errors import InputError, flag
-from vicinal.io.databases.address import EXTENSIONS, Address, address_of
+from vicinal.io.databases.address import EXTENSIONS, Address, address_of, ends_as_folder, s3_url
 from vicinal.io.databases.opened import DeclaredLink
 from vicinal.io.databases.sql.base import MAX_NAME_BYTES, connected
 from vicinal.io.formats.files import format_of, table_files
 from vicinal.runtime.process import tidy_on_termination
 
 
-def destination(output: Any, table: str | None) -> Path | Address:
-    """Return what -o and --output-table name together: a file, or a new table of a database."""
+def destination(output: Any, table: str | None) -> Path | Address | str:
+    """Return what -o and --output-table name together: a file, a folder, or a new table of a database."""
     address = address_of(output)
     if table is None:
-        return address or Path(output).expanduser()
+        return address or s3_url(output) or (output if ends_as_folder(output) else Path(output).expanduser())
+    if s3_url(output):
+        raise InputError("--output-table adds no table on S3. Put the table's whole name in -o.")
     if address:
         return replace(address, table=table)
     path = Path(output).expanduser()

@@ -59,8 +59,26 @@ class Address:
         return without_password(text)
 
 
+def ends_as_folder(name: Any) -> bool:
+    """A `Path` would drop the slash that shows it."""
+    return isinstance(name, str) and name.endswith(("/", os.sep))
+
+
 def is_url(text: str) -> bool:
     return bool(_URL.match(text)) and not os.path.exists(text)  # noqa: PTH110 (a name may be too long)
+
+
+def s3_url(source: Any) -> str | None:
+    """Return the s3:// URL that `source` is, if it is one."""
+    text = os.fspath(source) if isinstance(source, str | os.PathLike) else ""
+    if not (is_url(text) and (found := _URL.match(text)) and found[1].lower() in ("s3", "s3a")):
+        return None
+    if not re.fullmatch(r"(?s)\w[\w.-]*(/.*)?", found[2]) or re.search(r"\?[\w-]+=|/\.\.(/|$)", found[2]):
+        raise InputError(
+            "An s3:// URL holds a bucket and a path alone, as in s3://bucket/nodes.parquet. Put credentials "
+            "in the environment, or in AWS's own settings files."
+        )
+    return f"s3://{found[2]}"
 
 
 def address_of(source: Any) -> Address | None:
@@ -68,12 +86,15 @@ def address_of(source: Any) -> Address | None:
     if not isinstance(source, str | os.PathLike):
         return source if isinstance(source, Address) else None
     text = os.fspath(source)
+    if s3_url(text):
+        return None
     if not is_url(text):
         return _file(text)
     scheme, rest = _URL.match(text).groups()  # type: ignore[union-attr]
     if scheme.lower() not in _SCHEMES:
         raise InputError(
-            f"vicinal does not read {scheme}:// addresses. Pass a file, or a postgresql:// or mysql:// URL."
+            f"vicinal does not read {scheme}:// addresses. "
+            "Pass a file, or an s3://, postgresql:// or mysql:// URL."
         )
     dialect = _SCHEMES[scheme.lower()]
     if dialect not in EXTENSIONS.values():
