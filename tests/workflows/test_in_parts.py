@@ -10,6 +10,7 @@ from polars.testing import assert_frame_equal
 import vicinal
 from vicinal.errors import InputError
 from vicinal.io.formats.opening import read_table
+from vicinal.report.prediction import prediction_report
 
 NODES, EDGES, TRUTH = tables()
 OPTIONS = {"label": "label", "estimate": False}
@@ -65,6 +66,14 @@ def test_auto_learns_in_parts_and_its_model_serves_in_memory(auto, tmp_path):
     again = vicinal.apply(tmp_path / "model.vicinal", NODES, EDGES)
     assert (again.predictions["label"] == auto.predictions["label"]).mean() > 0.97
     assert not again.summary["drift"]
+
+
+def test_the_report_gives_the_whole_networks_counts(auto):
+    page = prediction_report(auto)
+    assert f"for {unlabelled(auto).height} nodes" in page
+    assert "The models tried" in page
+    with pytest.raises(InputError, match="whole graph in memory"):
+        vicinal.explain(auto)
 
 
 @pytest.mark.parametrize("suffix", ["csv", "jsonl", "parquet"])

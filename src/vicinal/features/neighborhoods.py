@@ -4,11 +4,12 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
+from scipy.sparse import csr_array, vstack
 
 from vicinal import runtime
 from vicinal.features.edges import EdgeProfile, neighbor_means
 from vicinal.features.encoder import Encoder
-from vicinal.features.operators import mean_adjacency, normalized_adjacency
+from vicinal.features.operators import mean_adjacency, normalized_adjacency, row_normalized
 from vicinal.features.reduction import Reduction, features_of, reduced
 from vicinal.features.structure import extremes
 from vicinal.graph import Graph
@@ -21,6 +22,7 @@ from vicinal.runtime.parted import by_rows, side_by_side
 from vicinal.scoring.splitters import Splitter
 
 _MOST_COLUMNS_FOR_EXTREMES = 16
+_MOST_READ = 64  # in parts: the neighbours whose words stand for all, while a model is trained
 _GROUPS = 7
 _REACH = (2, 4)
 
@@ -31,6 +33,24 @@ def feature_means(graph: Graph, encoder: Encoder, compaction: Reduction | None, 
     if not hops:
         return everywhere(graph, lambda part: features_of(part, encoder, compaction).dense)
     return product(mean_adjacency(graph), feature_means(graph, encoder, compaction, hops - 1))
+
+
+@NetworkWide
+def network_words(graph: Graph, encoder: Encoder) -> csr_array:
+    """Return the sparse features."""
+    return everywhere(graph, lambda part: encoder.transform(part).sparse)
+
+
+def neighbors_words(graph: Graph, encoder: Encoder, nodes: np.ndarray) -> list[csr_array]:
+    """Return the factors of the mean of these nodes' neighbours' sparse features."""
+    if graph.window is None:
+        return [mean_adjacency(graph)[nodes], encoder.transform(graph).sparse]
+    if not len(nodes):
+        return [encoder.transform(graph).sparse[nodes]]
+    network, (own, places) = graph.window.network, np.unique(graph.window.nodes[nodes], return_inverse=True)
+    links = (network.links(own[batch], _MOST_READ) for batch in network.batches(own, _MOST_READ))
+    means = [row_normalized(tile.adjacency) @ network_words(graph, encoder)[others] for tile, others in links]
+    return [vstack(means, format="csr")[places]]
 
 
 @NetworkWide

@@ -17,6 +17,7 @@ from vicinal.kernels.simd import LANES
 COMPONENTS = 128
 _ROUNDS = 2
 _CROWDED = 100  # stored cells a row, from which the singular vectors are far cheaper to read than the cells
+CROWDED_IN_PARTS = 12  # where a job holds the cells of all its nodes' neighbours
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,8 +49,10 @@ def reduction_for(graph: Graph, encoder: Encoder, size: int) -> Reduction:
 
 
 def compaction_for(graph: Graph, encoder: Encoder) -> Reduction | None:
-    """Return the reduction that is to replace the sparse block, if it is crowded or the graph in parts."""
-    is_crowded = encoder.transform(graph).sparse.nnz > (0 if graph.window else _CROWDED * graph.n_nodes)
+    """Return the reduction that is to replace the sparse block, if that block is crowded."""
+    is_crowded = (
+        encoder.transform(graph).sparse.nnz > (CROWDED_IN_PARTS if graph.window else _CROWDED) * graph.n_nodes
+    )
     return reduction_for(graph, encoder, COMPONENTS) if is_crowded else None
 
 

@@ -6,28 +6,35 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from scipy.sparse import csr_array, vstack
 
 from vicinal import runtime
-from vicinal.kernels.products import product
+from vicinal.kernels.entries import add_product, blank_sums
 from vicinal.runtime.parted import Division, Parted
 from vicinal.runtime.scratch import get, put
 
 
 @dataclass(frozen=True, eq=False)
 class Tile:
-    """Some entries of the adjacency and what they carry, under the names that `Graph` has for them."""
+    """Some entries of the adjacency and what they carry, under the names that `Graph` has for them.
+
+    On disk it has each entry's row too, in `rows`.
+    """
 
     adjacency: csr_array
     outgoing: np.ndarray | None = None
     edge_types: csr_array | None = None
     edge_type_names: tuple[str, ...] = ()
+    rows: np.ndarray | None = None
 
     edge_values = None
     edge_value_names = ()
+
+    def write(self, path: Path) -> None:
+        put(self if self.rows is not None else replace(self, rows=self.adjacency.tocoo(copy=False).row), path)
 
     def with_entries(self, adjacency: csr_array, entries: np.ndarray | slice) -> Tile:
         outgoing, types = (
@@ -61,13 +68,14 @@ class Tiled:
 
     def _product(self, values: Parted, part: int) -> np.ndarray:
         own = values.part(part)
-        columns = own.reshape(len(own), own[0].size)
-        sums = np.zeros(columns.shape, np.float32)
+        sums = blank_sums(len(own), width := own[0].size)
         if self.diagonal is not None:
-            np.multiply(self.diagonal.part(part)[:, None], columns, out=sums)
-        for other, tile in self.tiles_of(part):
-            product(tile.adjacency, values.part(other).reshape(tile.adjacency.shape[1], own[0].size), sums)
-        return sums.reshape(own.shape)
+            np.multiply(self.diagonal.part(part)[:, None], own.reshape(len(own), width), out=sums[:, :width])
+        for other, tile in self.tiles_of(part) if width else ():
+            add_product(
+                tile.adjacency, cast(np.ndarray, tile.rows), values.part(other).reshape(-1, width), sums
+            )
+        return np.ascontiguousarray(sums[:, :width]).reshape(own.shape)
 
     def totals(self, measure: Callable[[csr_array], np.ndarray]) -> Parted:
         """Return each row's sum over its tiles of `measure`, such as their sums or their counts."""
@@ -91,7 +99,7 @@ class Tiled:
                 links, ends = tile.adjacency, []
                 if by_node:
                     ends = [
-                        np.repeat(by_node.part(part), np.diff(links.indptr)),
+                        by_node.part(part)[tile.rows],
                         by_node.part(other)[links.indices],
                     ]
                 links = csr_array(
@@ -100,7 +108,7 @@ class Tiled:
                 if not links.data.all():
                     links.eliminate_zeros()
                 written.append((other, folder / f"{part}-{len(written)}"))
-                put(Tile(links), written[-1][1])
+                Tile(links).write(written[-1][1])
             return written
 
         return replace(self, tiles=self.division.each(write), blank=Tile(self.blank.adjacency))

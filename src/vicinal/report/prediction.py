@@ -42,13 +42,12 @@ _NODES_DRAWN = 300
 _LEAST_CERTAIN = 15
 _THRESHOLDS = np.array([0, 0.6, 0.8, 0.9, 0.95])
 _FEWEST_KEPT = 20  # the accuracy of fewer nodes is noise
+_OF_NODES = ("finds_chart", "queue", "importance", "network", "tables", "doubtful", "notable")
 _FIT_CHARTS = {"number": scatter_chart, "names": precision_chart, "mark": precision_chart}
 
 
 def prediction_report(result: Result) -> str:
     """Return one self-contained HTML page on what was predicted, how well, and why."""
-    if result.summary["parts"]:
-        raise InputError("A report needs the whole graph in memory, and this one was kept in parts.")
     summary, encoder, objective = result.summary, result.predictor.model.encoder_, result.predictor.objective
     codes, groups = node_groups(result)
     largest = np.argsort(-np.bincount(codes, minlength=len(groups)), kind="stable")
@@ -67,14 +66,22 @@ def prediction_report(result: Result) -> str:
         fit_chart=_FIT_CHARTS[objective.cells](result.trial) if result.trial and not is_class else None,
         periods_chart=_periods_chart(result),
         queue_findings=queue_findings(summary),
-        finds_chart=finds_chart(result.queue) if result.queue else None,
-        queue=queue_section(result),
-        importance=_importance(result, codes),
-        network=_network(result, codes, groups),
-        tables=tables_drawn(result.graph),
-        doubtful=_doubtful(result, groups) if is_class else None,
-        notable=None if is_class else _notable(result),
+        **(dict.fromkeys(_OF_NODES) if summary["parts"] else _of_nodes(result, codes, groups)),
     )
+
+
+def _of_nodes(result: Result, codes: np.ndarray, groups: list[Group]) -> dict[str, Any]:
+    """Return the sections that need the whole graph."""
+    is_class = result.predictor.objective.cells == "name"
+    return {
+        "finds_chart": finds_chart(result.queue) if result.queue else None,
+        "queue": queue_section(result),
+        "importance": _importance(result, codes),
+        "network": _network(result, codes, groups),
+        "tables": tables_drawn(result.graph),
+        "doubtful": _doubtful(result, groups) if is_class else None,
+        "notable": None if is_class else _notable(result),
+    }
 
 
 def _periods_chart(result: Result) -> str | None:

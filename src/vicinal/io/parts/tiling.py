@@ -11,7 +11,6 @@ from vicinal.graph.adjacency import link_fields
 from vicinal.graph.tables import EdgeRecords
 from vicinal.graph.tiles import Tile, Tiled
 from vicinal.runtime.parted import Division
-from vicinal.runtime.scratch import put
 
 
 @dataclass(frozen=True)
@@ -58,7 +57,7 @@ class Tiling:
             highs = self.division.parts_of(np.maximum(own["source"].to_numpy(), own["target"].to_numpy()))
             for (high,), pair in own.with_columns(high=highs).partition_by("high", as_dict=True).items():
                 for part, other, tile in self._tiles(low, high, pair):
-                    put(tile, path := self.folder / f"{part}-{other}-{piece}")
+                    tile.write(path := self.folder / f"{part}-{other}-{piece}")
                     written.append((part, other, path, bool((tile.adjacency.data != 1).any())))
         return written
 

@@ -10,8 +10,8 @@ import numpy as np
 from scipy.sparse import csr_array, eye_array
 
 from vicinal.errors import InputError
-from vicinal.features.neighborhoods import feature_means
 from vicinal.features.operators import normalized_adjacency, smoothings
+from vicinal.features.reduction import COMPONENTS, reduction_for
 from vicinal.graph import Graph
 from vicinal.graph.parts import everywhere, view, worked_out
 from vicinal.kernels.simd import LANES
@@ -24,6 +24,7 @@ from vicinal.models.training.search import Candidate
 from vicinal.runtime.parted import by_rows
 
 _HOPS = (1, 4, 2)  # with no validation nodes, the last is taken
+_STRIP_IN_PARTS = 128  # columns; each strip is another reading of the edges
 _NARROW = 16  # and fewer features than this, if they tell little, yield to the identity
 
 
@@ -61,6 +62,8 @@ class SGC(PenaltySearch):
 
     def _start(self, graph: Graph, validation: np.ndarray | None) -> Task:
         task = super()._start(graph, validation)
+        if graph.window and self._features(graph).sparse.shape[1]:  # its factors would span the network
+            self.compaction_ = reduction_for(graph, self.encoder_, COMPONENTS)
         features, sources = self._features(graph), [False]  # whether X is the identity
         if graph.window and not features.width:
             raise InputError("On a graph that is kept in parts, sgc needs attributes. Use lp, dci or auto.")
@@ -131,11 +134,11 @@ class SGC(PenaltySearch):
         smoothed = dict(
             zip(depths, np.empty((len(depths), len(labelled), dense.shape[1]), np.float32), strict=True)
         )
-        for start in range(0, dense.shape[1], LANES):
-            columns = slice(start, start + LANES)
-            block = by_rows(
-                itemgetter(np.s_[:, columns]), feature_means(graph, self.encoder_, self.compaction_, 0)
-            )
+        step = _STRIP_IN_PARTS if graph.window else LANES
+        whole = everywhere(graph, lambda part: self._attributes(part, is_identity)[0])
+        for start in range(0, dense.shape[1], step):
+            columns = slice(start, start + step)
+            block = by_rows(itemgetter(np.s_[:, columns]), whole)
             for hops, values in enumerate(islice(smoothings(graph, block), max(depths) + 1)):
                 if hops in depths:
                     smoothed[hops][:, columns] = view(graph, values)[labelled]

@@ -8,10 +8,10 @@ from scipy.sparse import csr_array
 
 from vicinal.features.encoder import Encoder
 from vicinal.features.matrix import Features
-from vicinal.features.neighborhoods import feature_means
+from vicinal.features.neighborhoods import feature_means, network_words
 from vicinal.features.reduction import Reduction
 from vicinal.graph import Graph
-from vicinal.graph.parts import everywhere, view, with_neighbors
+from vicinal.graph.parts import view, with_neighbors
 from vicinal.graph.store import NetworkWide, Stored
 from vicinal.models.base import Task
 
@@ -58,7 +58,7 @@ def features_in_halo(graph: Graph, encoder: Encoder, compaction: Reduction | Non
 def network_features(graph: Graph, encoder: Encoder, compaction: Reduction | None) -> list:
     """Return the dense block, and the sparse one if there is one."""
     has_words = not compaction and any(coder.sparse for coder in encoder.coders)
-    words = [everywhere(graph, lambda part: encoder.transform(part).sparse)] * has_words
+    words = [network_words(graph, encoder)] if has_words else []
     return [feature_means(graph, encoder, compaction, 0), *words]
 
 
