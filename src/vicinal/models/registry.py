@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 _TOP_TEN = {"balance": "none", "max_neighbors": 10}
 _ALL_VIEWS = {"position": 0.45, "role": 0.3, "attributes": 0.5, "region": 0.7}
+_ON_LINKS = {"links": True, "rounds": 2, "smoothing": 0.0, "pseudocount": 0.3}
 _DEEP = {
     "layers": 8, "tied": True, "dropout": 0.15, "show_labels": 0.7, "averaging": 20, "max_epochs": 600,
     "patience": 80,
@@ -42,6 +43,7 @@ MODELS: dict[str, tuple[str, dict[str, Any]]] = {
     "gp": ("linear.gaussian_process.GaussianProcess", {}),
     "kernel": ("linear.kernel.KernelRidge", {}),
     "prototypes": ("linear.prototypes.Prototypes", {}),
+    "bayes": ("linear.naive_bayes.NaiveBayes", {}),
     "residuals": ("linear.residuals.ResidualPropagation", {}),
     "walk": ("linear.proximity.RestartWalk", {}),
     "connectivity": ("linear.proximity.Connectivity", {}),
@@ -52,6 +54,8 @@ MODELS: dict[str, tuple[str, dict[str, Any]]] = {
     "plem": ("linear.plem.PLEM", {}),
     "plem+n2v": ("linear.plem.PLEM", {"node2vec": True}),
     "kernel-all": ("linear.kernel.KernelRidge", _ALL_VIEWS),
+    "kernel-role": ("linear.kernel.KernelRidge", {"position": 0.3, "role": 1.0, "landmarks": 200}),
+    "bayes-links": ("linear.naive_bayes.NaiveBayes", _ON_LINKS),
     "sage-deep": ("layered.sage.ResidualSAGE", _DEEP),
     "dci-wide": ("recurrent.dci.DCI", _WIDE),
     "dci-s": ("recurrent.dci.DCI", {"balance": "swap"}),

@@ -82,6 +82,7 @@ STORED = {
     ),
     "KernelRidge": ("models.linear.kernel:KernelRidge", f"{_ON_EDGES} penalty_"),
     "Prototypes": ("models.linear.prototypes:Prototypes", f"{_ON_EDGES} weights_"),
+    "NaiveBayes": ("models.linear.naive_bayes:NaiveBayes", f"{_MODEL} linear_"),
     "ResidualPropagation": ("models.linear.residuals:ResidualPropagation", f"{_MODEL} base_ strength_"),
     "RestartWalk": ("models.linear.proximity:RestartWalk", f"{_MODEL} restart_"),
     "Connectivity": ("models.linear.proximity:Connectivity", _MODEL),

@@ -22,6 +22,7 @@ class _Prospect:
     """A model, the least effort that tries it, and what it needs of a graph.
 
     Attributes:
+        needs_words: it reads the sparse features alone.
         smooths: it takes neighbours to be alike.
         costly: it is dropped if it earns nothing on the first fold.
         most_size: the most nodes plus entries of the adjacency, at standard effort.
@@ -35,6 +36,7 @@ class _Prospect:
     settings: dict[str, Any] = field(default_factory=dict)
     needs_edges: bool = True
     needs_attributes: bool = False
+    needs_words: bool = False
     smooths: bool = False
     costly: bool = True
     most_size: float = np.inf
@@ -65,6 +67,7 @@ _PROSPECTS = {
     "gcn": _Prospect("thorough", _NARROW, smooths=True, most_size=3e6),
     "kernel-all": replace(_KERNEL, needs_attributes=True),
     "kernel": _KERNEL,
+    "kernel-role": _KERNEL,
     "prototypes": replace(_KERNEL, needs_edges=False, most_size=2e7, most_nodes=5e5, most_labels=30),
     "extra-trees": _Prospect("quick", needs_edges=False, most_size=3e6, tasks=("class", "tags", "positive")),
     "mlp": _Prospect(
@@ -72,6 +75,10 @@ _PROSPECTS = {
     ),
     "paths": _Prospect("quick", costly=False, tasks=()),
     "sgc": _Prospect("quick", smooths=True, most_cells=np.inf),
+    "bayes": _Prospect(
+        "quick", needs_edges=False, needs_words=True, smooths=True, most_size=3e6, tasks=("class",)
+    ),
+    "bayes-links": _Prospect("quick", smooths=True, costly=False, most_size=3e6, tasks=("class",)),
     "wide": _Prospect("quick", costly=False),
     "residuals": _Prospect("quick", smooths=True, costly=False, tasks=("number",)),
     "walk": _Prospect("quick", smooths=True, costly=False, tasks=("positive",)),
@@ -147,6 +154,7 @@ class Auto(Blend):
             and self.objective_.loss in load_class(MODELS[name][0]).losses
             and prospect.is_for(self.objective_.task, thorough)
             and (has_attributes or not prospect.needs_attributes)
+            and ((has_attributes and features.sparse.shape[1]) or not prospect.needs_words)
             and len(graph.known) <= prospect.most_labels * self.objective_.width
         ]
         own = _FOR_TABLES if graph.database and graph.context else {}
@@ -172,6 +180,8 @@ class Auto(Blend):
             members["sgc"].set_params(identity=False)
             if not has_attributes:
                 del members["sgc"]
+        if "kernel-all" in members and not thorough:  # which has the positions too
+            del members["kernel"]
         notes = []
         if too_costly and (is_large(graph) or too_costly != [_DEEP]):
             notes.append(
