@@ -7,6 +7,7 @@ TIMINGS = ["lstm_epoch", "gcn_epoch", "models", "workflows", "auto", "cliffs"]
 OTHERS = [
     "lstm_epoch_avx2",
     "scale",
+    "unseen",
     "sources",
     "accuracy",
     "few_labels",

@@ -35,6 +35,12 @@ def further_graphs():
     return sorted(path.parent.name for path in SHARED.glob("tasks/classes/*/nodes.parquet"))
 
 
+def recast_graphs():
+    """Return the graphs of numbers and of tags, which `folder` turns into graphs of classes."""
+    found = (SHARED.glob(f"tasks/{kind}/*/nodes.parquet") for kind in ("numbers", "tags"))
+    return sorted(f"{path.parts[-3]}/{path.parent.name}" for paths in found for path in paths)
+
+
 def available(*names):
     """Return those of the graphs that are synthetic or lie beside the checkout."""
     return [name for name in names if name in SYNTHETIC or name in public_graphs()]
@@ -43,6 +49,8 @@ def available(*names):
 @cache
 def folder(name):
     """Return the folder of a graph's nodes.parquet, edges.parquet and truth.parquet."""
+    if name in recast_graphs():
+        return _written(name, _as_classes(SHARED / "tasks" / name))
     if name not in SYNTHETIC:
         return SHARED / ("tasks/classes" if name in further_graphs() else "data") / name
     tables = example_tables(**SYNTHETIC[name], seed=7)
@@ -52,8 +60,23 @@ def folder(name):
         tenth = ages.select(tenths.cast(pl.String)).to_series()
         for table in ("nodes", "truth"):
             tables[table] = tables[table].with_columns(pl.col("label").cast(pl.String) + tenth)
+    return _written(name, tables)
+
+
+def _as_classes(source):
+    """Cut numbers into thirds. Of tags, ask for the commonest."""
+    tables = {table: pl.read_parquet(source / f"{table}.parquet") for table in ("nodes", "edges", "truth")}
+    known, label = tables["nodes"]["label"].drop_nulls(), pl.col("label")
+    if known.dtype == pl.List:
+        label = label.list.contains(known.explode().mode().min())
+    else:
+        label = (label > known.quantile(1 / 3)).cast(int) + (label > known.quantile(2 / 3)).cast(int)
+    return tables | {table: tables[table].with_columns(label.cast(pl.String)) for table in ("nodes", "truth")}
+
+
+def _written(name, tables):
     made = Path(SCRATCH.name) / name
-    made.mkdir()
+    made.mkdir(parents=True)
     for table, frame in tables.items():
         frame.select(pl.exclude(pl.Date, pl.Datetime)).write_parquet(made / f"{table}.parquet")
     return made

@@ -128,6 +128,8 @@ def test_a_hub_with_100_000_leaves_takes_memory_linear_in_its_edges(name):
     graph = graph_of(np.column_stack([0 * leaves, leaves]), labels)
     graph = replace(graph, attributes=pl.DataFrame({"x": np.r_[0.0, leaves % 2]}))
     model = make_model(name, max_epochs=2, max_rounds=1, rounds=1)
+    small = planted(100)[0]
+    model.fit(small).predict_proba(small)  # so that compiling is not counted
     tracemalloc.start()
     try:
         proba = model.fit(graph).predict_proba(graph)

@@ -7,7 +7,7 @@ depends on the edges is worked out for the whole network, and `graph.view` picks
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import pairwise
 from pathlib import Path
@@ -22,7 +22,7 @@ from vicinal.graph.labels import Labels
 from vicinal.graph.schema import Schema
 from vicinal.graph.store import NetworkWide
 from vicinal.graph.tiles import Tile, Tiled
-from vicinal.runtime.parted import Division, Parted, by_rows
+from vicinal.runtime.parted import Division, Parted, Selection, by_rows
 
 MOST_NEIGHBORS = 10_000  # of a hub, where a node's neighbours must be held together
 
@@ -105,12 +105,13 @@ class Window:
     had_labels: np.ndarray
     leads: bool = True
 
-    def __getitem__(self, rows: Any) -> Window:
-        return replace(self, nodes=self.nodes[rows], had_labels=self.had_labels[rows])
+    @cached_property
+    def selection(self) -> Selection:
+        return self.network.division.select(self.nodes)
 
     @cached_property
     def degrees(self) -> np.ndarray:
-        return self.network.degrees[self.nodes]
+        return self.network.degrees[self.selection]
 
     def hidden(self, labels: Labels) -> np.ndarray | None:
         """Return the nodes whose `labels` are hidden. None, if all are, stands for the whole network."""
@@ -151,15 +152,16 @@ class View:
     """A window's rows of values in parts, which are read when it is indexed."""
 
     values: Parted
-    nodes: np.ndarray
+    window: Window
 
     def __getitem__(self, rows: Any) -> Any:
-        return self.values[self.nodes[rows]]
+        is_all = isinstance(rows, slice) and rows == slice(None)
+        return self.values[self.window.selection if is_all else self.window.nodes[rows]]
 
 
 def view(graph: Graph, values: Any) -> Any:
     """Return values for the network, to be indexed by positions in `graph`."""
-    return values if graph.window is None else View(values, graph.window.nodes)
+    return values if graph.window is None else View(values, graph.window)
 
 
 def with_neighbors(graph: Graph, rows: np.ndarray, most: int) -> Graph:

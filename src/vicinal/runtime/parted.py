@@ -20,6 +20,17 @@ Outcome = TypeVar("Outcome")
 
 
 @dataclass(frozen=True, eq=False)
+class Selection:
+    """Some nodes, in `runs`: each a part, a slice of the nodes, and their rows in that part.
+
+    If they had to be sorted for that, `places` says where each one went.
+    """
+
+    runs: list[tuple[int, slice, np.ndarray]]
+    places: np.ndarray | None = None
+
+
+@dataclass(frozen=True, eq=False)
 class Division:
     """Part i has the nodes from `starts[i]` up to `starts[i + 1]`."""
 
@@ -34,6 +45,16 @@ class Division:
 
     def parts_of(self, nodes: np.ndarray) -> np.ndarray:
         return np.searchsorted(self.starts, nodes, "right") - 1
+
+    def select(self, nodes: np.ndarray) -> Selection:
+        """It is quickest if the nodes of one part come together."""
+        parts = self.parts_of(nodes)
+        bounds = np.r_[0, np.flatnonzero(np.diff(parts)) + 1, len(nodes)]
+        if len(bounds) > 2 * len(self.starts):
+            order = np.argsort(parts, kind="stable")
+            return Selection(self.select(nodes[order]).runs, np.argsort(order))
+        runs = [(parts[first] if last else 0, slice(first, last)) for first, last in pairwise(bounds)]
+        return Selection([(part, run, nodes[run] - self.starts[part]) for part, run in runs])
 
     def each(self, job: Callable[[int], Outcome]) -> list[Outcome]:
         """Return `job(part)` for every part."""
@@ -72,23 +93,18 @@ class Parted:
                 self._make, self._folder = files._make, files._folder
         return self
 
-    def __getitem__(self, nodes: np.ndarray) -> Any:
-        """Return these nodes' rows in memory. It is quickest if those of one part come together."""
-        starts, parts = self.division.starts, self.division.parts_of(nodes)
-        bounds = np.r_[0, np.flatnonzero(np.diff(parts)) + 1, len(nodes)]
-        if len(bounds) > 2 * len(starts):
-            order = np.argsort(parts.astype(np.uint16), kind="stable")
-            return self[nodes[order]][np.argsort(order)]
+    def __getitem__(self, nodes: np.ndarray | Selection) -> Any:
+        """Return these nodes' rows in memory."""
+        chosen = nodes if isinstance(nodes, Selection) else self.division.select(nodes)
         rows, pieces = None, []
-        for first, last in pairwise(bounds):
-            number = parts[first] if last else 0
-            part, own = self.saved().part(number), nodes[first:last] - starts[number]
-            if not isinstance(part, np.ndarray):
+        for number, run, own in chosen.runs:
+            if not isinstance(part := self.saved().part(number), np.ndarray):
                 pieces.append(part[own])
                 continue
-            rows = np.empty((len(nodes), *part.shape[1:]), part.dtype) if rows is None else rows
-            np.take(part, own, axis=0, out=rows[first:last], mode="clip")  # the default mode would copy
-        return vstack(pieces, format="csr") if pieces else rows
+            rows = np.empty((chosen.runs[-1][1].stop, *part.shape[1:]), part.dtype) if rows is None else rows
+            np.take(part, own, axis=0, out=rows[run], mode="clip")  # the default mode would copy
+        found: Any = vstack(pieces, format="csr") if pieces else rows
+        return found if chosen.places is None else found[chosen.places]
 
 
 def by_rows(function: Callable[..., Any], *values: Any) -> Any:

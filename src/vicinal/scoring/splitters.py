@@ -167,7 +167,8 @@ class Fold:
 
 def hidden_in_turn(graph: Graph, nodes: np.ndarray, groups: np.ndarray | None) -> list[np.ndarray]:
     """Return sets of rows of `nodes` to hide at a time: few, so that they see what unlabelled nodes do."""
-    count = max(1, int(np.ceil(graph.labelling.is_known[nodes].sum() / len(graph.known) / _MOST_HIDDEN)))
+    known = graph.window.network.n_known if graph.window else len(graph.known)
+    count = max(1, int(np.ceil(graph.labelling.is_known[nodes].sum() / known / _MOST_HIDDEN)))
     turns = np.arange(len(nodes)) if groups is None else np.unique(groups, return_inverse=True)[1]
     return [np.flatnonzero(turns % count == turn) for turn in range(min(count, turns.max(initial=-1) + 1))]
 
