@@ -98,6 +98,19 @@ def test_no_label_reaches_its_own_estimate(model, monkeypatch):
     assert summary["estimate"]["roc_auc"]["low"] < 0.5
 
 
+def test_a_held_out_group_is_hidden_outside_the_sample_too():
+    """Each group is a clique of one class, so a label tells of its own group and of no other."""
+    nodes = pl.DataFrame({"id": np.arange(600), "team": np.arange(600) % 60})
+    nodes = nodes.with_columns(label=pl.when(pl.col("id") < 540).then(pl.col("team") % 2 == 0))
+    edges = nodes.select("team", source="id").join(nodes.select("team", target="id"), "team").drop("team")
+    with in_parts(rows=300, labelled=150):
+        by_team, at_random = (
+            vicinal.predict(nodes, edges, label="label", model="lp", holdout_by=column).summary["estimate"]
+            for column in ("team", None)
+        )
+    assert by_team["accuracy"]["value"] < 0.7 < 0.95 < at_random["accuracy"]["value"]
+
+
 def test_the_queue_is_the_whole_networks():
     fitted = vicinal.predict(NODES, EDGES, model="sgc", **OPTIONS)
     options = {"top": 40, "positive": TRUTH["label"][0], "cost": (1, 3)}

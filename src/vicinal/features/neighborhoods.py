@@ -117,7 +117,7 @@ def blind_to_own(
         if not window.leads:  # a given label is not predicted
             return far
         share = window.had_labels.sum() / max(window.network.n_known, 1)
-        count = max(2, int(np.ceil(share * _GROUPS)))
+        count, seed = max(2, int(np.ceil(share * _GROUPS))), 0  # so that models share the work
     wanted = np.zeros(graph.n_nodes, bool)
     wanted[nodes] = True
     groups = Splitter(graph.known, 0 * graph.known).parts(count, np.random.default_rng(seed))

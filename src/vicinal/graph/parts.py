@@ -7,7 +7,7 @@ depends on the edges is worked out for the whole network, and `graph.view` picks
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import pairwise
 from pathlib import Path
@@ -25,6 +25,7 @@ from vicinal.graph.tiles import Tile, Tiled
 from vicinal.runtime.parted import Division, Parted, Selection, by_rows
 
 MOST_NEIGHBORS = 10_000  # of a hub, where a node's neighbours must be held together
+Hidden = tuple[np.ndarray | None, Parted | None]  # a window's nodes, or None for every node; and `barred`
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,12 +99,14 @@ class Window:
         had_labels: which of them have a label there. If the graph has none, it is hidden in the network too.
         leads: whether it may set jobs going over the network. A part's window is itself in such a job, and
             finds what the sample's has left.
+        barred: flags for the network's nodes whose labels are hidden too.
     """
 
     network: Network
     nodes: np.ndarray
     had_labels: np.ndarray
     leads: bool = True
+    barred: Parted | None = None
 
     @cached_property
     def selection(self) -> Selection:
@@ -113,18 +116,16 @@ class Window:
     def degrees(self) -> np.ndarray:
         return self.network.degrees[self.selection]
 
-    def hidden(self, labels: Labels) -> np.ndarray | None:
-        """Return the nodes whose `labels` are hidden. None, if all are, stands for the whole network."""
+    def hidden(self, labels: Labels) -> Hidden:
+        """If all of its `labels` are hidden, so are the whole network's."""
         if self.had_labels.any() and not labels.is_known.any():
-            return None
-        return self.nodes[self.had_labels & ~labels.is_known]
+            return None, None
+        return self.nodes[self.had_labels & ~labels.is_known], self.barred
 
     def labels(self, own: Labels) -> Parted:
         """Return the network's labels, less those that are hidden in the window's `own`."""
         division = self.network.division
-        return by_rows(
-            partial(_hide, self.hidden(own)), self.network.labels, Parted(division, division.nodes)
-        )
+        return by_rows(_hide, self.network.labels, Parted(division, division.nodes), *self.hidden(own))
 
     def kept(self, key: Any, compute: Callable[[Path], Any]) -> Any:
         """See `Scratch.kept`. Values in parts are saved, alone or in a list."""
@@ -141,9 +142,9 @@ class Window:
 class Halo(Window):
     """Some of a window's nodes, and then a node for each of their edges. It hides what that window hid."""
 
-    hides: np.ndarray | None
+    hides: Hidden
 
-    def hidden(self, labels: Labels) -> np.ndarray | None:
+    def hidden(self, labels: Labels) -> Hidden:
         return self.hides
 
 
@@ -189,6 +190,25 @@ def with_neighbors(graph: Graph, rows: np.ndarray, most: int) -> Graph:
         window=Halo(
             window.network, nodes, labels.is_known, window.leads, hides=window.hidden(graph.labelling)
         ),
+    )
+
+
+def without_peers(graph: Graph, column: str, nodes: np.ndarray) -> Graph:
+    """Hide the network's labels in these nodes' groups of a `column`, or from their first date on."""
+    if graph.window is None:
+        return graph
+    table = "set_aside" if column in graph.set_aside else "attributes"
+    values = getattr(graph, table)[column].gather(nodes).drop_nulls().unique().sort()
+
+    def are_peers(columns: dict[str, pl.DataFrame]) -> np.ndarray:
+        own = columns[table][column].cast(values.dtype, strict=False)
+        found = own >= values[0] if values.dtype in (pl.Date, pl.Datetime) else own.is_in(values.implode())
+        return found.fill_null(False).to_numpy()
+
+    peers = by_rows(are_peers, graph.window.network.columns)
+    return replace(
+        graph,
+        window=replace(graph.window, barred=graph.window.kept(("peers", column, values), lambda _: peers)),
     )
 
 
@@ -253,10 +273,11 @@ def _blank(network: Network, attributes: bool, part: int) -> Graph:
     return network.graph_of(network.division.nodes(part), labels.hide(labels.known), **fields)
 
 
-def _hide(hidden: np.ndarray | None, labels: Labels, nodes: np.ndarray) -> Labels:
+def _hide(labels: Labels, nodes: np.ndarray, hidden: np.ndarray | None, barred: np.ndarray | None) -> Labels:
     if hidden is None:
         return labels.hide(labels.known)
-    return labels.hide(hidden[(hidden >= nodes[0]) & (hidden <= nodes[-1])] - nodes[0])
+    own = hidden[(hidden >= nodes[0]) & (hidden <= nodes[-1])] - nodes[0]
+    return labels.hide(own if barred is None else np.r_[own, np.flatnonzero(barred)])
 
 
 def _saved_in(value: Any, folder: Path) -> Any:

@@ -53,7 +53,10 @@ class Footing:
         parts = splitter.folds(count, rng)[: None if by_column else runs]
         further = splitter.further_folds(runs, len(parts), rng)
         return [
-            *(Fold(part, splitter.groups_of(part), by_column, self._cut(graph, part, rng)) for part in parts),
+            *(
+                Fold(part, splitter.groups_of(part), splitter.column, self._cut(graph, part, rng))
+                for part in parts
+            ),
             *(Fold(part, splitter.groups_of(part), tests=False) for part in further),
         ]
 

@@ -7,6 +7,7 @@ import polars as pl
 
 from vicinal.errors import InputError
 from vicinal.graph import Graph
+from vicinal.graph.parts import without_peers
 from vicinal.scoring.thinning import Cut, thinned
 
 _GROUP_FOLDS = 4
@@ -145,14 +146,14 @@ class Fold:
 
     Attributes:
         groups: codes from 0, for those of them that are hidden together.
-        at_once: whether all of them are.
+        column: if all of them are, as its whole groups or its latest dates.
         cut: the edges that they lose while they are predicted.
         tests: whether they calibrate and score the model. If not, they only stop it.
     """
 
     nodes: np.ndarray
     groups: np.ndarray | None = None
-    at_once: bool = False
+    column: str | None = None
     cut: Cut | None = None
     tests: bool = True
 
@@ -161,7 +162,9 @@ class Fold:
 
     def scene(self, graph: Graph) -> Graph:
         """Return the graph in which they are predicted."""
-        shown = graph.hide(self.nodes) if self.at_once else graph
+        shown = (
+            graph if self.column is None else without_peers(graph.hide(self.nodes), self.column, self.nodes)
+        )
         return shown if self.cut is None else thinned(graph, self.cut).with_labels(shown.labelling)
 
 

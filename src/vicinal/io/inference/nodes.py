@@ -69,7 +69,8 @@ def read_nodes(
 
     `edge_columns` are the edge table's. With none, row numbers are the last resort for ids.
     `only_labels` skips the attributes. With `several`, the rows of one id make a list of labels.
-    `defers_labels` leaves those in `cells`, for a table that is only one batch of its file.
+    `defers_labels` leaves those in `cells`, for a table that is only one batch of its file. There, an
+    id of "" says that the file has none.
     """
     if indicators := headers.listed_columns(table.columns, schema.label):
         return _with_indicators(
@@ -80,7 +81,12 @@ def read_nodes(
     aside = {typed: table.find(typed, "the column to split by") for typed in set_aside}
     aside |= {NODE_NAME: table.title} if table.title and table.title != label else {}
     others = [name for name in table.columns if name != label]
-    id = headers.usual_column(others, headers.IDS) if id is None else table.find(id, "--id")
+    is_numbered = defers_labels and id == ""
+    id = (
+        table.find(id, "--id")
+        if id is not None and not is_numbered
+        else headers.usual_column(others, headers.IDS)
+    )
     if label is not None and label in (id, *ignore, *aside.values()):
         raise InputError(
             f"{table.name}: {label!r} is the label, and cannot also be the id, ignored or split by."
@@ -88,7 +94,7 @@ def read_nodes(
     free = [name for name in others if name not in ignore]
     if table.layout.get("lists"):
         id = table.columns[0]
-    guesses = [id] if id else possible_ids(free, has_edges)
+    guesses = [id] if id else [] if is_numbered else possible_ids(free, has_edges)
     keys = [*guesses, *([label] if label else []), *aside.values()]
     left_out = dict.fromkeys(
         [name for name in others if name in ignore and name not in keys], "--ignore names it"

@@ -13,7 +13,7 @@ from vicinal.runtime.memory import total_memory
 # In bytes, as measured on `vicinal example`. A number is one feature of one node.
 _LIBRARIES = 400 * 2**20
 _LEAST_SPARE = 128 * 2**20
-_A_NODE, _A_NUMBER, _AN_EDGE = 500, 24, 100  # at `auto`'s peak, in memory
+_A_NODE, _A_NUMBER, _AN_EDGE = 500, 20, 100  # at `auto`'s peak, in memory
 _WORDS = 32  # numbers, for a column of text
 _MOST_LABELLED, _MOST_UNLABELLED = 200_000, 30_000
 

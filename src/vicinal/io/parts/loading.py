@@ -26,6 +26,7 @@ from vicinal.io.schema_file import schema_from
 from vicinal.runtime.memory import total_memory
 from vicinal.runtime.scratch import scratch_for
 
+_POSITIVES = "Learning from known positives alone"
 _MOST_GROWTH = 300  # from the bytes of a file to those of a run
 
 
@@ -98,7 +99,7 @@ def opened_graph(
         with runtime.tracking("Drawing a sample"):
             graph = pickle.loads(scratch.kept(("sample",), sample))
         if graph.labelling.task == "positive" and saved is None:
-            raise _refusal("Learning from known positives alone")
+            raise _refusal(_POSITIVES)
         yield graph
 
 
@@ -136,6 +137,8 @@ def _streams(sources: dict[str, Any], schema: Schema, saved: Schema | None, plac
         obstacle = "A file of labels that is not Parquet or delimited text"
     if schema.bipartite or (saved and saved.bipartite):
         obstacle = "A graph with two kinds of node"
+    if schema.task == "positive":
+        obstacle = _POSITIVES
     if needs_database(tables, None, schema):
         obstacle = "Labelling the edges"
     if obstacle and placement.is_capped:

@@ -96,11 +96,9 @@ class _Reader:
 
     def read_nodes(self, numbering: Numbering) -> None:
         schema, tables = self._heads.schema, self._heads.tables
-        own = replace(schema, label=None) if tables.labels else schema
+        own = replace(schema, id=schema.id or "", label=None if tables.labels else schema.label)
         for batch in self._batches("nodes", self._heads.budget.rows):
-            rows = read_nodes(
-                batch, own, self._set_aside, [] if schema.id else ["no ids"], defers_labels=True
-            )
+            rows = read_nodes(batch, own, self._set_aside, defers_labels=True)
             positions = (
                 pl.int_range(len(rows.ids), eager=True) + numbering.starts[-1] + (schema.first_id or 0)
             )

@@ -11,7 +11,7 @@ from vicinal import runtime
 from vicinal.graph import Graph
 from vicinal.models.base import Estimator, Task
 from vicinal.models.training.selection import Selector
-from vicinal.scoring.splitters import halves
+from vicinal.scoring.splitters import halves, hidden_in_turn
 
 Fitted = dict[str, Any]  # fitted attributes by name
 
@@ -66,10 +66,13 @@ class Search(Estimator):
         with runtime.one_blas_thread():
             whole, *by_half = self._search(task, [np.arange(len(held_out)), *parts])
         proba = np.empty((len(held_out), self.objective_.width))
+        scene = scene or graph
+        if scene.window and len(hidden_in_turn(scene, held_out, groups)) == 1:
+            scene = scene.hide(held_out)  # as in training, so what was worked out then serves again
         for scored, selector in zip(parts, reversed(by_half), strict=True):
             chosen, own_groups = copy(self), None if groups is None else groups[scored]
             chosen._take(selector)
-            proba[scored] = chosen._predict_hidden(scene or graph, held_out[scored], own_groups)
+            proba[scored] = chosen._predict_hidden(scene, held_out[scored], own_groups)
         self._take(whole)
         return proba
 
