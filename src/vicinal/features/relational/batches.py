@@ -33,10 +33,13 @@ def in_turn(sources: Iterable[Iterable[Item]]) -> Iterator[Item]:
     return (item for item in chain.from_iterable(zip_longest(*sources)) if item is not None)
 
 
+def most_columns(counted: int) -> int:
+    return min(max(_MOST_CELLS // max(counted, 1), _FEWEST_COLUMNS), MOST_COLUMNS)
+
+
 def chosen_of(batches: Iterable[Batch], counted: int, wanted: Collection[str] | None) -> list[Batch]:
     """Return the first batches: fewer as the `counted` rows grow, or those that hold a `wanted` name."""
-    budget = MOST_COLUMNS if wanted is not None else _MOST_CELLS // max(counted, 1)
-    budget = min(max(budget, _FEWEST_COLUMNS), MOST_COLUMNS)
+    budget = MOST_COLUMNS if wanted is not None else most_columns(counted)
     chosen, seen = list[Batch](), set[str]()
     for batch in batches:
         names = [meaning.name for meaning in batch.meanings]

@@ -32,7 +32,7 @@ from vicinal.runtime.digests import digest
 from vicinal.runtime.parted import Division
 from vicinal.runtime.scratch import Scratch, get, put
 
-A_CASE, _A_TIE = 6000, 100  # bytes
+_A_CASE, _AN_ATTRIBUTE, _A_TIE = 2000, 7, 100  # bytes
 _MOST_SAMPLED, _LABELLED_SHARE = 300_000, 0.8
 
 
@@ -167,7 +167,10 @@ def divide_cases(
     """Work out all that the parts share. `choices` are those of `timed_values`."""
     (values, schema, wanted), count = choices, len(cases.rows) - cases.history
     loads = events.history_loads(database, cases.table)
-    weights, is_known = _weights(cases.rows, loads), cases.labels.is_known
+    routes = Routes(database, cases, values, schema.window or DAY)
+    width = sum(len(batch.meanings) for batch in chosen_of(Histories(routes).unpooled(), 1, wanted))
+    weigh = partial(_weights, _A_CASE + _AN_ATTRIBUTE * width, loads)
+    weights, is_known = weigh(cases.rows), cases.labels.is_known
     starts = _starts(weights[:count], size)
     spans = [*pairwise(starts), *(pairwise(count + _starts(weights[count:], size)) if cases.history else ())]
     heights = {
@@ -175,14 +178,14 @@ def divide_cases(
         for name, own in events.slices.items()
     }
     put((events.cut(database, {}), cases, events), folder / "tables")
-    put(_sample(cases, loads, sample_size), folder / "sampled")
+    put(_sample(cases, weigh, sample_size), folder / "sampled")
     known = int(is_known[:count].sum()), int(is_known.sum())
     parts = CaseParts(
         Division(scratch, starts), folder, len(spans), size, schema, values, wanted, *known, heights
     )
     with runtime.tracking("Finding the rows that cases share"):
         runtime.run_on_parts(partial(_write_ties, parts, spans), len(spans))
-    shares = list(_shares(parts, Routes(database, cases, values, DAY), events))
+    shares = list(_shares(parts, routes, events))
     with runtime.tracking("Summarising the shared rows"):
         folders = runtime.run_on_parts(partial(_write_records, parts, shares), len(shares))
     records: dict[str, list[Path]] = {}
@@ -191,9 +194,9 @@ def divide_cases(
     return replace(parts, records=records)
 
 
-def _weights(rows: np.ndarray, loads: np.ndarray) -> np.ndarray:
+def _weights(least: int, loads: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """Return the bytes that each case adds to those before it."""
-    return A_CASE + loads[rows] * (np.diff(rows, prepend=-1) != 0)
+    return least + loads[rows] * (np.diff(rows, prepend=-1) != 0)
 
 
 def _starts(weights: np.ndarray, size: float) -> np.ndarray:
@@ -201,12 +204,12 @@ def _starts(weights: np.ndarray, size: float) -> np.ndarray:
     return np.r_[np.unique(np.r_[0, ends]), len(weights)]
 
 
-def _sample(cases: Cases, loads: np.ndarray, size: float) -> np.ndarray:
+def _sample(cases: Cases, weigh: Callable[[np.ndarray], np.ndarray], size: float) -> np.ndarray:
     """Return the labelled cases of some ids, and the unlabelled ones of some: an id's cases share rows."""
-    order = np.argsort(np.random.default_rng(0).permutation(len(loads))[cases.rows], kind="stable")
+    order = np.argsort(np.random.default_rng(0).permutation(cases.rows.max() + 1)[cases.rows], kind="stable")
     is_known, chosen = cases.labels.is_known[order], []
     for own, share in ((order[~is_known], 1 - _LABELLED_SHARE * is_known.any()), (order[is_known], 1)):
-        sizes = np.cumsum(_weights(cases.rows[own], loads))
+        sizes = np.cumsum(weigh(cases.rows[own]))
         count = min(max(int(np.searchsorted(sizes, share * size)), 1), _MOST_SAMPLED, len(own))
         chosen.append(own[:count])
         size -= sizes[count - 1] if count else 0

@@ -11,6 +11,7 @@ from scipy.sparse import csr_array
 
 from vicinal import runtime
 from vicinal.errors import InputError, flag
+from vicinal.features.relational.batches import most_columns
 from vicinal.features.relational.values import Values
 from vicinal.graph import Graph
 from vicinal.graph.database import Cases
@@ -20,12 +21,14 @@ from vicinal.io.databases.intake import repeating
 from vicinal.io.databases.viewing import timed_values
 from vicinal.io.inference.tasks import with_task
 from vicinal.io.parts import loading
-from vicinal.io.parts.timed.cases import A_CASE, divide_cases
+from vicinal.io.parts.timed.cases import divide_cases
 from vicinal.io.parts.timed.events import NeedsMemoryError, store_events
 from vicinal.io.parts.timed.sources import Sources
 from vicinal.runtime.memory import total_memory
 from vicinal.runtime.scratch import Scratch, scratch_for
 from vicinal.text import listed
+
+_A_CASE = 600  # bytes in memory, beside its attributes
 
 
 class Sizes(NamedTuple):
@@ -50,9 +53,10 @@ def opened_cases(
     whole = repeating(saved, schema) if saved else schema
     sources, graph = Sources.of(given, whole), None
     tables = sum(table.size for table in sources.sliced.values())
+    count = sources.count_cases(whole, placement.at)
     with ExitStack() as stack:
         try:
-            if tables + A_CASE * sources.count_cases(whole, placement.at) > loading.spare_memory():
+            if tables + count * (_A_CASE + 4 * most_columns(count)) > loading.spare_memory():
                 large = _large_tables(sources, whole, placement)
                 run = loading.run_of(given, schema, placement.at, sizes(), placement.work)
                 scratch = stack.enter_context(scratch_for(run, placement.scratch, placement.resume))
