@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from clusters import STAGES, loopback_cluster, loopback_ray, losing_workers
 from graphs import planted
-from parts import in_parts, tables
+from parts import histories_in_parts, in_parts, tables
 from polars.testing import assert_frame_equal
 from shop import cases, shop
 
@@ -56,6 +56,19 @@ def test_a_backtest_gives_the_same_answer_as_here(cluster):
     options = {"labels": cases(shop())[0], "as_of": "as_of", "horizon": "14d", "model": "lr"}
     here, there = (predict(shop(), cluster=address, **options) for address in (None, cluster.address))
     np.testing.assert_array_equal(there.proba, here.proba)
+
+
+def test_histories_in_parts_give_the_same_answer_as_here(cluster):
+    options = {
+        "labels": cases(shop(), known=range(30, 220, 90))[0],
+        "as_of": "as_of",
+        "horizon": "14d",
+        "model": "lr",
+    }
+    with histories_in_parts(sample=10**6):
+        here, there = (predict(shop(), cluster=address, **options) for address in (None, cluster.address))
+    assert there.summary["parts"]["count"] > 1
+    assert_frame_equal(there.predictions, here.predictions, check_exact=True)
 
 
 def test_a_graph_is_placed_once_and_its_cache_outlives_a_job(cluster):

@@ -1,10 +1,11 @@
 """The oracle for histories in parts is the same database in memory."""
 
-from contextlib import contextmanager
+import shutil
 
 import polars as pl
 import polars.selectors as cs
 import pytest
+from parts import histories_in_parts as in_parts
 from polars.testing import assert_frame_equal
 from shop import HORIZON, cases, shop
 
@@ -12,22 +13,13 @@ import vicinal
 from vicinal import InputError
 from vicinal.io.databases.adding import add_tables
 from vicinal.io.databases.address import Address
-from vicinal.io.parts import loading
-from vicinal.io.parts.timed import loading as timed
+from vicinal.runtime.scratch import Scratch
 from vicinal.workflows.bank import KEYS, LINKS, make_bank
 
 BANK = make_bank(300, 3000, hub=True)
 TABLES = BANK.tables | {"accounts": BANK.tables["accounts"].drop("fraud")}
 INQUIRIES = {"labels": BANK.cases, "label": "fraud", "as_of": "opened", "known_at": "confirmed"}
 CHURN = {"label": "label", "as_of": "as_of", "horizon": HORIZON}
-
-
-@contextmanager
-def in_parts(job=400_000, held=10**9, sample=None):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(loading, "spare_memory", lambda: 0)
-        patch.setattr(timed, "sizes", lambda: timed.Sizes(held, job, sample or job))
-        yield
 
 
 def assert_same(parted, whole):
@@ -53,12 +45,34 @@ def fitted():
     return vicinal.predict(TABLES, **INQUIRIES)
 
 
-@pytest.mark.parametrize("kind", ["parquet", "csv", "sqlite", "duckdb"])
+@pytest.mark.parametrize("kind", ["csv", "sqlite", "duckdb"])
 def test_a_model_gives_the_same_answers_in_parts(fitted, kind, tmp_path):
     source = written(TABLES, tmp_path, kind)
     with in_parts():
         parted = vicinal.apply(fitted, source, labels=BANK.cases)
     assert_same(parted, vicinal.apply(fitted, source, labels=BANK.cases))
+
+
+def test_a_resumed_run_reads_no_slice_and_predicts_no_part_again(fitted, tmp_path, monkeypatch):
+    (source := tmp_path / "bank").mkdir()
+    BANK.cases.write_parquet(labels := tmp_path / "cases.parquet")
+    options = {"labels": labels, "scratch": tmp_path, "resume": True}
+
+    def as_if_killed(scratch, *_):
+        shutil.copytree(scratch.folder, tmp_path / "killed")
+        folders.append(scratch.folder)
+        raise KeyboardInterrupt
+
+    with in_parts(), monkeypatch.context() as patch:
+        folders = []
+        patch.setattr(Scratch, "hand_over", as_if_killed)
+        with pytest.raises(KeyboardInterrupt):
+            vicinal.apply(fitted, written(TABLES, source, "parquet"), **options)
+    (tmp_path / "killed").rename(folders[0])
+    for name in ("io.parts.timed.loading.store_events", "io.parts.timed.cases.CaseParts.part"):
+        monkeypatch.setattr(f"vicinal.{name}", lambda *_: pytest.fail("It was done again."))
+    with in_parts():
+        assert_same(vicinal.apply(fitted, source, **options), vicinal.apply(fitted, fitted.graph))
 
 
 def test_the_top_rows_at_a_moment_are_the_same(fitted):
@@ -71,7 +85,7 @@ def test_the_top_rows_at_a_moment_are_the_same(fitted):
 
 
 def test_the_sample_has_the_attributes_of_its_cases_in_memory(fitted):
-    with in_parts(sample=1_200_000):
+    with in_parts(sample=700_000):
         parted = vicinal.predict(TABLES, **INQUIRIES, model="lr")
     sample, whole = parted.graph, fitted.graph
     assert 50 < parted.summary["parts"]["trained_on"] < len(whole.known)
@@ -126,6 +140,7 @@ def test_a_node_table_and_an_edge_table(tmp_path):
     [
         (TABLES["payments"], 10**9, {"explain": True}, "--explain needs"),
         (TABLES["payments"], 1000, {}, "The largest of those is (accounts|devices)"),
+        (TABLES["payments"], 120_000, {}, "One row of merchants has more"),
         (pl.concat([TABLES["payments"], TABLES["payments"][:1]]), 10**9, {}, "'payment_id', has repeats"),
     ],
 )
@@ -137,7 +152,10 @@ def test_what_cannot_run_in_parts_is_refused_under_a_cap(fitted, payments, held,
         assert "explain" in options or vicinal.apply(fitted, tables, **options).summary["parts"] is None
 
 
-def test_ids_that_only_a_large_table_has_are_refused():
+def test_ids_that_only_a_large_table_has_are_refused_and_so_are_positives_alone():
     tables = {name: table for name, table in TABLES.items() if name != "devices"}
     with in_parts(), pytest.raises(InputError, match="No table lists all the ids of device_id"):
         vicinal.predict(tables, link="payments.device_id", memory="1GiB", **INQUIRIES)
+    positives = BANK.cases.with_columns(fraud=pl.when("fraud").then(True))
+    with in_parts(), pytest.raises(InputError, match="Known positives alone"):
+        vicinal.predict(TABLES, memory="1GiB", **INQUIRIES | {"labels": positives})

@@ -91,12 +91,16 @@ def _sample(
     sources: Sources, large: list[str], asked: Schema, saved: Schema | None, find_leaks: bool, at: Any,
     scratch: Scratch,
 ) -> Graph:  # fmt: skip
-    _, size, sample_size = sizes()
+    room, size, sample_size = sizes()
     with runtime.tracking("Reading the tables"):
         thinned = {name: sources.sliced[name].thinned(size / 4 / len(large), size) for name in large}
         asked = asked if saved else replace(asked, summarised=None, window=None)
         database, cases, schema = read = sources.read(thinned, asked, at, saved)
+        _check_task(schema.task or cases.labels.task)
         events = scratch.kept(("events",), partial(store_events, sources, thinned, read, at, size))
+    for name, loads in events.loads.items():
+        if loads.max(initial=0) > 2 * room:
+            raise NeedsMemoryError(f"One row of {name} has more rows pointing at it than a part can hold.")
     schema = replace(schema, keep=saved.keep) if saved else schema
     database = Values(schema.summarised or {}).conformed(database, cases.table)
     if events.slices:
@@ -107,8 +111,6 @@ def _sample(
         database = replace(database, notes=(*database.notes, note))
 
     def sample_of(cases: Cases, schema: Schema) -> Graph:
-        if cases.labels.task == "positive" and not saved:
-            raise NeedsMemoryError("Learning from known positives alone needs all the cases at once.")
         divide = partial(
             divide_cases, scratch, database, cases, events, timed_values(database, cases, schema)
         )
@@ -120,6 +122,7 @@ def _sample(
 
     graph = sample_of(cases, schema)
     if (task := graph.labelling.task) != cases.labels.task:  # past labels mean otherwise
+        _check_task(task)
         cases, notes, graph = _for_task(cases, task), graph.notes, None  # type: ignore[assignment]
         graph = replace(sample_of(cases, replace(schema, task=task)), notes=notes)
     graph = checked(graph, find_leaks)
@@ -129,6 +132,11 @@ def _sample(
             f"Pass {flag('ignore', leaks[0])}; or, to learn from it, {flag('keep', leaks[0])}."
         )
     return graph
+
+
+def _check_task(task: str) -> None:
+    if task == "positive":
+        raise NeedsMemoryError("Known positives alone give a ranking, which needs all the cases at once.")
 
 
 def _for_task(cases: Cases, task: str) -> Cases:
