@@ -8,6 +8,7 @@ OTHERS = [
     "lstm_epoch_avx2",
     "scale",
     "unseen",
+    "parts_cluster",
     "sources",
     "accuracy",
     "few_labels",
