@@ -20,7 +20,11 @@ from tests.clusters import STAGES, loopback_cluster, loopback_ray, losing_worker
 from vicinal.runtime.memory import LEAST_CAP
 
 WORKERS, FEATURES, EDGES_A_NODE = 3, 50, 8
-FILES, EFFORT = ("nodes.parquet", "edges.parquet"), "standard"
+EFFORT = "standard"
+
+
+def tables(folder):
+    return [*folder.glob("nodes.*"), *folder.glob("edges.*")]
 
 
 @contextmanager
@@ -58,7 +62,7 @@ def on_cluster(folder, cap):
         start = time.perf_counter()
         with losing_workers(remove) as lost, watching() as peaks:
             result = vicinal.predict(
-                *(folder / name for name in FILES), label="label", effort=EFFORT, memory=cap,
+                *tables(folder), label="label", effort=EFFORT, memory=cap,
                 cluster=cluster.address, output=folder / "cluster.parquet",
             )  # fmt: skip
         with changing:
@@ -69,7 +73,7 @@ def compare(size):
     nodes, edges = SIZES.get(size) or (int(size), EDGES_A_NODE * int(size))
     folder = Path(SCRATCH.name) / size
     command("example", folder, "--nodes", nodes, "--edges", edges, "--features", FEATURES)
-    predict = ("predict", *FILES, "--label", "label", "--effort", EFFORT, "--quiet", "-o")
+    predict = ("predict", *tables(folder), "--label", "label", "--effort", EFFORT, "--quiet", "-o")
     whole = command(*predict, "whole.parquet", cwd=folder)
     cap = max((whole.mebibytes - 1) // 3 << 20, LEAST_CAP)
     local = command(*predict, "local.parquet", "--memory", cap, cwd=folder)
