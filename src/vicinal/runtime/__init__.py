@@ -5,8 +5,8 @@ estimators need no parameters for them.
 """
 
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, CancelledError, ThreadPoolExecutor, wait
+from collections.abc import Callable, Iterator, Sequence, Sized
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar, copy_context
 from dataclasses import dataclass, replace
@@ -51,6 +51,8 @@ class _Settings:
     at_once: int | None = None
     stops: tuple[threading.Event, ...] = ()
     is_worker: bool = False
+    caller: "_Settings | None" = None
+    unfinished: Sized = ()  # this job and its siblings
 
 
 _DEFAULTS = _Settings()
@@ -147,12 +149,14 @@ def finished_jobs(
         yield from settings.cluster.run(job, shared, items)
         return
     workers = max(1, min(threads(), len(items), at_once or len(items), settings.at_once or len(items)))
-    stop = threading.Event()
+    stop, positions = threading.Event(), dict[Future[Outcome], int]()
     inner = replace(
         settings,
         threads=threads() // workers,
         at_once=settings.at_once and settings.at_once // workers,
         stops=(*settings.stops, stop),
+        caller=settings,
+        unfinished=positions,
     )
     pool, context = ThreadPoolExecutor(workers), copy_context()
     context.run(_settings.set, inner)
@@ -160,7 +164,7 @@ def finished_jobs(
     with one_blas_thread(), ExitStack() as ending:
         ending.callback(pool.shutdown, cancel_futures=True)
         ending.callback(stop.set)
-        positions = {
+        positions |= {
             pool.submit(context.copy().run, job, shared, item): position
             for position, item in enumerate(items)
         }
@@ -193,10 +197,16 @@ def run_on_parts(job: Callable[[int], Outcome], count: int) -> list[Outcome]:
     settings = _settings.get()
     if settings.parts_cluster is not None:
         outcomes = dict(settings.parts_cluster.run(_on_part, job, range(count)))
-    elif settings.at_once == 1 or threads() == 1:
-        return [_on_part(job, part) for part in range(count)]
-    else:
+        return [outcomes[part] for part in range(count)]
+    if settings.caller and len(settings.unfinished) == 1:  # the last of several fits takes over their cores
+        settings = replace(settings, threads=settings.caller.threads, at_once=settings.caller.at_once)
+    token = _settings.set(settings)
+    try:
+        if settings.at_once == 1 or threads() == 1:
+            return [_on_part(job, part) for part in range(count)]
         outcomes = dict(finished_jobs(_on_part, job, range(count)))
+    finally:
+        _settings.reset(token)
     return [outcomes[part] for part in range(count)]
 
 
