@@ -19,14 +19,18 @@ from vicinal.io.formats.files import WORKBOOKS, as_bytes, check_expansion, conte
 from vicinal.runtime.memory import require_memory
 
 EXTENSIONS = WORKBOOKS
-_SHEET_NAMES = {"nodes": ("nodes", "vertices"), "edges": ("edges", "links", "relationships")}
+_SHEET_NAMES = {
+    "nodes": ("nodes", "vertices"),
+    "edges": ("edges", "links", "relationships"),
+    "labels": ("labels",),
+}
 _BYTES_A_CELL = 40
 _SILENCE = logging.NullHandler()
 _DAY_ZERO = date(1899, 12, 31)  # where a time with no date falls
 
 
 def sheet_table(path: Path, role: str = "nodes") -> Table:
-    """Return the sheet for `role`, "nodes" or "edges": one that plainly is so, or else the first table."""
+    """Return the sheet that plainly holds the "nodes", "edges" or "labels", or else the first table."""
     with _reporting_damage(path):
         workbook = _workbook(path)
         edges = _edge_sheet(workbook)

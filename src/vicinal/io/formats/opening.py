@@ -41,7 +41,7 @@ def read_table(source: Any, verbatim: Collection[str] = ()) -> pl.DataFrame:
 
 
 def open_table(source: Any, role: str = "nodes", name: str | None = None) -> Table:
-    """Return the table at a path or in a frame. Its `role` is "nodes" or "edges", and `name` is a frame's."""
+    """Return the table at a path or in a frame. `role` picks a workbook's sheet, and `name` is a frame's."""
     check_fork()
     # Polars otherwise panics on a time zone such as +05:30, which Arrow allows. `FrameTable` converts it.
     os.environ.setdefault("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", "1")
