@@ -66,6 +66,8 @@ def suspicion(result: Result) -> np.ndarray:
 
 
 def _out_of_fold(result: Result) -> HeldOut:
+    if result.summary["parts"]:
+        raise InputError("A review needs the whole graph in memory, and this one was kept in parts.")
     held_out = result.predictor.model.held_out_
     if held_out is None:
         return HeldOut.none(result.graph.labels, result.proba)
