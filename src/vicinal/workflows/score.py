@@ -62,7 +62,7 @@ def score(
             and queue.size
             and (queue.is_asked or not queue.objective.lacks_negatives)
         ):
-            top = top or queue.size
+            top = top or predictions.summary["queue"]["size"]  # in parts, `queue.size` is the sample's
             positive = predictions.summary["queue"]["positive"] if positive is None else positive
         predictions = predictions.table
     source = open_table(single_table(predictions))
