@@ -35,7 +35,8 @@ def sample_of(parts: Parts, budget: Budget, name: str, find_leaks: bool, folder:
     graph = with_evident_task(graph) if graph.schema.task is None and len(graph.known) else graph
     schema = replace(graph.schema, task=graph.labelling.task)
     labels = by_rows(partial(_read, name, schema), network.labels).saved()
-    counts = dict(zip(graph.classes.cast(pl.String), _flags(graph.labelling).sum(axis=0), strict=True))
+    # With no tag at all there are no names, but still one column of flags.
+    counts = dict(zip(graph.classes.cast(pl.String), _flags(graph.labelling).sum(axis=0), strict=False))
     if len(missed := pl.concat(for_parts(partial(_rare, counts), labels, positions))):
         more = (
             missed.sample(fraction=1, shuffle=True, seed=int(rng.integers(2**31)))
