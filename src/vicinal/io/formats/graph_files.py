@@ -32,15 +32,15 @@ READERS: dict[str, Callable[[Path], WholeGraph | None]] = {
 _OBJECT_READERS = {"networkx": objects.read_networkx, "igraph": objects.read_igraph}
 
 
-def read_graph(source: Any, extension: str | None = None) -> WholeGraph | None:
-    """Return the graph in a file or an object, or None if it holds a table. `extension` names the format."""
+def read_graph(source: Any) -> WholeGraph | None:
+    """Return the graph in a file or an object, or None if it holds a table."""
     if not isinstance(source, str | os.PathLike):
         for library, read in _OBJECT_READERS.items():
             if library in sys.modules and isinstance(source, sys.modules[library].Graph):
                 return read(source)
         return None
     path = existing_file(source)
-    reader = READERS.get(extension or format_of(path))
+    reader = READERS.get(format_of(path))
     try:
         graph = reader(path) if reader and not path.is_dir() else None
     except InputError:
