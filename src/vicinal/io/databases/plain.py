@@ -18,7 +18,7 @@ from vicinal.io.formats.base import Table
 from vicinal.io.formats.cells import lossless
 from vicinal.io.inference.ends import check_one_kind, end_columns
 from vicinal.io.inference.ids import distinct, few, in_order, is_blank, match_ids
-from vicinal.io.inference.joining import ENDS
+from vicinal.io.inference.joining import ENDS, LEAST_SHARED
 from vicinal.io.inference.layouts import settled
 from vicinal.io.inference.nodes import likeliest_ids, possible_ids
 from vicinal.io.inference.weighing import likeness, sample_of
@@ -148,7 +148,7 @@ def add_named_nodes(nodes: Draft, edges: Draft, ends: list[str], notes: list[str
     """Add the nodes that only the edges name, if `adds`: among dated nodes, they would have no date."""
     named, ids = _ids_in([edges.frame[end] for end in ends]), nodes.frame[nodes.key[0]]
     missing = named.filter(match_ids(named, ids, edges.table.name) == NO_ROW)
-    if len(named) - len(missing) < 0.1 * min(len(named), len(ids)):
+    if len(named) - len(missing) < LEAST_SHARED * min(len(named), len(ids)):
         raise InputError(
             f"The nodes and the edges share almost no id. In the nodes, {ids.name!r} has {few(ids)}; "
             f"the edges have {few(named)}. Spell the ids alike, or name the right columns with --id, "

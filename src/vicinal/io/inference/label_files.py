@@ -14,6 +14,7 @@ from vicinal.io.formats import headers
 from vicinal.io.formats.base import FrameTable, Table, filled_rows, row_counts
 from vicinal.io.formats.opening import open_table, series_of
 from vicinal.io.inference.ids import NOT_FOUND, few, match_ids
+from vicinal.io.inference.joining import LEAST_SHARED
 from vicinal.io.inference.nodes import NodeRows, read_nodes
 from vicinal.io.inference.tags import listed_flags
 from vicinal.io.inference.weighing import are_among, best_fits, likeness, sample_of
@@ -117,7 +118,7 @@ def rows_for(ids: pl.Series, side: NodeRows, notes: list[str]) -> np.ndarray:
         raise InputError(f"{side.name} has no ids, and more rows than there are nodes. Add a column 'id'.")
     places = np.arange(len(side.ids)) if side.numbered else match_ids(side.ids, ids, side.name)
     found = places != NOT_FOUND
-    if found.sum() < 0.1 * min(len(ids), len(side.ids)):
+    if found.sum() < LEAST_SHARED * min(len(ids), len(side.ids)):
         raise InputError(
             f"{side.name} shares almost no id with the graph. It has {few(side.ids)}, and the graph has "
             f"{few(ids)}. Spell the ids alike, or name the right columns with --label-id and --id."
