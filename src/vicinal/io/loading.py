@@ -22,7 +22,7 @@ from vicinal.io.formats.cells import lossless
 from vicinal.io.formats.files import PathLike
 from vicinal.io.inference.edges import EdgeRows, read_edges
 from vicinal.io.inference.ends import check_one_kind, has_two_id_spaces
-from vicinal.io.inference.ids import NOT_FOUND, distinct
+from vicinal.io.inference.ids import NO_IDS, NOT_FOUND, distinct
 from vicinal.io.inference.joining import ENDS, described_end, join, prefixed, shown_ids
 from vicinal.io.inference.label_files import open_labels, read_label_file, rows_for
 from vicinal.io.inference.layouts import settled
@@ -34,8 +34,6 @@ from vicinal.io.inputs import OpenTables, has_column, ignored_columns, open_inpu
 from vicinal.io.s3 import reads_s3
 from vicinal.io.schema_file import schema_from
 from vicinal.runtime.process import check_fork
-
-_NO_IDS = pl.Series("id", [], pl.Int64)
 
 
 @reads_s3
@@ -147,9 +145,9 @@ def nodes_and_edges(
     def edges_in(table: Table, nodes: NodeRows) -> EdgeRows:
         inputs.edges = laid_out(table, "edges", schema, nodes.ids)
         is_whole = inputs.nodes or nodes.numbered  # labels may be of very few nodes
-        return read_edges(inputs.edges, nodes.ids if is_whole else _NO_IDS, ignoring(schema))
+        return read_edges(inputs.edges, nodes.ids if is_whole else NO_IDS, ignoring(schema))
 
-    nodes = NodeRows("The node table", _NO_IDS, no_labels(0))
+    nodes = NodeRows("The node table", NO_IDS, no_labels(0))
     if inputs.nodes:
         inputs.nodes = laid_out(inputs.nodes, "nodes", own, named)
         nodes = nodes_in(inputs.nodes)
@@ -187,10 +185,10 @@ def laid_out(table: Table, role: str, schema: Schema, ids: pl.Series) -> Table:
 def _named_by(edges: Table | None, nodes: Table | None) -> pl.Series:
     """Return ids that the edges probably name, before their ends are known, if the nodes need a hint."""
     if not edges or not nodes or (nodes.has_header and headers.usual_column(nodes.columns, headers.IDS)):
-        return _NO_IDS
+        return NO_IDS
     with suppress(InputError):  # reading the edges will say what is wrong
         sample = sample_of(edges, list(headers.usual_ends(edges.columns) or edges.columns[:2]))
-        return distinct([_NO_IDS, *sample.select(~cs.nested() - cs.object())])
+        return distinct([NO_IDS, *sample.select(~cs.nested() - cs.object())])
     return pl.Series("id", [cell for row in edges.top for cell in row], pl.String).unique()
 
 
@@ -200,7 +198,7 @@ def _nodes_beside(inputs: OpenTables, schema: Schema, nodes: NodeRows, edges: Ed
         return None
     own = Schema(ignore=schema.ignore)
     beside = read_nodes(
-        laid_out(inputs.beside, "nodes", replace(own, notation=schema.notation), _NO_IDS), own
+        laid_out(inputs.beside, "nodes", replace(own, notation=schema.notation), NO_IDS), own
     )
     # Pajek's numbers and yEd's names are no attributes, but a node table may well go by them.
     keys = [

@@ -17,7 +17,7 @@ from vicinal.io.formats import headers
 from vicinal.io.formats.base import Table
 from vicinal.io.formats.cells import lossless
 from vicinal.io.inference.ends import check_one_kind, end_columns
-from vicinal.io.inference.ids import distinct, few, in_order, is_blank, match_ids
+from vicinal.io.inference.ids import NO_IDS, distinct, few, in_order, is_blank, match_ids
 from vicinal.io.inference.joining import ENDS, LEAST_SHARED
 from vicinal.io.inference.layouts import settled
 from vicinal.io.inference.nodes import likeliest_ids, possible_ids
@@ -26,7 +26,6 @@ from vicinal.io.inputs import OpenTables, has_column, is_edge_list, open_inputs
 from vicinal.text import counted
 
 NODES, EDGES = "nodes", "edges"
-_NO_IDS = pl.Series("id", [], pl.Int64)
 
 
 def opened_plain(nodes: Any, edges: Any, labels: Any, schema: Schema) -> OpenTables:
@@ -84,10 +83,10 @@ def labels_a_logs_owners(inputs: OpenTables, schema: Schema) -> bool:
 
 def plain_tables(inputs: OpenTables, schema: Schema) -> tuple[dict[str, Table], Schema]:
     """Return the tables in their layouts, and a schema that names the ids and the ends."""
-    tables, ids, id = {}, _NO_IDS, None
+    tables, ids, id = {}, NO_IDS, None
     if inputs.nodes:
         own = replace(schema, label=None) if inputs.labels else schema
-        table = tables[NODES] = settled(inputs.nodes, NODES, own, _NO_IDS)
+        table = tables[NODES] = settled(inputs.nodes, NODES, own, NO_IDS)
         if id := _id_column(table, schema, has_edges=bool(inputs.edges)):
             ids = sample_of(table, [id]).to_series().drop_nulls().unique()
         elif inputs.edges:
@@ -121,7 +120,7 @@ def end_links(drafts: Drafts, schema: Schema) -> tuple[list[Reference], Schema]:
     if EDGES not in drafts:
         return [], schema
     ends = [drafts[EDGES].frame[str(name)] for name in (schema.source, schema.target)]
-    ids = drafts[NODES].frame[str(schema.id)] if NODES in drafts else _NO_IDS
+    ids = drafts[NODES].frame[str(schema.id)] if NODES in drafts else NO_IDS
     if schema.bipartite is None:
         check_one_kind(ends, ids, drafts[EDGES].table.name)
     parents, described = [NODES, NODES], schema.bipartite or False

@@ -8,6 +8,7 @@ import polars as pl
 from vicinal.errors import InputError
 
 NOT_FOUND = -1
+NO_IDS = pl.Series("id", [], pl.Int64)
 
 
 def as_text(values: pl.Series) -> pl.Series:

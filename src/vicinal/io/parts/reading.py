@@ -17,7 +17,7 @@ from vicinal.graph.parts import Network
 from vicinal.io.formats import headers
 from vicinal.io.formats.base import Table, filled_rows
 from vicinal.io.inference.edges import MAX_EDGE_TYPES, read_edges
-from vicinal.io.inference.ids import few
+from vicinal.io.inference.ids import NO_IDS, few
 from vicinal.io.inference.joining import LEAST_SHARED, check_strangers
 from vicinal.io.inference.nodes import check_filled, listed_by_id, read_nodes
 from vicinal.io.parts.heads import Heads
@@ -119,7 +119,7 @@ class _Reader:
         schema, types = self._heads.schema, set[str]()
         schema = replace(schema, weight=schema.weight or "", edge_type=schema.edge_type or "")
         for batch in self._batches("edges", self._heads.budget.records):
-            edges = read_edges(batch, pl.Series("id", [], pl.Int64), schema)
+            edges = read_edges(batch, NO_IDS, schema)
             if any(map(len, edges.lone)):
                 raise InputError(
                     f"{edges.name} has lists of neighbours. In parts, it needs a row for each edge."

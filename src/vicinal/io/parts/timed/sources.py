@@ -19,6 +19,7 @@ from vicinal.io.databases.reading import read_database
 from vicinal.io.databases.sources import is_database, single_table
 from vicinal.io.databases.sql.tables import count_rows, table_slice
 from vicinal.io.formats.base import FrameTable, Table
+from vicinal.io.inference.ids import NO_IDS
 from vicinal.io.inference.layouts import settled
 from vicinal.io.inputs import has_column
 from vicinal.io.parts.streams import open_stream
@@ -130,5 +131,5 @@ def _sliced(origin: Any, role: str, schema: Schema | None) -> Sliced | None:
     is_table = isinstance(origin, str | os.PathLike | pl.DataFrame | pl.LazyFrame)
     if not (is_table and (stream := open_stream(single_table(origin), role))):
         return None
-    head = settled(stream.head, role, schema, pl.Series("id", [], pl.Int64)) if schema else stream.head
+    head = settled(stream.head, role, schema, NO_IDS) if schema else stream.head
     return Sliced(head, stream.rows, partial(stream.batches, head))
