@@ -8,7 +8,8 @@ from vicinal.errors import InputError
 from vicinal.graph.schema import Schema
 from vicinal.io.databases import labelled, plain
 from vicinal.io.databases.drafts import NONE, Draft, columns_named, parts_of, required, stated, table_named
-from vicinal.io.databases.sources import Opened, is_database, open_database
+from vicinal.io.databases.opened import Opened
+from vicinal.io.databases.sources import is_database, open_database
 from vicinal.io.databases.survey import IGNORED, Survey
 from vicinal.io.formats import headers
 from vicinal.io.inference.label_files import open_labels

@@ -19,8 +19,6 @@ from vicinal.io.formats.headers import are_results, matching_columns
 from vicinal.io.formats.opening import open_table
 from vicinal.text import listed
 
-__all__ = ["Opened", "is_database", "open_database", "single_table"]
-
 
 def is_database(source: Any) -> bool:
     """Say whether `source`, given with no table of edges, holds several tables."""
