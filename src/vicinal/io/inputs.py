@@ -12,7 +12,7 @@ from vicinal.graph.schema import Schema
 from vicinal.io.databases.sources import single_table
 from vicinal.io.formats import excel, graph_files, headers
 from vicinal.io.formats.base import Table
-from vicinal.io.formats.files import existing_file, format_of
+from vicinal.io.formats.files import WORKBOOKS, existing_file, format_of
 from vicinal.io.formats.graph_files import WholeGraph
 from vicinal.io.formats.opening import open_table
 from vicinal.io.inference.ends import with_ends_from_names
@@ -75,7 +75,7 @@ def _plain_tables(
 ) -> tuple[Table | None, Table | None]:
     node_table = None if nodes is None else open_table(nodes)
     path = existing_file(nodes) if isinstance(nodes, str | os.PathLike) else None
-    if edges is None and path and format_of(path) in excel.EXTENSIONS and excel.has_edge_sheet(path):
+    if edges is None and path and format_of(path) in WORKBOOKS and excel.has_edge_sheet(path):
         edges = path
     edge_table = None if edges is None else with_ends_from_names(open_table(edges, "edges"))
     if node_table is None or (schema.id and (not has_labels or has_column(node_table, schema.id))):

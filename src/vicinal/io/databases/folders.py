@@ -10,7 +10,7 @@ from vicinal.io.databases.address import EXTENSIONS
 from vicinal.io.databases.opened import Opened
 from vicinal.io.formats import excel
 from vicinal.io.formats.base import Table
-from vicinal.io.formats.files import format_of, is_compressed, parquet_parts, table_files
+from vicinal.io.formats.files import WORKBOOKS, format_of, is_compressed, parquet_parts, table_files
 from vicinal.io.formats.headers import are_results
 from vicinal.io.formats.opening import open_table
 
@@ -56,7 +56,7 @@ def _tables_at(path: Path) -> dict[str, Table]:
     name = Path(path.stem).stem if is_compressed(path) else path.stem
     if path.is_dir():
         name = path.name.removesuffix(".parquet").removesuffix(".csv")
-    elif format_of(path) in excel.EXTENSIONS and len(sheets := excel.sheet_tables(path)) > 1:
+    elif format_of(path) in WORKBOOKS and len(sheets := excel.sheet_tables(path)) > 1:
         return {f"{name}_{sheet}": table for sheet, table in sheets.items()}
     return {name: open_table(path)}
 

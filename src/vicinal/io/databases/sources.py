@@ -14,7 +14,7 @@ from vicinal.io.databases.sql.tables import open_sql, open_sql_table
 from vicinal.io.databases.uniform import UniformTable
 from vicinal.io.formats import excel
 from vicinal.io.formats.base import Table
-from vicinal.io.formats.files import format_of
+from vicinal.io.formats.files import WORKBOOKS, format_of
 from vicinal.io.formats.headers import are_results, matching_columns
 from vicinal.io.formats.opening import open_table
 from vicinal.text import listed
@@ -31,7 +31,7 @@ def is_database(source: Any) -> bool:
     path = Path(source).expanduser()
     if os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises on a name that is too long)
         return folders.holds_several_tables(path)
-    return format_of(path) in excel.EXTENSIONS and path.is_file() and excel.holds_several_tables(path)
+    return format_of(path) in WORKBOOKS and path.is_file() and excel.holds_several_tables(path)
 
 
 def single_table(source: Any) -> Any:

@@ -15,10 +15,9 @@ from vicinal.errors import InputError
 from vicinal.io.formats import headers
 from vicinal.io.formats.base import FrameTable, Table, unreadable
 from vicinal.io.formats.cells import lossless
-from vicinal.io.formats.files import WORKBOOKS, as_bytes, check_expansion, content
+from vicinal.io.formats.files import as_bytes, check_expansion, content
 from vicinal.runtime.memory import require_memory
 
-EXTENSIONS = WORKBOOKS
 _SHEET_NAMES = {
     "nodes": ("nodes", "vertices"),
     "edges": ("edges", "links", "relationships"),

@@ -17,6 +17,7 @@ from vicinal.io.formats.base import FrameTable, Table, filled_rows, unreadable
 from vicinal.io.formats.delimited import DelimitedTable
 from vicinal.io.formats.files import (
     TABLES,
+    WORKBOOKS,
     as_bytes,
     content,
     existing_file,
@@ -57,7 +58,7 @@ def _open_file(path: Path, role: str) -> Table:
     extension = format_of(path)
     if path.is_dir():
         return _open_parts(path, role)
-    if extension in excel.EXTENSIONS:
+    if extension in WORKBOOKS:
         return excel.sheet_table(path, role)
     if extension in (".parquet", ".pq") or (extension not in TABLES and first_bytes(path, 4) == b"PAR1"):
         return FrameTable(pl.scan_parquet(content(path), glob=False), str(path))
