@@ -110,7 +110,7 @@ def _json_records(path: Path) -> pl.DataFrame:
             records += json.loads(line if is_array else f"[{line}]")
         except json.JSONDecodeError as error:
             raise InputError(
-                f"{path}: line {number + error.lineno} is not JSON ({error.msg}). Mend it."
+                f"{path}: line {number + error.lineno} is not JSON ({error.msg}). Fix it."
             ) from error
     if not all(isinstance(record, dict) for record in records):
         raise InputError(f'{path} holds values that are not objects. Write each row as {{"id": 1, ...}}.')

@@ -54,7 +54,7 @@ def _node_link(path: Path, nodes: list[Record], edges: list[Record], directed: b
         edge for edge in edges if not set(ENDS) <= edge.keys() and not {"from", "to"} <= edge.keys()
     ]:
         raise InputError(
-            f'{path} has an edge with no "source" or no "target": {json.dumps(incomplete[0])[:80]}. Mend it.'
+            f'{path} has an edge with no "source" or no "target": {json.dumps(incomplete[0])[:80]}. Fix it.'
         )
     ends = [[_id(edge.pop(end)) for end in (ENDS if "source" in edge else ("from", "to"))] for edge in edges]
     # D3's older files give an end as a position in the list of nodes.

@@ -68,7 +68,7 @@ def read_pajek(path: Path) -> WholeGraph:
             raise
         except (LookupError, ValueError) as error:
             raise InputError(
-                f"{path}: line {line} does not fit *{keyword}, or the count after *Vertices. Mend it."
+                f"{path}: line {line} does not fit *{keyword}, or the count after *Vertices. Fix it."
             ) from error
     for number, values in nodes.items():
         records.add_node(number, values)
