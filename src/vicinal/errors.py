@@ -14,6 +14,10 @@ class InputError(ValueError):
         super().__init__(without_password(message))
 
 
+class NeedsMemoryError(InputError):
+    """Says why some input cannot be kept in parts."""
+
+
 def without_password(text: str) -> str:
     """Hide the password in any URL, even one that was taken for a path."""
     text = re.sub(r"(\w\w:[/\\]{1,2}[^\s:/@]*):\S*@", r"\1:***@", text)

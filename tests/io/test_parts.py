@@ -112,6 +112,47 @@ def test_edges_that_number_the_rows():
     assert_read_alike(nodes.drop("id"), edges, label="label", first_id=1)
 
 
+def test_labels_go_by_the_ids_where_the_edges_number_the_rows():
+    nodes, edges, _ = tables()
+    edges = edges.with_columns(pl.col("source", "target") - nodes["id"].min())
+    nodes = nodes.with_columns(id=pl.int_range(1, 601))
+    assert_read_alike(nodes.drop("label"), edges, labels=nodes.select("id", "label").drop_nulls(), first_id=0)
+
+
+def test_blank_rows_of_a_file_without_ids_are_nodes_in_every_batch(tmp_path):
+    rows = ["," if row % 3 else f"{'ab'[row % 2]},{row % 7}" for row in range(601)]
+    (tmp_path / "nodes.csv").write_text("\n".join(["label,size", *rows, "", "", ""]))
+    edges = pl.DataFrame({"source": np.arange(600), "target": np.arange(1, 601)})
+    assert_read_alike(tmp_path / "nodes.csv", edges, {"rows": 100}, label="label", first_id=0)
+
+
+def test_an_empty_list_is_no_label_where_no_cell_is_blank():
+    nodes, edges, _ = tables(task="tags")
+    assert_read_alike(nodes.with_columns(pl.col("label").fill_null([])), edges, label="label")
+
+
+def test_ids_that_only_edges_name_keep_their_spelling():
+    nodes, edges, _ = tables()
+    edges = edges.with_columns(pl.format("192.168.100.{}", pl.col(end) + 100).alias(end) for end in ("source", "target"))
+    labels = nodes.select(id=pl.format("192.168.100.{}", pl.col("id") + 100), label="label").drop_nulls()
+    assert_read_alike(edges, labels=labels)
+
+
+def test_flags_beside_a_placeholder_and_a_file_with_only_a_header(tmp_path):
+    nodes, edges, _ = tables()
+    flags = (pl.col("label") == pl.col("label").drop_nulls().first()).cast(pl.String).fill_null("NA")
+    nodes.with_columns(flags).write_csv(tmp_path / "nodes.csv")
+    (tmp_path / "edges").mkdir()
+    for name, rows in (("a", edges), ("b", edges.clear())):
+        rows.write_csv(tmp_path / "edges" / f"{name}.csv")
+    assert_read_alike(tmp_path / "nodes.csv", tmp_path / "edges", label="label", unlabelled="NA")
+
+
+def test_one_type_of_edge_is_kept_if_it_was_asked_for():
+    nodes, edges, _ = tables()
+    assert_read_alike(nodes, edges.with_columns(type=pl.lit("a")), label="label", edge_type="type")
+
+
 def test_the_sample_has_every_class_even_one_in_the_last_rows():
     nodes, edges, _ = tables()
     nodes = nodes.with_columns(nodes["label"].scatter([598, 599], "rare"))

@@ -128,6 +128,15 @@ def test_the_queue_is_the_whole_networks():
     assert ours["recall"]["value"] == pytest.approx(theirs["recall"]["value"], abs=0.05)
 
 
+def test_a_model_of_tags_labels_a_graph_that_has_none():
+    nodes, edges, _ = tables(task="tags")
+    fitted = vicinal.predict(nodes, edges, model="cs", **OPTIONS)
+    whole = vicinal.apply(fitted, nodes.drop("label"), edges)
+    with in_parts():
+        parted = vicinal.apply(fitted, nodes.drop("label"), edges)
+    assert_frame_equal(parted.predictions, whole.predictions, abs_tol=1e-4)
+
+
 def test_a_graph_with_no_attributes():
     with in_parts(rows=300):
         result = vicinal.predict(

@@ -19,10 +19,9 @@ def placement_for(
     work: Any,
     at: Any = None,
 ) -> Placement:
-    obstacle = "--explain" if explain else None
-    if not model.runs_in_parts():
-        obstacle = (
-            "An auto model that was trained on a small graph" if name == "auto" else f"The model {name!r}"
-        )
+    needs_rows = "--explain" if explain else "A review" if getattr(model, "every_label", False) else None
+    needs_edges = "An auto model that was trained on a small graph" if name == "auto" else f"The model {name!r}"
     weight = 1.0 if name == "auto" else _SINGLE_MODEL
-    return Placement(memory is not None, scratch, resume, work, weight, obstacle, explain, at)
+    return Placement(
+        memory is not None, scratch, resume, work, weight, needs_rows, None if model.runs_in_parts() else needs_edges, at
+    )

@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 from scipy.sparse import csr_array
 
-from vicinal.errors import InputError
+from vicinal.errors import NeedsMemoryError
 from vicinal.features.encoder import encoder_for
 from vicinal.features.reduction import COMPONENTS
 from vicinal.graph import Graph
@@ -36,6 +36,7 @@ class Heads:
     nodes: NodeRows
     notes: tuple[str, ...]
     budget: Budget
+    has_types: bool  # if not, `schema.edge_type` is only a guess, which stands if it has several values
 
 
 def read_heads(tables: OpenTables, schema: Schema, set_aside: list[str]) -> Heads:
@@ -43,7 +44,7 @@ def read_heads(tables: OpenTables, schema: Schema, set_aside: list[str]) -> Head
     if schema.bipartite is None:
         check_one_kind(edges.ends, nodes.ids, edges.name)
     if nodes.numbered and tables.edges and schema.first_id is None:
-        raise InputError(
+        raise NeedsMemoryError(
             f"{nodes.name} has no column of ids. Name one with --id; or, if the edges number its rows, pass "
             "--first-id 0 or --first-id 1."
         )
@@ -56,7 +57,7 @@ def read_heads(tables: OpenTables, schema: Schema, set_aside: list[str]) -> Head
         if len(used_columns(tables.labels)) < 2 or headers.listed_columns(
             tables.labels.columns, schema.label
         ):
-            raise InputError(
+            raise NeedsMemoryError(
                 f"To be read in parts, {tables.labels.name} needs one column of ids and one of labels."
             )
         given = read_label_file(tables.labels, replace(schema, unlabelled=(*schema.unlabelled, "")), ids)
@@ -81,7 +82,7 @@ def read_heads(tables: OpenTables, schema: Schema, set_aside: list[str]) -> Head
         tables.nodes.notation.update(dict.fromkeys(texts if tables.nodes.untyped else [], TEXT))
     if unused := [name for name in edges.read_columns().columns if name != schema.edge_type]:
         notes.append(f"In parts, the edges' own columns are left out: {', '.join(map(repr, unused))}.")
-    return Heads(tables, schema, nodes, tuple(notes), _budget(nodes, schema, names))
+    return Heads(tables, schema, nodes, tuple(notes), _budget(nodes, schema, names), edges.types is not None)
 
 
 def _one_type(tables: OpenTables, schema: Schema, edges: EdgeRows) -> str | None:

@@ -3,8 +3,9 @@
 import os
 import pickle
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,7 @@ from typing import Any
 import polars as pl
 
 from vicinal import runtime
-from vicinal.errors import InputError
+from vicinal.errors import InputError, NeedsMemoryError
 from vicinal.graph import Graph
 from vicinal.graph.schema import Schema, as_list
 from vicinal.io.databases.reading import needs_database
@@ -24,7 +25,7 @@ from vicinal.io.parts.streams import Stream, open_stream
 from vicinal.io.repeating import schema_alike
 from vicinal.io.schema_file import schema_from
 from vicinal.runtime.memory import total_memory
-from vicinal.runtime.scratch import scratch_for
+from vicinal.runtime.scratch import Scratch, scratch_for
 
 _POSITIVES = "Learning from known positives alone"
 _MOST_GROWTH = 300  # from the bytes of a file to those of a run
@@ -39,8 +40,9 @@ class Placement:
         scratch, resume: see `scratch_for`.
         work: all that decides the result, but for the input. A run resumes only one with the same.
         weight: the memory that the work takes, as a share of what `auto` would.
-        obstacle: what keeps the work from running in parts, if anything does.
-        explain, at: those options, which are all that matter of the work under `--as-of`.
+        needs_rows: the option, if any, for which every row must be in memory.
+        needs_edges: the model, if it needs all of a graph's edges there.
+        at: the moment that `apply` is to predict for.
     """
 
     is_capped: bool
@@ -48,8 +50,8 @@ class Placement:
     resume: bool
     work: Any
     weight: float = 1.0
-    obstacle: str | None = None
-    explain: bool = False
+    needs_rows: str | None = None
+    needs_edges: str | None = None
     at: Any = None
 
 
@@ -70,37 +72,78 @@ def opened_graph(
         return
     set_aside, find_leaks = as_list(options.pop("set_aside", ())), options.pop("find_leaks", saved is None)
     schema = schema_from(options.pop("schema", None), options)
-    if (saved or schema).as_of and not isinstance(nodes, Graph) and not set_aside:
-        from vicinal.io.parts.timed.loading import opened_cases
+    with ExitStack() as stack:
 
-        with opened_cases(sources, schema, saved, find_leaks, placement, load) as graph:
-            yield graph
-        return
-    if not (found := _streams(sources, schema, saved, placement)):
-        yield load()
-        return
+        def open_scratch(run: Any) -> Scratch:
+            scratch = stack.enter_context(scratch_for(run, placement.scratch, placement.resume))
+            stack.enter_context(runtime.in_parts())
+            scratch.check_shared()
+            return scratch
+
+        try:
+            if (saved or schema).as_of and not isinstance(nodes, Graph) and not set_aside:
+                from vicinal.io.parts.timed.loading import sampled_cases
+
+                graph = sampled_cases(sources, schema, saved, find_leaks, placement, open_scratch)
+            else:
+                graph = _sampled_nodes(sources, schema, saved, set_aside, find_leaks, placement, open_scratch)
+        except NeedsMemoryError as obstacle:
+            if placement.is_capped:
+                raise InputError(
+                    f"This input does not fit in {total_memory() / 2**30:.1f} GiB, and cannot be kept in "
+                    f"parts. {obstacle} To run in memory, allow more with --memory."
+                ) from None
+            graph = None
+            stack.close()
+        yield graph or load()
+
+
+def _sampled_nodes(
+    sources: dict[str, Any], schema: Schema, saved: Schema | None, set_aside: list[str], find_leaks: bool,
+    placement: Placement, open_scratch: Callable[[Any], Scratch],
+) -> Graph | None:  # fmt: skip
+    """Return None if the graph fits in memory, or cannot be streamed."""
+    if (saved and saved.key) or needs_database(sources.get("nodes"), sources.get("edges"), schema):
+        return None
+    given = {role: open_stream(single_table(source), role) for role, source in sources.items()}
+    streams = {role: stream for role, stream in given.items() if stream}
+    if given.keys() - streams.keys() - {"labels"}:
+        return None
+    heads = {role: stream.head for role, stream in streams.items()}
+    # Labels that are no stream may be a pipe, which can be read only once.
+    own = schema if streams.keys() == given.keys() else replace(schema, label=None)
+    tables = open_inputs(heads.get("nodes"), heads.get("edges"), heads.get("labels"), own)
+    if tables.nodes is None and "nodes" in streams:  # an edge list alone
+        streams["edges"] = streams.pop("nodes")
+    if placement.weight * bytes_in_memory(streams.get("nodes"), streams.get("edges")) <= spare_memory():
+        return None
+    obstacles = {
+        placement.needs_rows or placement.needs_edges: True,
+        "A file of labels that is not Parquet or delimited text": own is not schema,
+        "A graph with two kinds of node": schema.bipartite or (saved and saved.bipartite),
+        "A model that learnt from the edges' own columns": saved and saved.summarised,
+        _POSITIVES: schema.task == "positive",
+        "Labelling the edges": needs_database(tables, None, own),
+    }
+    if obstacle := next((name for name, holds in obstacles.items() if name and holds), None):
+        raise NeedsMemoryError(f"{obstacle} needs the whole graph in memory.")
     from vicinal.io.parts.heads import read_heads
     from vicinal.io.parts.reading import store_graph
     from vicinal.io.parts.sampling import sample_of
 
-    streams, tables = found
-    heads = read_heads(tables, schema_alike(saved, schema, tables) if saved else schema, set_aside)
-    run = run_of(sources, heads.schema, set_aside, heads.budget, placement.work)
-    with scratch_for(run, placement.scratch, placement.resume) as scratch, runtime.in_parts():
-        scratch.check_shared()
-        parts = scratch.kept(
-            ("parts",), lambda folder: store_graph(streams, heads, set_aside, scratch, folder)
-        )
-        name = (tables.labels or tables.tables[0]).name
+    settled = read_heads(tables, schema_alike(saved, schema, tables) if saved else schema, set_aside)
+    scratch = open_scratch(run_of(sources, settled.schema, set_aside, settled.budget, placement.work))
+    parts = scratch.kept(("parts",), partial(store_graph, streams, settled, set_aside, scratch))
+    name = (tables.labels or tables.tables[0]).name
 
-        def sample(folder: Path) -> bytes:
-            return pickle.dumps(sample_of(parts, heads.budget, name, find_leaks, folder))
+    def sample(folder: Path) -> bytes:
+        return pickle.dumps(sample_of(parts, settled.budget, name, find_leaks, folder))
 
-        with runtime.tracking("Drawing a sample"):
-            graph = pickle.loads(scratch.kept(("sample",), sample))
-        if graph.labelling.task == "positive" and saved is None:
-            raise _refusal(_POSITIVES)
-        yield graph
+    with runtime.tracking("Drawing a sample"):
+        graph = pickle.loads(scratch.kept(("sample",), sample))
+    if graph.labelling.task == "positive" and saved is None:
+        raise NeedsMemoryError(f"{_POSITIVES} needs the whole graph in memory.")
+    return graph
 
 
 def run_of(sources: dict[str, Any], *choices: Any) -> Any:
@@ -116,41 +159,6 @@ def _surely_fits(sources: dict[str, Any]) -> bool:
     frames = sum(source.estimated_size() for source in given if isinstance(source, pl.DataFrame))
     files = sum(size for source in given for _, size, _ in _files_of(source))
     return (frames + files) * _MOST_GROWTH < spare_memory()
-
-
-def _streams(sources: dict[str, Any], schema: Schema, saved: Schema | None, placement: Placement) -> Any:
-    """Return the streams by role, and their heads as open tables; or None, to read the graph into memory."""
-    if (saved and saved.key) or needs_database(sources.get("nodes"), sources.get("edges"), schema):
-        return None
-    given = {role: open_stream(single_table(source), role) for role, source in sources.items()}
-    if any(given[role] is None for role in given.keys() - {"labels"}):
-        return None
-    heads = {role: stream.head if stream else sources[role] for role, stream in given.items()}
-    tables = open_inputs(heads.get("nodes"), heads.get("edges"), heads.get("labels"), schema)
-    streams: dict[str, Stream | None] = dict(given)
-    if tables.nodes is None:  # an edge list alone
-        streams["edges"] = streams.get("edges") or streams.pop("nodes")
-    if placement.weight * bytes_in_memory(streams.get("nodes"), streams.get("edges")) <= spare_memory():
-        return None
-    obstacle = placement.obstacle
-    if "labels" in streams and streams["labels"] is None:
-        obstacle = "A file of labels that is not Parquet or delimited text"
-    if schema.bipartite or (saved and saved.bipartite):
-        obstacle = "A graph with two kinds of node"
-    if schema.task == "positive":
-        obstacle = _POSITIVES
-    if needs_database(tables, None, schema):
-        obstacle = "Labelling the edges"
-    if obstacle and placement.is_capped:
-        raise _refusal(obstacle)
-    return None if obstacle else (streams, tables)
-
-
-def _refusal(obstacle: str) -> InputError:
-    return InputError(
-        f"This graph does not fit in {total_memory() / 2**30:.1f} GiB, so it must be kept in parts. "
-        f"{obstacle} needs the whole graph in memory. Do without that, or allow more with --memory."
-    )
 
 
 def _files_of(source: Any) -> list[tuple[str, int, int]]:

@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from vicinal import runtime
-from vicinal.errors import InputError
+from vicinal.errors import InputError, NeedsMemoryError
 from vicinal.io.inference.ids import as_text, canonical, few
 from vicinal.io.inference.joining import LEAST_SHARED
 from vicinal.io.parts.budget import spare_memory
@@ -26,28 +26,34 @@ class Numbering:
     def __init__(self, folder: Path, connection: Any) -> None:
         self._folder, self._connection = folder, connection
         self._files: dict[str, list[str]] = {"nodes": [], "edges": [], "labels": []}
-        self._is_text, self.starts = False, [0]
+        self._is_text, self._labelled_by, self.starts = False, "key", [0]
 
     def add(self, table: str, keys: dict[str, pl.Series], **others: Any) -> None:
         columns = {name: self._key(ids) for name, ids in keys.items()}
+        for name, ids in keys.items() if table != "nodes" else ():  # for a node that only this table names
+            typed = ids.str.strip_chars() if ids.dtype == pl.String else None
+            spelled = pl.lit(None, pl.String) if typed is None else pl.when(typed != columns[name]).then(typed)
+            others[f"{name}_spelled"] = spelled
         self._files[table].append(str(self._folder / f"{table}-{len(self._files[table])}.parquet"))
         given = {name: values for name, values in others.items() if values is not None}
-        pl.DataFrame(columns | given).write_parquet(
+        pl.DataFrame(columns).with_columns(**given).write_parquet(
             self._files[table][-1], compression="lz4", statistics=False
         )
 
-    def add_part(self, ids: pl.Series) -> None:
+    def add_part(self, ids: pl.Series, own: pl.Series | None = None) -> None:
+        """The edges name these nodes by `ids`, and the labels by their `own`, if those differ."""
         first, part = self.starts[-1], len(self.starts) - 1
         if first + len(ids) > MAX_NODES:
             raise InputError(f"The graph has more than {MAX_NODES:,} nodes, which is the limit.")
         nodes = np.arange(first, first + len(ids), dtype=np.int32)
-        self.add("nodes", {"key": ids}, node=nodes, part=np.full(len(ids), part, np.int32))
+        self.add("nodes", {"key": ids} | ({} if own is None else {"own": own}), node=nodes, part=np.full(len(ids), part, np.int32))
+        self._labelled_by = "key" if own is None else "own"
         self.starts.append(first + len(ids))
 
     def check_distinct(self, name: str) -> None:
         nodes = self._table("nodes", "key")
         if repeated := self._query(f"SELECT key FROM {nodes} GROUP BY key HAVING count(*) > 1 LIMIT 1"):
-            raise InputError(
+            raise NeedsMemoryError(
                 f"{name}: the id {repeated[0][0]!r} is on several rows. Keep one row for each id, or name "
                 "the column of ids with --id."
             )
@@ -57,7 +63,7 @@ class Numbering:
         listed, path = self.starts[-1], self._folder / "strangers.parquet"
         named = [("edges", "source"), ("edges", "target"), *([] if listed else [("labels", "key")])]
         selects = [
-            f"SELECT {key} AS key FROM {self._table(table, key)}"
+            f"SELECT {key} AS key, {key}_spelled AS spelled FROM {self._table(table, key)}"
             for table, key in named
             if self._files[table]
         ]
@@ -65,7 +71,9 @@ class Numbering:
             return
         ends = f"({' UNION ALL '.join(selects)})"
         missing = f"{ends} ANTI JOIN {self._table('nodes', 'key')} USING (key)" if listed else ends
-        [(count,)] = self._query(f"COPY (SELECT DISTINCT key FROM {missing} ORDER BY key) TO {_text(path)}")
+        spelled = "coalesce(min(spelled), key)" if self._is_text else "key"
+        found = f"SELECT {spelled} AS key FROM {missing} GROUP BY key ORDER BY 1"
+        [(count,)] = self._query(f"COPY ({found}) TO {_text(path)}")
         if listed and count:
             self._check_strangers(path, count, ends, *names)
         for first in range(0, count, rows):
@@ -86,7 +94,7 @@ class Numbering:
         tables = f"{nodes} own JOIN read_parquet({_text(path)}) other"
         pairs = f"SELECT other.key, own.key FROM {tables} ON {alike} LIMIT 1"
         if self._is_text and (found := self._query(pairs)):
-            raise InputError(
+            raise NeedsMemoryError(
                 f"{edges_name} has the id {found[0][0]!r}, and {nodes_name} has {found[0][1]!r}. A graph "
                 "that is read in parts must spell its ids alike, in letter case and leading zeros too."
             )
@@ -98,12 +106,13 @@ class Numbering:
         joined = f"JOIN {nodes} one ON edges.source = one.key JOIN {nodes} other ON edges.target = other.key"
         edges = self._table("edges", "source", "target")
         return self._by_part(
-            "edges", f"SELECT edges.* EXCLUDE (source, target), {columns} FROM {edges} edges {joined}"
+            "edges", f"SELECT edges.* EXCLUDE (source, target, source_spelled, target_spelled), {columns} FROM {edges} edges {joined}"
         )[0]
 
     def sorted_labels(self) -> tuple[Path, int]:
         """The same for the labels. Also return how many of their rows found a node."""
-        tables = f"{self._table('labels', 'key')} JOIN {self._table('nodes', 'key')} USING (key)"
+        labels, nodes = self._table("labels", "key"), self._table("nodes", self._labelled_by)
+        tables = f"{labels} labels JOIN {nodes} nodes ON labels.key = nodes.{self._labelled_by}"
         return self._by_part("labels", f"SELECT node, part, row FROM {tables}")
 
     def _by_part(self, table: str, select: str) -> tuple[Path, int]:

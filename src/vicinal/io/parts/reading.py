@@ -1,7 +1,8 @@
 """Streaming the tables into a `Network`."""
 
+import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -11,7 +12,7 @@ import polars as pl
 import polars.selectors as cs
 
 from vicinal import runtime
-from vicinal.errors import InputError
+from vicinal.errors import InputError, NeedsMemoryError
 from vicinal.features.operators import counts
 from vicinal.graph.parts import Network
 from vicinal.io.formats import headers
@@ -83,13 +84,14 @@ def store_graph(
         schema=schema,
     )
     source = heads.tables.labels or heads.tables.nodes
-    return Parts(network, listed, bool(source and source.text_only), tuple(dict.fromkeys(reader.notes)))
+    return Parts(network, listed, bool(source and source.text_only), tuple(reader.notes))
 
 
 class _Reader:
     def __init__(self, streams: dict[str, Stream], heads: Heads, set_aside: list[str], folder: Path) -> None:
         self._streams, self._heads, self._set_aside, self._folder = streams, heads, set_aside, folder
-        self.notes = list(heads.notes)
+        self.notes, self._kinds = list[str](), set[str]()
+        self._note(heads.notes)
         for name in ("columns", "cells", "degrees", "tiles"):
             shutil.rmtree(folder / name, ignore_errors=True)  # a killed run may have begun it
             (folder / name).mkdir()
@@ -104,14 +106,9 @@ class _Reader:
             )
             ids = positions.alias(rows.ids.name) if rows.numbered else rows.ids
             self._write_part(numbering, ids, rows.attributes, rows.set_aside, rows.cells)
-            numbering.add_part(ids if schema.first_id is None else positions)
-            self.notes += [note for note in rows.notes if note not in batch.remarks.values()]
+            numbering.add_part(*([ids] if schema.first_id is None else [positions, ids]))
+            self._note(rows.notes)
         if tables.nodes:
-            self.notes = [
-                *(note for note in self.notes if note not in self._heads.nodes.notes),
-                *self._heads.nodes.notes,
-            ]
-            self.notes += tables.nodes.remarks.values()
             numbering.check_distinct(tables.nodes.name)
 
     def read_edges(self, numbering: Numbering) -> tuple[str, ...]:
@@ -120,8 +117,9 @@ class _Reader:
         schema = replace(schema, weight=schema.weight or "", edge_type=schema.edge_type or "")
         for batch in self._batches("edges", self._heads.budget.records):
             edges = read_edges(batch, NO_IDS, schema)
+            self._note(edges.notes)
             if any(map(len, edges.lone)):
-                raise InputError(
+                raise NeedsMemoryError(
                     f"{edges.name} has lists of neighbours. In parts, it needs a row for each edge."
                 )
             if schema.weight and edges.weights is None:
@@ -136,7 +134,7 @@ class _Reader:
                 raise InputError(
                     f"{edges.name} has more than {MAX_EDGE_TYPES} edge types. Merge the rare ones."
                 )
-        return tuple(sorted(types)) if len(types) > 1 else ()
+        return tuple(sorted(types)) if len(types) > 1 or self._heads.has_types else ()
 
     def read_labels(self, numbering: Numbering, folder: Path) -> list[int]:
         """Keep each batch of labels in `folder`, and return the rows at which they start, and their count."""
@@ -155,6 +153,11 @@ class _Reader:
         tables, listed, examples = self._heads.tables, numbering.starts[-1], None
         names = self._heads.nodes.name, tables.edges.name if tables.edges else ""
         for ids in numbering.strangers(self._heads.budget.rows, names):
+            if listed and (first := self._heads.schema.first_id) is not None:
+                raise InputError(
+                    f"With --first-id {first}, the edges must name the rows of {names[0]} by the numbers from "
+                    f"{first} to {first + listed - 1}, but {names[1]} has {few(ids)}."
+                )
             if listed and ids.dtype == pl.String:
                 check_strangers(ids, *names)
             examples = examples or few(ids)
@@ -175,6 +178,13 @@ class _Reader:
             )
         if found < rows:
             self.notes.append(f"Left out {counted(rows - found, 'id')} of {name} that the graph lacks.")
+
+    def _note(self, notes: Iterable[str]) -> None:
+        """Keep one note of each kind. Its counts are only those of the rows in which it was first made."""
+        for note in notes:
+            if (kind := re.sub(r"\d[\d,]*|s\b", "", note[:80])) not in self._kinds:
+                self._kinds.add(kind)
+                self.notes.append(note + " Other rows may have more." * bool(re.search(r"\b\d[\d,]* \w", note)))
 
     def _batches(self, role: str, rows: int) -> Iterator[Table]:
         if table := getattr(self._heads.tables, role):

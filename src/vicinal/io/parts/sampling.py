@@ -25,6 +25,7 @@ _OF_EACH_CLASS = 8  # the sample has this many, if the network has
 
 def sample_of(parts: Parts, budget: Budget, name: str, find_leaks: bool, folder: Path) -> Graph:
     """Return a window of labelled and unlabelled nodes, drawn at random. `name` is the labels' table's."""
+    parts = _without_empty_lists(parts)
     network, rng = parts.network, np.random.default_rng(0)
     positions = Parted(network.division, network.division.nodes)
     is_given = by_rows(partial(_is_given, network.schema), network.labels)
@@ -56,6 +57,22 @@ def sample_of(parts: Parts, budget: Budget, name: str, find_leaks: bool, folder:
     graph = checked(graph, find_leaks)
     network = replace(network, labels=labels, n_known=known, schema=graph.schema)
     return replace(graph, window=Window(network, nodes, graph.labelling.is_known))
+
+
+def _without_empty_lists(parts: Parts) -> Parts:
+    """An empty list means no label, unless some cell is blank or the user says that only those do."""
+    network = parts.network
+    blanks = np.array(for_parts(pl.Series.has_nulls, network.labels))
+    if "" in network.schema.unlabelled or blanks[network.division.starts[:-1] < parts.listed].any():
+        return parts
+
+    def emptied(cells: pl.Series) -> pl.Series:
+        if cells.dtype not in (pl.List, pl.String):
+            return cells
+        is_empty = cells.list.len() == 0 if cells.dtype == pl.List else cells.str.contains(r"^\s*\[\s*\]\s*$")
+        return pl.select(pl.when(~is_empty).then(cells)).to_series().alias(cells.name)
+
+    return replace(parts, network=replace(network, labels=by_rows(emptied, network.labels)))
 
 
 def _is_given(schema: Schema, cells: pl.Series) -> np.ndarray:
@@ -138,5 +155,6 @@ def _rare(counts: dict[str, int], labels: Labels, nodes: np.ndarray) -> pl.DataF
 
 
 def _coded_like(sample: Labels, labels: Labels) -> Labels:
-    objective = objective_named(labels.task)(labels.task, np.array(sample.names.to_list()))
-    return replace(objective.aligned(labels), names=sample.names)
+    own, theirs = (each.names.cast(pl.String) for each in (labels, sample))  # one part's true may be another's "true"
+    objective = objective_named(labels.task)(labels.task, np.array(theirs.to_list()))
+    return replace(objective.aligned(replace(labels, names=own)), names=sample.names)

@@ -60,7 +60,9 @@ class Stream:
             table.notation, table.remarks, lines = settled.notation, settled.remarks, 0
             for block in _blocks(path, int(rows * self.row_bytes)):
                 runtime.checkpoint()
-                yield table.block(block, lines)
+                rows_in = block.split(b"\n", 0 if lines else table.first_row - 1)[-1]
+                if rows_in.strip():
+                    yield table.block(block, lines)
                 lines += block.count(b"\n")
 
 
@@ -114,7 +116,8 @@ def _blocks(path: Path, size: int) -> Iterator[bytes]:
                     lines.append(line)
                     quotes += line.count(b'"')
                 check_expansion(path, stream.tell())
-                yield b"".join(lines)
+                whole, is_last = b"".join(lines), not stream.peek(1)  # type: ignore[attr-defined]
+                yield whole.rstrip(b"\r\n") + b"\n" if is_last else whole
     except InputError:
         raise
     except Exception as error:  # each codec has errors of its own

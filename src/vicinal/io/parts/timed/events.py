@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 import polars.selectors as cs
 
+from vicinal.errors import NeedsMemoryError
 from vicinal import runtime
 from vicinal.errors import InputError, flag
 from vicinal.graph.database import Cases, Database, Relation
@@ -19,10 +20,6 @@ from vicinal.io.parts.timed.sources import Sources, row_bytes
 from vicinal.runtime.scratch import get, put
 
 _A_HASH = 32  # bytes, while they are sorted
-
-
-class NeedsMemoryError(InputError):
-    """Says why the tables cannot run in parts."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,7 +10,7 @@ import polars as pl
 from scipy.sparse import csr_array
 
 from vicinal import runtime
-from vicinal.errors import InputError, flag
+from vicinal.errors import InputError, NeedsMemoryError, flag
 from vicinal.features.relational.batches import most_columns
 from vicinal.features.relational.values import Values
 from vicinal.graph import Graph
@@ -22,7 +22,7 @@ from vicinal.io.databases.viewing import timed_values
 from vicinal.io.inference.tasks import with_task
 from vicinal.io.parts import loading
 from vicinal.io.parts.timed.cases import divide_cases
-from vicinal.io.parts.timed.events import NeedsMemoryError, store_events
+from vicinal.io.parts.timed.events import store_events
 from vicinal.io.parts.timed.sources import Sources
 from vicinal.runtime.memory import total_memory
 from vicinal.runtime.scratch import Scratch, scratch_for
@@ -44,38 +44,25 @@ def sizes() -> Sizes:
     return Sizes(spare / 3, spare / 3 / runtime.PARTS_AT_ONCE, spare / 3)
 
 
-@contextmanager
-def opened_cases(
+def sampled_cases(
     given: dict[str, Any], schema: Schema, saved: Schema | None, find_leaks: bool,
-    placement: loading.Placement, load: Callable[[], Graph],
-) -> Iterator[Graph]:  # fmt: skip
-    """As `opened_graph`. In parts, the graph is a sample of the cases, and `Cases.whole` has them all."""
+    placement: loading.Placement, open_scratch: Callable[[Any], Scratch],
+) -> Graph | None:  # fmt: skip
+    """Return None if the tables fit in memory; or else a sample of the cases, whose `whole` has them all."""
     whole = repeating(saved, schema) if saved else schema
-    sources, graph = Sources.of(given, whole), None
+    sources = Sources.of(given, whole)
     tables = sum(table.size for table in sources.sliced.values())
     count = sources.count_cases(whole, placement.at)
-    with ExitStack() as stack:
-        try:
-            if tables + count * (_A_CASE + 4 * most_columns(count)) > loading.spare_memory():
-                large = _large_tables(sources, whole, placement)
-                run = loading.run_of(given, schema, placement.at, sizes(), placement.work)
-                scratch = stack.enter_context(scratch_for(run, placement.scratch, placement.resume))
-                stack.enter_context(runtime.in_parts())
-                scratch.check_shared()
-                graph = _sample(sources, large, schema, saved, find_leaks, placement.at, scratch)
-        except NeedsMemoryError as obstacle:
-            if placement.is_capped:
-                raise InputError(
-                    f"These tables do not fit in {total_memory() / 2**30:.1f} GiB, and cannot be kept in "
-                    f"parts. {obstacle} To run in memory, allow more with --memory."
-                ) from None
-            stack.close()
-        yield graph or load()
+    if tables + A_CASE * sources.count_cases(whole, placement.at) <= loading.spare_memory():
+        return None
+    large = _large_tables(sources, whole, placement)
+    scratch = open_scratch(loading.run_of(given, schema, placement.at, sizes(), placement.work))
+    return _sample(sources, large, schema, saved, find_leaks, placement.at, scratch)
 
 
 def _large_tables(sources: Sources, schema: Schema, placement: loading.Placement) -> list[str]:
-    if placement.explain:
-        raise NeedsMemoryError("--explain needs all of them at once.")
+    if placement.needs_rows:
+        raise NeedsMemoryError(f"{placement.needs_rows} needs all of it at once.")
     room, job, _ = sizes()
     large = [name for name in sources.leaves(schema) if sources.sliced[name].size > job / 2]
     held = {name: table.size for name, table in sources.sliced.items() if name not in large}
