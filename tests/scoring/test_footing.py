@@ -38,7 +38,8 @@ def test_twins_share_a_fold_a_half_and_a_turn(has_attributes):
     footing, folds = footing_and_folds(doubled)
     assert footing.splitter.method == "twins together"
     for fold in folds:
-        for rows in [*halves(len(fold), fold.groups), *hidden_in_turn(doubled, fold.nodes, fold.groups)]:
+        turns = hidden_in_turn(doubled, fold.nodes, fold.groups)
+        for rows in [*halves(len(fold.nodes), fold.groups), *turns]:
             assert set(np.unique(original[fold.nodes[rows]], return_counts=True)[1]) == {2}
 
 

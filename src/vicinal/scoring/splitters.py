@@ -157,9 +157,6 @@ class Fold:
     cut: Cut | None = None
     tests: bool = True
 
-    def __len__(self) -> int:
-        return len(self.nodes)
-
     def scene(self, graph: Graph) -> Graph:
         """Return the graph in which they are predicted."""
         shown = (
