@@ -6,8 +6,9 @@ from dataclasses import field
 import numpy as np
 
 from vicinal import runtime
-from vicinal.features.operators import mean_adjacency, with_values
+from vicinal.features.operators import mean_adjacency
 from vicinal.graph import Graph
+from vicinal.graph.parts import unweighted_adjacency
 from vicinal.kernels.products import product
 from vicinal.models.settings import check_number, settings
 from vicinal.models.training.search import Candidate, Search
@@ -86,7 +87,7 @@ class Connectivity(Proximity):
         from scipy.stats import hypergeom
 
         members = self._members(graph)
-        counts = product(with_values(graph.adjacency, np.ones(graph.adjacency.nnz)), members).astype(np.int64)
+        counts = product(unweighted_adjacency(graph), members).astype(np.int64)
         surprise = np.zeros(counts.shape)
         for column, size in enumerate(members.sum(axis=0).astype(np.int64)):
             pairs, pair = np.unique(counts[:, column] * graph.n_nodes + graph.degrees, return_inverse=True)
