@@ -200,6 +200,6 @@ class Graph:
         carried = {name: values[entries] for name, values in carried.items() if values is not None}
         return replace(self, adjacency=adjacency, **carried, **changes)
 
-    def in_parts(self) -> tuple[FeatureStore, Graph, Callable[[Graph], Graph]]:
+    def for_workers(self) -> tuple[FeatureStore, Graph, Callable[[Graph], Graph]]:
         """See `runtime.cluster.Divisible`: folds and trials differ only in their labels."""
         return self.store, self.hide(self.known), methodcaller("with_labels", self.labelling)

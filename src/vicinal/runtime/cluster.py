@@ -41,7 +41,7 @@ def connected(address: str | None) -> Iterator[None]:
 class Divisible(Protocol):
     """An input whose bulk is the same from call to call, and so is sent to the workers once."""
 
-    def in_parts(self) -> tuple[Any, Any, Callable[[Any], Any]]:
+    def for_workers(self) -> tuple[Any, Any, Callable[[Any], Any]]:
         """Return an object that stands for the bulk, the bulk, and a function that makes the input of it."""
 
 
@@ -82,7 +82,7 @@ class RayCluster:
             return packed if len(packed.job) < _INLINE_BYTES else ray.put(packed), []
         if not isinstance(shared, Divisible):
             return ray.put(shared), []
-        key, bulk, rebuild = shared.in_parts()
+        key, bulk, rebuild = shared.for_workers()
         if key not in self._placed:
             self._placed[key] = ray.put(bulk)
         return ray.put(rebuild), [self._placed[key]]  # in a list, Ray passes the reference on
