@@ -59,6 +59,7 @@ class OnTable(Estimator):
         excess = weights.T @ targets - np.outer(totals, self.prior_)
         telling = np.argsort(-(excess**2 / (np.outer(totals, sizes) + 0.5)).sum(axis=1), kind="stable")
         self.words_ = np.sort(telling[: self.words if len(telling) > self.components else 0])
+        self.paths_ = None
         if self.hops and graph.database and graph.context:
             signal = self.objective_.signal(graph.labelling, self.prior_)
             self.paths_ = Paths.choose(graph, signal, self.encoder_, self.reduction_)
