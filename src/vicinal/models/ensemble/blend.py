@@ -238,7 +238,7 @@ class Blend(Estimator):
         outputs, prior = loss.link(bags.scores(pool)), loss.link(self.tempering_.baseline[None])
         if self.novelty_:
             outputs = toward_prior(outputs, prior, self.novelty_.of(self._features(graph)))
-        if self.blanks_get_prior_ and len(graph.known):
+        if self.blanks_get_prior_ and graph.labelled_share:
             outputs[unreached(graph, self._needs)] = prior
         return outputs
 
