@@ -219,6 +219,7 @@ class DCI(DRI):
 
     def _slots(self, graph: Graph, key: tuple[Any, ...], predict: Callable[[Graph], np.ndarray]) -> Slots:
         """A node's own slot holds its prediction; its neighbours see its label, if it has one."""
+        key = (*key, self.feedback, self.max_neighbors)
         own = worked_out(graph, key, lambda: everywhere(graph, predict, attributes=False), reads_labels=False)
         shown = partial(by_rows, with_known_labels, self.objective_, whole_labels(graph), own)
         return worked_out(graph, ("shown", key), shown), own
