@@ -1,1 +1,1 @@
-"""Attribute columns to a numeric matrix."""
+"""Attributes, edges, nearby labels and linked rows, as numeric matrices."""

@@ -1,7 +1,7 @@
 """A graph that is kept in parts on disk, and the windows through which models see it.
 
 A window is an ordinary `Graph` of some of its nodes: a sample to learn from, or a part to predict. What
-depends on the edges is worked out for the whole network, and `graph.view` picks the window's rows of that.
+depends on the edges is worked out for the whole network, and `view` picks the window's rows of that.
 """
 
 from __future__ import annotations

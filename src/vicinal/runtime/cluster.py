@@ -1,4 +1,4 @@
-"""Running the jobs of `runtime.run_jobs` on a Ray cluster."""
+"""Running the jobs of `runtime.run_jobs` and `runtime.run_on_parts` on a Ray cluster."""
 
 import logging
 import pickle

@@ -1,1 +1,1 @@
-"""Linear and propagation models."""
+"""Linear, kernel and propagation models."""

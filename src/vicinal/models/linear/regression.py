@@ -1,4 +1,4 @@
-"""Regression with an L2 penalty: the solver under `lr`, `sgc`, `wide`, `cs` and `plem`."""
+"""Regression with an L2 penalty: the solver under every `LinearModel`."""
 
 from collections import deque
 from collections.abc import Callable, Sequence

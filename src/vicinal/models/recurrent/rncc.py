@@ -17,7 +17,7 @@ class RNCC(Recurrent):
     """An LSTM whose neighbour steps read each neighbour's label and its hidden state from the last pass.
 
     The target's attributes have weights of their own, every epoch is a collective pass, and nothing
-    corrects for skew. The settings are those of `DRI`.
+    corrects for skew. The settings are those of `Recurrent`.
     """
 
     def _fit(self, task: Task) -> None:
