@@ -1,7 +1,7 @@
 """A graph in parts on a loopback Ray cluster of three one-CPU machines. Two are lost on the way.
 
 `--graphs` takes the names in `benchmarks.scale`, or numbers of nodes. The cap is just under a third of what
-the job takes in memory, but at least 512 MiB. Resident memory includes the pages of mapped files.
+the job takes in memory, but at least 768 MiB. Resident memory includes the pages of mapped files.
 """
 
 import threading

@@ -133,7 +133,9 @@ def test_an_empty_list_is_no_label_where_no_cell_is_blank():
 
 def test_ids_that_only_edges_name_keep_their_spelling():
     nodes, edges, _ = tables()
-    edges = edges.with_columns(pl.format("192.168.100.{}", pl.col(end) + 100).alias(end) for end in ("source", "target"))
+    edges = edges.with_columns(
+        pl.format("192.168.100.{}", pl.col(end) + 100).alias(end) for end in ("source", "target")
+    )
     labels = nodes.select(id=pl.format("192.168.100.{}", pl.col("id") + 100), label="label").drop_nulls()
     assert_read_alike(edges, labels=labels)
 

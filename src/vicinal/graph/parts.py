@@ -193,9 +193,9 @@ def with_neighbors(graph: Graph, rows: np.ndarray, most: int) -> Graph:
     )
 
 
-def without_peers(graph: Graph, column: str, nodes: np.ndarray) -> Graph:
+def without_peers(graph: Graph, column: str | None, nodes: np.ndarray) -> Graph:
     """Hide the network's labels in these nodes' groups of a `column`, or from their first date on."""
-    if graph.window is None:
+    if graph.window is None or column is None:
         return graph
     table = "set_aside" if column in graph.set_aside else "attributes"
     values = getattr(graph, table)[column].gather(nodes).drop_nulls().unique().sort()
@@ -209,6 +209,15 @@ def without_peers(graph: Graph, column: str, nodes: np.ndarray) -> Graph:
     return replace(
         graph,
         window=replace(graph.window, barred=graph.window.kept(("peers", column, values), lambda _: peers)),
+    )
+
+
+def first_batch(graph: Graph, nodes: np.ndarray) -> np.ndarray:
+    """Return as many of these nodes, from the first, as can be held with their edges."""
+    return (
+        nodes
+        if graph.window is None
+        else nodes[next(graph.window.network.batches(graph.window.nodes[nodes]))]
     )
 
 

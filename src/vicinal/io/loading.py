@@ -197,9 +197,7 @@ def _nodes_beside(inputs: OpenTables, schema: Schema, nodes: NodeRows, edges: Ed
     if not (inputs.whole and inputs.beside):
         return None
     own = Schema(ignore=schema.ignore)
-    beside = read_nodes(
-        laid_out(inputs.beside, "nodes", replace(own, notation=schema.notation), NO_IDS), own
-    )
+    beside = read_nodes(laid_out(inputs.beside, "nodes", replace(own, notation=schema.notation), NO_IDS), own)
     # Pajek's numbers and yEd's names are no attributes, but a node table may well go by them.
     keys = [
         lossless(column)

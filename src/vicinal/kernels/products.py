@@ -29,7 +29,8 @@ def product(
     allocate: Callable[..., np.ndarray] = aligned_empty,
 ) -> np.ndarray:
     """Return `matrix @ dense` as float32; with `add_to`, add it to that array in place."""
-    if not hasattr(matrix, "shape"):  # it is in parts, and comes back here with each of its tiles
+    if not hasattr(matrix, "shape"):  # it is in parts
+        assert add_to is None
         return matrix @ dense
     dense = np.ascontiguousarray(dense, np.float32)
     rows, inner = matrix.shape

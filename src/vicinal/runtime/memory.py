@@ -13,7 +13,7 @@ import psutil
 from vicinal.errors import InputError
 from vicinal.runtime.limits import address_space
 
-LEAST_CAP = 2**29  # Python and the libraries take most of this
+LEAST_CAP = 768 * 2**20  # Python and the libraries take most of this
 _cap: ContextVar[int] = ContextVar("cap", default=sys.maxsize)
 
 

@@ -7,7 +7,6 @@ import polars as pl
 
 from vicinal.errors import InputError
 from vicinal.graph import Graph
-from vicinal.graph.parts import without_peers
 from vicinal.scoring.thinning import Cut, thinned
 
 _GROUP_FOLDS = 4
@@ -159,9 +158,7 @@ class Fold:
 
     def scene(self, graph: Graph) -> Graph:
         """Return the graph in which they are predicted."""
-        shown = (
-            graph if self.column is None else without_peers(graph.hide(self.nodes), self.column, self.nodes)
-        )
+        shown = graph if self.column is None else graph.hide(self.nodes)
         return shown if self.cut is None else thinned(graph, self.cut).with_labels(shown.labelling)
 
 

@@ -20,8 +20,17 @@ def placement_for(
     at: Any = None,
 ) -> Placement:
     needs_rows = "--explain" if explain else "A review" if getattr(model, "every_label", False) else None
-    needs_edges = "An auto model that was trained on a small graph" if name == "auto" else f"The model {name!r}"
+    needs_edges = (
+        "An auto model that was trained on a small graph" if name == "auto" else f"The model {name!r}"
+    )
     weight = 1.0 if name == "auto" else _SINGLE_MODEL
     return Placement(
-        memory is not None, scratch, resume, work, weight, needs_rows, None if model.runs_in_parts() else needs_edges, at
+        memory is not None,
+        scratch,
+        resume,
+        work,
+        weight,
+        needs_rows,
+        None if model.runs_in_parts() else needs_edges,
+        at,
     )

@@ -14,6 +14,7 @@ from vicinal.features.drift.spreads import FEWEST
 from vicinal.features.encoder import Encoder
 from vicinal.graph import Graph
 from vicinal.graph.database import NO_ROW, Relation
+from vicinal.graph.parts import first_batch
 
 Watched = dict[tuple[str, str], pl.Series]  # by name and kind
 _Item = tuple[tuple[str, str], pl.Series]
@@ -124,7 +125,8 @@ def _edges(graph: Graph, rows: np.ndarray) -> Iterator[_Item]:
         return  # its links are watched instead of the types and weights that they give the edges
     links: Any = graph
     if graph.window:
-        links, rows = graph.window.network.links(np.sort(graph.window.nodes[rows]))[0], np.arange(len(rows))
+        nodes = np.sort(graph.window.nodes[first_batch(graph, rows)])
+        links, rows = graph.window.network.links(nodes)[0], np.arange(len(nodes))
     counts = np.diff(links.adjacency.indptr)
     starts, degrees = links.adjacency.indptr[rows], counts[rows]
     # One edge a row, so that a hub does not stand for all.

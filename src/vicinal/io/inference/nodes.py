@@ -113,7 +113,9 @@ def read_nodes(
             frame = frame.with_columns(table.read(passed_over, lenient=True))
         if id:
             notes.append(taken_for_ids(id))
-        elif table.untyped and not is_numbered:  # where row numbers are the ids, blank rows are nodes, except at the end
+        elif (
+            table.untyped and not is_numbered
+        ):  # where row numbers are the ids, blank rows are nodes, except at the end
             frame = frame.head(filled.arg_true()[-1] + 1)
     if id:
         check_filled(frame[id], filled, table)

@@ -21,7 +21,7 @@ from vicinal.io.databases.sources import single_table
 from vicinal.io.formats.files import table_files
 from vicinal.io.inputs import open_inputs
 from vicinal.io.parts.budget import bytes_in_memory, spare_memory
-from vicinal.io.parts.streams import Stream, open_stream
+from vicinal.io.parts.streams import open_stream
 from vicinal.io.repeating import schema_alike
 from vicinal.io.schema_file import schema_from
 from vicinal.runtime.memory import total_memory

@@ -32,7 +32,9 @@ class Numbering:
         columns = {name: self._key(ids) for name, ids in keys.items()}
         for name, ids in keys.items() if table != "nodes" else ():  # for a node that only this table names
             typed = ids.str.strip_chars() if ids.dtype == pl.String else None
-            spelled = pl.lit(None, pl.String) if typed is None else pl.when(typed != columns[name]).then(typed)
+            spelled = (
+                pl.lit(None, pl.String) if typed is None else pl.when(typed != columns[name]).then(typed)
+            )
             others[f"{name}_spelled"] = spelled
         self._files[table].append(str(self._folder / f"{table}-{len(self._files[table])}.parquet"))
         given = {name: values for name, values in others.items() if values is not None}
@@ -46,7 +48,12 @@ class Numbering:
         if first + len(ids) > MAX_NODES:
             raise InputError(f"The graph has more than {MAX_NODES:,} nodes, which is the limit.")
         nodes = np.arange(first, first + len(ids), dtype=np.int32)
-        self.add("nodes", {"key": ids} | ({} if own is None else {"own": own}), node=nodes, part=np.full(len(ids), part, np.int32))
+        self.add(
+            "nodes",
+            {"key": ids} | ({} if own is None else {"own": own}),
+            node=nodes,
+            part=np.full(len(ids), part, np.int32),
+        )
         self._labelled_by = "key" if own is None else "own"
         self.starts.append(first + len(ids))
 
@@ -105,9 +112,8 @@ class Numbering:
         columns = "one.node AS source, other.node AS target, least(one.part, other.part) AS part"
         joined = f"JOIN {nodes} one ON edges.source = one.key JOIN {nodes} other ON edges.target = other.key"
         edges = self._table("edges", "source", "target")
-        return self._by_part(
-            "edges", f"SELECT edges.* EXCLUDE (source, target, source_spelled, target_spelled), {columns} FROM {edges} edges {joined}"
-        )[0]
+        others = "edges.* EXCLUDE (source, target, source_spelled, target_spelled)"
+        return self._by_part("edges", f"SELECT {others}, {columns} FROM {edges} edges {joined}")[0]
 
     def sorted_labels(self) -> tuple[Path, int]:
         """The same for the labels. Also return how many of their rows found a node."""

@@ -155,8 +155,8 @@ class _Reader:
         for ids in numbering.strangers(self._heads.budget.rows, names):
             if listed and (first := self._heads.schema.first_id) is not None:
                 raise InputError(
-                    f"With --first-id {first}, the edges must name the rows of {names[0]} by the numbers from "
-                    f"{first} to {first + listed - 1}, but {names[1]} has {few(ids)}."
+                    f"With --first-id {first}, the edges must name the rows of {names[0]} by the numbers "
+                    f"from {first} to {first + listed - 1}, but {names[1]} has {few(ids)}."
                 )
             if listed and ids.dtype == pl.String:
                 check_strangers(ids, *names)
@@ -184,7 +184,9 @@ class _Reader:
         for note in notes:
             if (kind := re.sub(r"\d[\d,]*|s\b", "", note[:80])) not in self._kinds:
                 self._kinds.add(kind)
-                self.notes.append(note + " Other rows may have more." * bool(re.search(r"\b\d[\d,]* \w", note)))
+                self.notes.append(
+                    note + " Other rows may have more." * bool(re.search(r"\b\d[\d,]* \w", note))
+                )
 
     def _batches(self, role: str, rows: int) -> Iterator[Table]:
         if table := getattr(self._heads.tables, role):

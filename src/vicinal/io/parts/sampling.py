@@ -155,6 +155,8 @@ def _rare(counts: dict[str, int], labels: Labels, nodes: np.ndarray) -> pl.DataF
 
 
 def _coded_like(sample: Labels, labels: Labels) -> Labels:
-    own, theirs = (each.names.cast(pl.String) for each in (labels, sample))  # one part's true may be another's "true"
+    own, theirs = (
+        each.names.cast(pl.String) for each in (labels, sample)
+    )  # one part's true may be another's "true"
     objective = objective_named(labels.task)(labels.task, np.array(theirs.to_list()))
     return replace(objective.aligned(replace(labels, names=own)), names=sample.names)

@@ -9,6 +9,7 @@ from vicinal import runtime
 from vicinal.errors import InputError
 from vicinal.features.encoder import encoder_for
 from vicinal.graph import Graph
+from vicinal.graph.parts import without_peers
 from vicinal.models.base import Estimator
 from vicinal.models.ensemble.stand_ins import seeded
 from vicinal.objectives.base import Objective
@@ -169,6 +170,7 @@ def _fit_fold(graph: Graph, job: tuple[Estimator, Fold, Objective, bool, int]) -
 
 def _fitted(graph: Graph, job: tuple[Estimator, Fold, Objective, bool, int]) -> FoldFit:
     model, fold, objective, scoring, number = job
+    graph = without_peers(graph, fold.column, fold.nodes)
     scene = (replace(fold, cut=None) if model.needs_its_graph() else fold).scene(graph)
     if model.reads_attributes and scene.store is not graph.store:
         encoder = encoder_for(graph)

@@ -9,7 +9,15 @@ import numpy as np
 
 from vicinal.graph import Graph
 from vicinal.graph.labels import Labels
-from vicinal.graph.parts import links_of, view, whole_adjacency, whole_degrees, whole_labels, worked_out
+from vicinal.graph.parts import (
+    first_batch,
+    links_of,
+    view,
+    whole_adjacency,
+    whole_degrees,
+    whole_labels,
+    worked_out,
+)
 from vicinal.graph.store import NetworkWide
 from vicinal.kernels.products import product
 from vicinal.kernels.voting import heard, solved
@@ -160,7 +168,7 @@ def _lift(graph: Graph, departures: np.ndarray, totals: np.ndarray, inverses: np
     Far from any label the vote fades to the prior, where the largest class always wins. A known node's
     vote is taken less the part of its label that its unlabelled neighbours hand straight back.
     """
-    known = graph.known[:: len(graph.known) // _MOST_FITTED + 1]
+    known = first_batch(graph, graph.known[:: len(graph.known) // _MOST_FITTED + 1])
     own, weights = view(graph, departures)[known], np.maximum(view(graph, totals)[known], 1e-30)[:, None]
     links, rows, columns = links_of(graph, known)
     sums, echoes = (each / weights for each in heard(links, rows, departures[columns], inverses[columns]))

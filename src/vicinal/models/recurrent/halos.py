@@ -16,7 +16,7 @@ from vicinal.graph.store import NetworkWide, Stored
 from vicinal.models.base import Task
 
 _MOST_STEPS = 1000  # of a hub. The LSTM has forgotten the first long before the last.
-_BATCHES_TAUGHT = 2
+_BATCHES_TAUGHT, _OF_EACH_CLASS = 2, 8
 
 
 def halos(graph: Graph, rows: np.ndarray, max_neighbors: int | None) -> Iterator[tuple[Graph, np.ndarray]]:
@@ -34,7 +34,8 @@ def task_in_halo(task: Task, max_neighbors: int | None) -> Task:
     graph, most = task.graph, _most(max_neighbors)
     if graph.window is None:
         return task
-    rows = task.rng.permutation(np.r_[graph.known, task.validation])
+    rare, others = task.objective.splitter(graph.labelling).take(_OF_EACH_CLASS, task.rng)[::-1]
+    rows = np.r_[rare, task.rng.permutation(np.r_[others, task.validation])]
     steps = np.cumsum(np.minimum(graph.degrees[rows], most) + 1)
     rows = np.sort(rows[steps <= _BATCHES_TAUGHT * graph.window.network.most_entries])
     is_kept = np.isin(task.validation, rows)

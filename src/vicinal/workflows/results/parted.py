@@ -111,7 +111,9 @@ def parted_result(
         if not isinstance(network, Network):
             summary["database"]["tables"] |= network.heights
         if summary["shift"]:
-            summary["shift"]["other_kind"] = round(summary["shift"]["other_kind"] * unknown / max(sample.n_rows - len(sample.known), 1))
+            summary["shift"]["other_kind"] = round(
+                summary["shift"]["other_kind"] * unknown / max(sample.n_rows - len(sample.known), 1)
+            )
         summary["parts"] = {
             "count": len(files),
             "trained_on": len(sample.known) if drift is None and held_out else None,

@@ -9,9 +9,8 @@ import numpy as np
 import polars as pl
 import polars.selectors as cs
 
-from vicinal.errors import NeedsMemoryError
 from vicinal import runtime
-from vicinal.errors import InputError, flag
+from vicinal.errors import NeedsMemoryError, flag
 from vicinal.graph.database import Cases, Database, Relation
 from vicinal.graph.schema import Schema
 from vicinal.io.databases.drafts import NONE

@@ -1,7 +1,6 @@
 """Choosing between memory and parts under `--as-of`, and opening the sample that stands for the parts."""
 
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -24,8 +23,7 @@ from vicinal.io.parts import loading
 from vicinal.io.parts.timed.cases import divide_cases
 from vicinal.io.parts.timed.events import store_events
 from vicinal.io.parts.timed.sources import Sources
-from vicinal.runtime.memory import total_memory
-from vicinal.runtime.scratch import Scratch, scratch_for
+from vicinal.runtime.scratch import Scratch
 from vicinal.text import listed
 
 _A_CASE = 600  # bytes in memory, beside its attributes
@@ -53,7 +51,7 @@ def sampled_cases(
     sources = Sources.of(given, whole)
     tables = sum(table.size for table in sources.sliced.values())
     count = sources.count_cases(whole, placement.at)
-    if tables + A_CASE * sources.count_cases(whole, placement.at) <= loading.spare_memory():
+    if tables + count * (_A_CASE + 4 * most_columns(count)) <= loading.spare_memory():
         return None
     large = _large_tables(sources, whole, placement)
     scratch = open_scratch(loading.run_of(given, schema, placement.at, sizes(), placement.work))
