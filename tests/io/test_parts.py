@@ -128,7 +128,7 @@ def test_blank_rows_of_a_file_without_ids_are_nodes_in_every_batch(tmp_path):
 
 def test_an_empty_list_is_no_label_where_no_cell_is_blank():
     nodes, edges, _ = tables(task="tags")
-    assert_read_alike(nodes.with_columns(pl.col("label").fill_null([])), edges, label="label")
+    assert_read_alike(nodes.with_columns(pl.col("label").str.split(";").fill_null([])), edges, label="label")
 
 
 def test_ids_that_only_edges_name_keep_their_spelling():

@@ -10,10 +10,10 @@ from vicinal.runtime.memory import bytes_in, capped, container_limits, require_m
         ("8GiB", 8 * 2**30),
         (" 1.5 gib ", 3 * 2**29),
         ("8g", 8 * 2**30),
-        ("512Mi", 2**29),
+        ("768Mi", 3 * 2**28),
         ("1500MB", 1_500_000_000),
         ("2TB", 2 * 10**12),
-        ("600000000B", 600_000_000),
+        ("900000000B", 900_000_000),
         (2**30, 2**30),
         (4e9, 4 * 10**9),
     ],
@@ -28,15 +28,15 @@ def test_what_is_no_size_is_refused(typed):
         bytes_in(typed)
 
 
-@pytest.mark.parametrize("typed", ["8", 0, "511MiB"])
+@pytest.mark.parametrize("typed", ["8", 0, "767MiB"])
 def test_too_little_is_refused(typed):
-    with pytest.raises(InputError, match="at least 512MiB"):
+    with pytest.raises(InputError, match="at least 768MiB"):
         bytes_in(typed)
 
 
 def test_a_cap_holds_for_its_block_and_never_exceeds_the_machine():
     machine = total_memory()
-    with capped("512MiB"), capped(None), pytest.raises(InputError, match=r"--memory allows 0\.5 GiB"):
+    with capped("800MiB"), capped(None), pytest.raises(InputError, match=r"--memory allows 0\.8 GiB"):
         require_memory(2**30, "It", "")
     with capped("1000TiB"):
         assert total_memory() == machine
