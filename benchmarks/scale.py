@@ -1,14 +1,15 @@
 """Whole processes on `vicinal example`, in memory and in parts; and the bytes that a run in parts moves."""
 
 import json
-from collections import Counter
+from collections import Counter, defaultdict
 from functools import cache
 from pathlib import Path
+from statistics import median
 from unittest.mock import patch
 
 import vicinal
 from benchmarks.common import SCRATCH, command, show
-from vicinal.graph.tiles import Tiled
+from vicinal.graph import tiles
 from vicinal.models.recurrent.dci import DCI
 from vicinal.runtime import parted
 
@@ -43,42 +44,45 @@ def row(size, model):
     }
 
 
-def traffic(size="tenth", memory="1GiB"):
-    """Count what one step of propagation and one round of DCI read and write, at their costliest."""
-    moved, most = Counter(), Counter()
+def traffic(size="tenth", memory="1200MiB"):
+    """Count the bytes of scratch files that `auto` reads and writes: a product's whole, and others' rows."""
+    moved, steps, inside = [0], defaultdict(list), Counter()
 
-    def counting(owner, name, kind, size_of):
-        def call(*arguments, plain=getattr(owner, name)):  # noqa: B008
+    def counting(owner, name, bytes_of, title=None):
+        plain = getattr(owner, name)
+
+        def call(*arguments):
+            before, inside[title] = moved[0], inside[title] + 1
             found = plain(*arguments)
-            moved[kind] += size_of(found, *arguments)
+            moved[0] += bytes_of(found, *arguments)
+            inside[title] -= 1
+            if title and moved[0] > before:
+                steps[title].append(moved[0] - before)
             return found
 
         return patch.object(owner, name, call)
 
-    def step(owner, name, title, kinds):
-        def call(*arguments, plain=getattr(owner, name)):  # noqa: B008
-            moved.clear()
-            found = plain(*arguments)
-            for kind in kinds:
-                most[title, kind] = max(most[title, kind], moved[kind])
-            return found
+    def file_in_product(_, path):
+        return path.stat().st_size * inside["propagation"]
 
-        return patch.object(owner, name, call)
-
-    files = [example(size) / f"{table}.parquet" for table in ("nodes", "edges")]
     with (
-        counting(vicinal.graph.tiles, "get", "edges", lambda _, path: path.stat().st_size),
-        counting(parted, "get", "parts of values", lambda _, path: path.stat().st_size),
-        counting(parted, "put", "written", lambda _, value, path: path.stat().st_size),
-        counting(parted.Parted, "__getitem__", "rows", lambda rows, *_: getattr(rows, "data", rows).nbytes),
+        counting(tiles, "get", file_in_product),
+        counting(parted, "get", file_in_product),
+        counting(parted, "put", lambda _, value, path: path.stat().st_size),
+        counting(parted.Parted, "__getitem__", lambda rows, *_: getattr(rows, "data", rows).nbytes),
+        counting(tiles.Tiled, "rows", lambda found, *_: found[0].adjacency.data.nbytes + found[1].nbytes),
+        counting(tiles.Tiled, "__matmul__", lambda *_: 0, "propagation"),
+        counting(DCI, "_slots_after", lambda *_: 0, "DCI round"),
     ):
-        options = {"label": "label", "estimate": False, "memory": memory, "jobs": 1}
-        with step(Tiled, "__matmul__", "propagation", ["edges", "parts of values", "written"]):
-            parts = vicinal.predict(*files, model="lp", **options).summary["parts"]["count"]
-        with step(DCI, "_slots_after", "DCI round", ["edges", "rows", "written"]):
-            vicinal.predict(*files, model="dci", settings={"max_rounds": 2, "balance": "none"}, **options)
-    for (title, kind), count in most.items():
-        yield {"step": title, "parts": parts, "of": kind, "bytes an edge": count / SIZES[size][1]}
+        files = [example(size) / f"{table}.parquet" for table in ("nodes", "edges")]
+        parts = vicinal.predict(*files, label="label", memory=memory, jobs=1).summary["parts"]["count"]
+    for title, counts in (steps | {"the whole run": moved}).items():
+        yield {
+            "step": title,
+            "parts": parts,
+            "times": len(counts),
+            "median bytes an edge": median(counts) / SIZES[size][1],
+        }
 
 
 def main(graphs=()):

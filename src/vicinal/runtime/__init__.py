@@ -17,6 +17,7 @@ from threadpoolctl import ThreadpoolController
 
 from vicinal.errors import InputError
 from vicinal.runtime.limits import most_threads
+from vicinal.runtime.memory import give_back
 from vicinal.runtime.process import check_fork
 
 Shared = TypeVar("Shared")
@@ -212,6 +213,7 @@ def run_on_parts(job: Callable[[int], Outcome], count: int) -> list[Outcome]:
 
 def _on_part(job: Callable[[int], Outcome], part: int) -> Outcome:
     checkpoint()
+    give_back(always=_settings.get().is_worker)  # which does not know the cap
     with one_blas_thread():
         return job(part)
 

@@ -1,5 +1,6 @@
 """What fits in memory."""
 
+import ctypes
 import re
 import sys
 from collections.abc import Iterator
@@ -14,6 +15,7 @@ from vicinal.errors import InputError
 from vicinal.runtime.limits import address_space
 
 LEAST_CAP = 768 * 2**20  # Python and the libraries take most of this
+_NEAR = 0.7
 _cap: ContextVar[int] = ContextVar("cap", default=sys.maxsize)
 
 
@@ -51,6 +53,13 @@ def require_memory(needed_bytes: float, what: str, advice: str) -> None:
             f"{what} needs about {needed_bytes / 2**30:.1f} GiB of memory, "
             f"and {limit} {total_memory() / 2**30:.1f} GiB. {advice}"
         )
+
+
+def give_back(*, always: bool = False) -> None:
+    """Near the cap, return freed memory to the system. glibc would keep it for the thread that freed it."""
+    is_near = always or psutil.Process().memory_info().rss > _NEAR * total_memory()
+    if is_near and sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
 
 
 @cache
