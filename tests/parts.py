@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from vicinal.io.parts import loading
+from vicinal.io.parts import placement
 from vicinal.io.parts.budget import Budget
 from vicinal.io.parts.timed import loading as timed
 from vicinal.workflows.example import example_tables
@@ -18,7 +18,7 @@ SMALL = Budget(rows=250, records=900, entries=2500, labelled=10_000, unlabelled=
 @contextmanager
 def in_parts(**sizes):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(loading, "spare_memory", lambda: 0)
+        patch.setattr(placement, "spare_memory", lambda: 0)
         patch.setattr(Budget, "of", lambda *_: replace(SMALL, **sizes))
         yield
 
@@ -26,7 +26,7 @@ def in_parts(**sizes):
 @contextmanager
 def histories_in_parts(job=400_000, held=10**9, sample=None):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(loading, "spare_memory", lambda: 0)
+        patch.setattr(placement, "spare_memory", lambda: 0)
         patch.setattr(timed, "sizes", lambda: timed.Sizes(held, job, sample or job))
         yield
 

@@ -11,7 +11,8 @@ from scipy.sparse import csr_array
 
 from vicinal.errors import InputError
 from vicinal.graph import Graph
-from vicinal.io.parts.loading import Placement, opened_graph
+from vicinal.io.parts.loading import opened_graph
+from vicinal.io.parts.placement import Placement
 
 
 @contextmanager

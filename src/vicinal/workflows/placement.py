@@ -3,7 +3,7 @@
 from typing import Any
 
 from vicinal.io.formats.files import PathLike
-from vicinal.io.parts.loading import Placement
+from vicinal.io.parts.placement import Placement
 from vicinal.models.base import Estimator
 
 _SINGLE_MODEL = 0.6  # of the memory that `auto` takes

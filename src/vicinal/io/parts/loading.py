@@ -1,16 +1,12 @@
 """Choosing between memory and parts, and opening a graph either way."""
 
-import os
 import pickle
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
-
-import polars as pl
 
 from vicinal import runtime
 from vicinal.errors import InputError, NeedsMemoryError
@@ -18,9 +14,9 @@ from vicinal.graph import Graph
 from vicinal.graph.schema import Schema, as_list
 from vicinal.io.databases.reading import needs_database
 from vicinal.io.databases.sources import single_table
-from vicinal.io.formats.files import table_files
 from vicinal.io.inputs import open_inputs
-from vicinal.io.parts.budget import bytes_in_memory, spare_memory
+from vicinal.io.parts.budget import bytes_in_memory
+from vicinal.io.parts.placement import Placement, fits, run_of, surely_fits
 from vicinal.io.parts.streams import open_stream
 from vicinal.io.repeating import schema_alike
 from vicinal.io.schema_file import schema_from
@@ -28,31 +24,6 @@ from vicinal.runtime.memory import total_memory
 from vicinal.runtime.scratch import Scratch, scratch_for
 
 _POSITIVES = "Learning from known positives alone"
-_MOST_GROWTH = 300  # from the bytes of a file to those of a run
-
-
-@dataclass(frozen=True)
-class Placement:
-    """Where a run may keep its graph.
-
-    Attributes:
-        is_capped: whether the user set the memory. If not, what cannot run in parts is tried in memory.
-        scratch, resume: see `scratch_for`.
-        work: all that decides the result, but for the input. A run resumes only one with the same.
-        weight: the memory that the work takes, as a share of what `auto` would.
-        needs_rows: the option, if any, for which every row must be in memory.
-        needs_edges: the model, if it needs all of a graph's edges there.
-        at: the moment that `apply` is to predict for.
-    """
-
-    is_capped: bool
-    scratch: str | os.PathLike[str] | None
-    resume: bool
-    work: Any
-    weight: float = 1.0
-    needs_rows: str | None = None
-    needs_edges: str | None = None
-    at: Any = None
 
 
 @contextmanager
@@ -67,7 +38,7 @@ def opened_graph(
     options = dict(options)
     sources = {"nodes": nodes, "edges": edges, "labels": options.pop("labels", None)}
     sources = {role: source for role, source in sources.items() if source is not None}
-    if _surely_fits(sources):
+    if surely_fits(sources):
         yield load()
         return
     set_aside, find_leaks = as_list(options.pop("set_aside", ())), options.pop("find_leaks", saved is None)
@@ -115,7 +86,7 @@ def _sampled_nodes(
     tables = open_inputs(heads.get("nodes"), heads.get("edges"), heads.get("labels"), own)
     if tables.nodes is None and "nodes" in streams:  # an edge list alone
         streams["edges"] = streams.pop("nodes")
-    if placement.weight * bytes_in_memory(streams.get("nodes"), streams.get("edges")) <= spare_memory():
+    if fits(placement.weight * bytes_in_memory(streams.get("nodes"), streams.get("edges"))):
         return None
     obstacles = {
         placement.needs_rows or placement.needs_edges: True,
@@ -144,30 +115,3 @@ def _sampled_nodes(
     if graph.labelling.task == "positive" and saved is None:
         raise NeedsMemoryError(f"{_POSITIVES} needs the whole graph in memory.")
     return graph
-
-
-def run_of(sources: dict[str, Any], *choices: Any) -> Any:
-    """Return what a run must share with a killed one, to resume it."""
-    return version("vicinal"), [_state_of(source) for source in sources.values()], *choices
-
-
-def _surely_fits(sources: dict[str, Any]) -> bool:
-    tables = sources.get("nodes")
-    given = [*sources.values(), *(tables.values() if isinstance(tables, dict) else ())]
-    if any(isinstance(source, pl.LazyFrame) for source in given):
-        return False
-    frames = sum(source.estimated_size() for source in given if isinstance(source, pl.DataFrame))
-    files = sum(size for source in given for _, size, _ in _files_of(source))
-    return (frames + files) * _MOST_GROWTH < spare_memory()
-
-
-def _files_of(source: Any) -> list[tuple[str, int, int]]:
-    if not (isinstance(source, str | os.PathLike) and os.path.exists(path := Path(source).expanduser())):  # noqa: PTH110
-        return []
-    files = table_files(path) if path.is_dir() else [path]
-    return [(str(file.resolve()), file.stat().st_size, file.stat().st_mtime_ns) for file in files]
-
-
-def _state_of(source: Any) -> Any:
-    """Return what shows whether an input has changed. Nothing shows it of a frame, so it never resumes."""
-    return _files_of(source) or os.urandom(8)

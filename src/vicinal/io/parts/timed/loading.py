@@ -19,7 +19,8 @@ from vicinal.io.assembly import checked
 from vicinal.io.databases.intake import repeating
 from vicinal.io.databases.viewing import timed_values
 from vicinal.io.inference.tasks import with_task
-from vicinal.io.parts import loading
+from vicinal.io.parts.budget import spare_memory
+from vicinal.io.parts.placement import Placement, fits, run_of
 from vicinal.io.parts.timed.cases import divide_cases
 from vicinal.io.parts.timed.events import store_events
 from vicinal.io.parts.timed.sources import Sources
@@ -38,27 +39,27 @@ class Sizes(NamedTuple):
 
 
 def sizes() -> Sizes:
-    spare = loading.spare_memory()
+    spare = spare_memory()
     return Sizes(spare / 3, spare / 3 / runtime.PARTS_AT_ONCE, spare / 3)
 
 
 def sampled_cases(
     given: dict[str, Any], schema: Schema, saved: Schema | None, find_leaks: bool,
-    placement: loading.Placement, open_scratch: Callable[[Any], Scratch],
+    placement: Placement, open_scratch: Callable[[Any], Scratch],
 ) -> Graph | None:  # fmt: skip
     """Return None if the tables fit in memory; or else a sample of the cases, whose `whole` has them all."""
     whole = repeating(saved, schema) if saved else schema
     sources = Sources.of(given, whole)
     tables = sum(table.size for table in sources.sliced.values())
     count = sources.count_cases(whole, placement.at)
-    if tables + count * (_A_CASE + 4 * most_columns(count)) <= loading.spare_memory():
+    if fits(tables + count * (_A_CASE + 4 * most_columns(count))):
         return None
     large = _large_tables(sources, whole, placement)
-    scratch = open_scratch(loading.run_of(given, schema, placement.at, sizes(), placement.work))
+    scratch = open_scratch(run_of(given, schema, placement.at, sizes(), placement.work))
     return _sample(sources, large, schema, saved, find_leaks, placement.at, scratch)
 
 
-def _large_tables(sources: Sources, schema: Schema, placement: loading.Placement) -> list[str]:
+def _large_tables(sources: Sources, schema: Schema, placement: Placement) -> list[str]:
     if placement.needs_rows:
         raise NeedsMemoryError(f"{placement.needs_rows} needs all of it at once.")
     room, job, _ = sizes()
