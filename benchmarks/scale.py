@@ -17,7 +17,7 @@ SIZES = {"tenth": (500_000, 5_000_000), "large": (1_500_000, 12_000_000), "huge"
 RUNS = {
     "tenth": ["auto --memory 4GiB"],
     "large": ["auto", "auto --memory 2GiB"],
-    "huge": ["auto --memory 4GiB", "dci"],
+    "huge": ["auto --memory 4GiB", "dci --memory 4GiB"],
 }
 
 
