@@ -159,3 +159,24 @@ def test_ids_that_only_a_large_table_has_are_refused_and_so_are_positives_alone(
     positives = BANK.cases.with_columns(fraud=pl.when("fraud").then(True))
     with in_parts(), pytest.raises(InputError, match="Known positives alone"):
         vicinal.predict(TABLES, memory="1GiB", **INQUIRIES | {"labels": positives})
+
+
+def test_a_rare_class_is_added_to_the_sample_for_training_alone():
+    bank = make_bank(3000, 12_000)
+    tables, labels = bank.tables | {"accounts": bank.tables["accounts"].drop("fraud")}, bank.cases
+    labels = labels.filter(~pl.col("fraud").fill_null(False) | (pl.int_range(pl.len()) % 5 == 0))
+    options = INQUIRIES | {"labels": labels}
+    with in_parts(job=3 * 10**6, sample=6 * 10**6):
+        parted = vicinal.predict(tables, effort="quick", **options)
+    sample, whole = parted.graph, vicinal.predict(tables, effort="quick", **options)
+    assert sample.class_counts[1] < sample.class_counts[1] + sample.context == labels["fraud"].sum()
+    assert (sample.cases.labels.values[sample.n_rows :] == 1).all()
+    assert parted.trial.held_out.nodes.max() < sample.n_rows
+    rows = whole.graph.cases.keys.with_row_index().join(
+        sample.cases.keys, sample.cases.keys.columns, maintain_order="right"
+    )["index"]
+    shared = cs.by_name(sample.attributes.columns, require_all=False)
+    expected = whole.graph.attributes[rows].select(shared)
+    assert_frame_equal(sample.attributes.select(expected.columns), expected, rel_tol=1e-6, abs_tol=0)
+    ours, theirs = (each.predictions.filter(~pl.col("given"))["p_true"].mean() for each in (parted, whole))
+    assert ours == pytest.approx(theirs, rel=0.5)

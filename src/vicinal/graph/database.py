@@ -116,7 +116,8 @@ class Cases:
             for a case with no label. None if the user did not say.
         asked: flags the cases that a file of labels lists, if it lists many with no label.
         horizon: that of `--horizon`, in microseconds.
-        history: under `--at`, how many cases, the last, only bring their labels, and are not to be predicted.
+        history: how many cases, the last, only bring their labels, and are not to be predicted: the earlier
+            ones under `--at`, or those of a rare class that are added to a sample.
         whole: if these are a sample of cases that do not fit in memory, the `CaseParts` of them all.
     """
 

@@ -10,22 +10,30 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import pairwise
+from operator import attrgetter
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 from scipy.sparse import csr_array
 
 from vicinal.graph import Graph
-from vicinal.graph.labels import Labels
+from vicinal.graph.labels import POSITIVE, Labels, StandIns
 from vicinal.graph.schema import Schema
 from vicinal.graph.store import NetworkWide
 from vicinal.graph.tiles import Tile, Tiled
 from vicinal.runtime.parted import Division, Parted, Selection, by_rows
 
 MOST_NEIGHBORS = 10_000  # of a hub, where a node's neighbours must be held together
-Hidden = tuple[np.ndarray | None, Parted | None]  # a window's nodes, or None for every node; and `barred`
+
+
+class Hidden(NamedTuple):
+    """How the labels that a window shows differ from the network's. `nodes` is None if all are hidden."""
+
+    nodes: np.ndarray | None
+    barred: Parted | None
+    stand_ins: StandIns | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +62,13 @@ class Network:
     @property
     def n_nodes(self) -> int:
         return int(self.division.starts[-1])
+
+    @property
+    def positions(self) -> Parted:
+        return Parted(self.division, self.division.nodes)
+
+    def labels_of(self, nodes: np.ndarray) -> Labels:
+        return replace(self.labels.part(0), values=by_rows(attrgetter("values"), self.labels)[nodes])
 
     def part(self, number: int) -> Graph:
         """Return a window of one part."""
@@ -100,6 +115,8 @@ class Window:
         leads: whether it may set jobs going over the network. A part's window is itself in such a job, and
             finds what the sample's has left.
         barred: flags for the network's nodes whose labels are hidden too.
+        richer: a window of the sample's labelled nodes, and of more from its rare classes. Models can learn
+            from it, but only the sample stands for the network.
     """
 
     network: Network
@@ -107,6 +124,7 @@ class Window:
     had_labels: np.ndarray
     leads: bool = True
     barred: Parted | None = None
+    richer: Graph | None = None
 
     @cached_property
     def selection(self) -> Selection:
@@ -118,14 +136,17 @@ class Window:
 
     def hidden(self, labels: Labels) -> Hidden:
         """If all of its `labels` are hidden, so are the whole network's."""
-        if self.had_labels.any() and not labels.is_known.any():
-            return None, None
-        return self.nodes[self.had_labels & ~labels.is_known], self.barred
+        had, shown = self.had_labels, labels.values == POSITIVE if labels.stand_ins else labels.is_known
+        if had.any() and not shown.any():
+            return Hidden(None, None, labels.stand_ins)
+        is_hidden = had & ~shown
+        if labels.stand_ins:
+            is_hidden |= labels.stand_ins.completed(labels, self.nodes).is_known & ~labels.is_known
+        return Hidden(self.nodes[is_hidden], self.barred, labels.stand_ins)
 
     def labels(self, own: Labels) -> Parted:
         """Return the network's labels, less those that are hidden in the window's `own`."""
-        division = self.network.division
-        return by_rows(_hide, self.network.labels, Parted(division, division.nodes), *self.hidden(own))
+        return by_rows(_shown, self.network.labels, self.network.positions, *self.hidden(own))
 
     def kept(self, key: Any, compute: Callable[[Path], Any]) -> Any:
         """See `Scratch.kept`. Values in parts are saved, alone or in a list."""
@@ -197,7 +218,7 @@ def without_peers(graph: Graph, column: str | None, nodes: np.ndarray) -> Graph:
     """Hide the network's labels in these nodes' groups of a `column`, or from their first date on."""
     if graph.window is None or column is None:
         return graph
-    table = "set_aside" if column in graph.set_aside else "attributes"
+    network, table = graph.window.network, "set_aside" if column in graph.set_aside else "attributes"
     values = getattr(graph, table)[column].gather(nodes).drop_nulls().unique().sort()
 
     def are_peers(columns: dict[str, pl.DataFrame]) -> np.ndarray:
@@ -205,11 +226,9 @@ def without_peers(graph: Graph, column: str | None, nodes: np.ndarray) -> Graph:
         found = own >= values[0] if values.dtype in (pl.Date, pl.Datetime) else own.is_in(values.implode())
         return found.fill_null(False).to_numpy()
 
-    peers = by_rows(are_peers, graph.window.network.columns)
-    return replace(
-        graph,
-        window=replace(graph.window, barred=graph.window.kept(("peers", column, values), lambda _: peers)),
-    )
+    peers = graph.window.kept(("peers", column, values), lambda _: by_rows(are_peers, network.columns))
+    others = np.setdiff1d(np.flatnonzero(peers[graph.window.selection]), nodes)  # a richer window has some
+    return replace(graph, window=replace(graph.window, barred=peers)).hide(others)
 
 
 def first_batch(graph: Graph, nodes: np.ndarray) -> np.ndarray:
@@ -282,9 +301,14 @@ def _blank(network: Network, attributes: bool, part: int) -> Graph:
     return network.graph_of(network.division.nodes(part), labels.hide(labels.known), **fields)
 
 
-def _hide(labels: Labels, nodes: np.ndarray, hidden: np.ndarray | None, barred: np.ndarray | None) -> Labels:
+def _shown(
+    labels: Labels, nodes: np.ndarray, hidden: np.ndarray | None, barred: np.ndarray | None,
+    stand_ins: StandIns | None,
+) -> Labels:  # fmt: skip
+    labels = labels.hide(labels.known) if hidden is None else labels
+    labels = stand_ins.completed(labels, nodes) if stand_ins else labels
     if hidden is None:
-        return labels.hide(labels.known)
+        return labels
     own = hidden[(hidden >= nodes[0]) & (hidden <= nodes[-1])] - nodes[0]
     return labels.hide(own if barred is None else np.r_[own, np.flatnonzero(barred)])
 

@@ -9,7 +9,7 @@ import polars as pl
 
 from vicinal.errors import InputError
 from vicinal.graph import Graph
-from vicinal.graph.labels import Labels
+from vicinal.graph.labels import POSITIVE, Labels
 from vicinal.objectives.base import Objective
 from vicinal.objectives.columns import plain_names, positions_among
 from vicinal.scoring.decision import Cost, cut_off
@@ -19,7 +19,6 @@ from vicinal.scoring.metrics import CLASS_METRICS, Measure, Metric
 from vicinal.scoring.prevalence import stated_shares
 from vicinal.scoring.top_metrics import places_taken, recall
 
-POSITIVE = 1  # the value 0 marks an unlabelled node that stands in for a negative
 _TOP = 100
 _FEWEST = 5  # positives, to hold some out
 
@@ -52,7 +51,9 @@ class Positives(Objective):
                 f"Nearly every node is a known {labels.names[0]!r}, or none is: one class only, with "
                 "nothing to rank it against. List the other nodes too, with an empty label."
             )
-        return replace(super().fit(labels), unlabelled=int((labels.values != POSITIVE).sum()))
+        return replace(
+            super().fit(labels), unlabelled=int((labels.values != POSITIVE).sum()) + labels.unsampled
+        )
 
     def aimed(self, positive: Any = None, cost: Cost | None = None, top: int | None = None) -> Self:
         return replace(super().aimed(positive, cost, top), sought=POSITIVE, leads_with_queue=True)
@@ -93,7 +94,7 @@ class Positives(Objective):
     def with_decision(
         self, graph: Graph, proba: np.ndarray, held_out: HeldOut, prevalence: Any = None, **others: Any
     ) -> Self:
-        odds, known = _odds(proba[~graph.labelling.is_known]), len(graph.known)
+        odds, known = _odds(proba[~graph.labelling.is_known]), graph.labelled_share
         plain = replace(
             super().with_decision(graph, proba, held_out, **others), factor=float(1 / odds.mean())
         )
@@ -101,10 +102,10 @@ class Positives(Objective):
             return plain
         if isinstance(prevalence, dict):
             prevalence = stated_shares(prevalence, np.array(["", str(self.names[0])]), np.ones(2))[1].item()
-        hidden = (prevalence * graph.n_nodes - known) / len(odds)
+        hidden = (prevalence - known) / (1 - known)
         if hidden <= 0:
             raise InputError(
-                f"--prevalence is the positives' share of all nodes, and {known / graph.n_nodes:.3g} of them "
+                f"--prevalence is the positives' share of all nodes, and {known:.3g} of them "
                 f"are known already. Give a larger share than {prevalence:g}."
             )
         from scipy.optimize import brentq

@@ -133,6 +133,10 @@ def side_by_side(*blocks: Any) -> Any:
     return by_rows(lambda *own: np.column_stack(own), *blocks)
 
 
+def add_scaled(total: Any, weight: Any, change: np.ndarray) -> np.ndarray:
+    return total + weight * change
+
+
 def _division_of(values: tuple[Any, ...]) -> Division | None:
     return next((each.division for each in values if isinstance(each, Parted)), None)
 

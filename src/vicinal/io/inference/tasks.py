@@ -9,13 +9,12 @@ import polars as pl
 
 from vicinal.errors import InputError, flag
 from vicinal.graph import Graph
-from vicinal.graph.labels import UNKNOWN, Labels
+from vicinal.graph.labels import POSITIVE, UNKNOWN, Labels
 from vicinal.io.formats.numerals import numbers_in
 from vicinal.io.inference.ids import few, plain
 from vicinal.io.inference.labels import MAX_CLASSES, ask_about, is_unlabelled, placeholders, read_classes
 from vicinal.io.inference.order import is_ordered
 from vicinal.io.inference.tags import holds_tags, read_tags
-from vicinal.objectives.positives import POSITIVE
 from vicinal.objectives.registry import objective_named
 
 _MOST_GRADES = 30  # more fractional values than this are measurements

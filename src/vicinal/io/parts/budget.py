@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import polars as pl
 
 from vicinal.errors import InputError
@@ -16,6 +17,7 @@ _LEAST_SPARE = 128 * 2**20
 _A_NODE, _A_NUMBER, _AN_EDGE = 500, 20, 100  # at `auto`'s peak, in memory
 _WORDS = 32  # numbers, for a column of text
 _MOST_LABELLED, _MOST_UNLABELLED = 200_000, 30_000
+_RARE, _MOST_ADDED = 0.1, 0.2  # shares of the sample's largest class, and of the sample
 
 
 def spare_memory() -> int:
@@ -68,3 +70,14 @@ class Budget:
             labelled=labelled,
             unlabelled=min(_MOST_UNLABELLED, labelled // 2),
         )
+
+
+def sampling_stream(*key: int) -> np.random.Generator:
+    """Return draws that no plain seed gives: the user's data may have come from one, row for row."""
+    return np.random.default_rng(np.random.SeedSequence(0, spawn_key=(2**31, *key)))
+
+
+def chances_of_rare(counts: np.ndarray, sampled: np.ndarray) -> np.ndarray:
+    """Return, by class, the chance that training also takes a label which the random sample lacks."""
+    added = np.maximum(np.minimum(counts, int(_RARE * sampled.max())) - sampled, 0)
+    return added * min(1, _MOST_ADDED * sampled.sum() / max(added.sum(), 1)) / np.maximum(counts - sampled, 1)

@@ -23,8 +23,6 @@ from vicinal.io.schema_file import schema_from
 from vicinal.runtime.memory import total_memory
 from vicinal.runtime.scratch import Scratch, scratch_for
 
-_POSITIVES = "Learning from known positives alone"
-
 
 @contextmanager
 def opened_graph(
@@ -93,14 +91,13 @@ def _sampled_nodes(
         "A file of labels that is not Parquet or delimited text": own is not schema,
         "A graph with two kinds of node": schema.bipartite or (saved and saved.bipartite),
         "A model that learnt from the edges' own columns": saved and saved.summarised,
-        _POSITIVES: schema.task == "positive",
         "Labelling the edges": needs_database(tables, None, own),
     }
     if obstacle := next((name for name, holds in obstacles.items() if name and holds), None):
         raise NeedsMemoryError(f"{obstacle} needs the whole graph in memory.")
     from vicinal.io.parts.heads import read_heads
     from vicinal.io.parts.reading import store_graph
-    from vicinal.io.parts.sampling import sample_of
+    from vicinal.io.parts.sampling import sample_of, with_richer
 
     settled = read_heads(tables, schema_alike(saved, schema, tables) if saved else schema, set_aside)
     scratch = open_scratch(run_of(sources, settled.schema, set_aside, settled.budget, placement.work))
@@ -112,6 +109,4 @@ def _sampled_nodes(
 
     with runtime.tracking("Drawing a sample"):
         graph = pickle.loads(scratch.kept(("sample",), sample))
-    if graph.labelling.task == "positive" and saved is None:
-        raise NeedsMemoryError(f"{_POSITIVES} needs the whole graph in memory.")
-    return graph
+    return graph if saved else with_richer(graph)

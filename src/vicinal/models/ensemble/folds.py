@@ -50,17 +50,18 @@ class CrossFit:
             for name in models
             for number in range(len(self.fits.setdefault(name, [])), len(self.folds[:folds]))
         ]
+        graph, drawn = self._for_training()
         items = [
             (
                 seeded(models[name], self.seed + number, self.objective),
-                self.folds[number],
+                drawn[number],
                 self.objective,
                 self.scoring,
                 number,
             )
             for name, number in jobs
         ]
-        fits = runtime.run_jobs(_fit_fold, self.graph, items, "Fitting", at_once=self.at_once)
+        fits = runtime.run_jobs(_fit_fold, graph, items, "Fitting", at_once=self.at_once)
         for (name, _), fit in zip(jobs, fits, strict=True):
             self.fits[name].append(fit)
 
@@ -105,6 +106,18 @@ class CrossFit:
         targets = self.objective.targets(self.graph.labels[nodes])
         scores = self.pool(names, 1).scores(evidences) if names else loss.scores(loss.constant(targets)[None])
         return float(loss.each(scores, targets)[0].sum()) / len(nodes)
+
+    def _for_training(self) -> tuple[Graph, list[Fold]]:
+        """Return the richer window if there is one, unless it may hold twins or blocks of held-out nodes.
+
+        Its classes are out of proportion, which the pools' offsets correct.
+        """
+        window = self.graph.window
+        is_grouped = any(fold.tests and not fold.column and fold.groups is not None for fold in self.folds)
+        if is_grouped or not (window and window.richer and (own := window.richer.window)):
+            return self.graph, self.folds
+        moved = (replace(fold, nodes=own.nodes.searchsorted(window.nodes[fold.nodes])) for fold in self.folds)
+        return window.richer, [*moved]
 
     def _counts(self, nodes: np.ndarray) -> np.ndarray:
         return np.ones(len(nodes)) if self.counts is None else self.counts[nodes]

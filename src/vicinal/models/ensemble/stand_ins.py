@@ -9,11 +9,10 @@ from typing import Self
 import numpy as np
 
 from vicinal.graph import Graph
-from vicinal.graph.labels import UNKNOWN
+from vicinal.graph.labels import POSITIVE, UNKNOWN, StandIns
 from vicinal.models.base import Estimator
 from vicinal.models.settings import clone, settings
 from vicinal.objectives.base import Objective
-from vicinal.objectives.positives import POSITIVE
 from vicinal.scoring.losses import SOFTMAX
 
 POOLS = 5
@@ -21,7 +20,6 @@ _FOR_EACH_POSITIVE, _LEAST_POOL = 8, 1000
 _MOST_SCORED, _MOST_MEASURED = 20_000, 2000
 _TO_VALIDATE = 100  # positives; with fewer, a model's defaults are safer than its choice
 _RARITY = 4.0  # an average node's log odds against
-_GOLDEN = (5**0.5 - 1) / 2
 
 
 def seeded(model: Estimator, seed: int, objective: Objective) -> Estimator:
@@ -77,6 +75,9 @@ class WithStandIns(Estimator):
     def reads_labels(self) -> bool:
         return self.fitted_.reads_labels()
 
+    def runs_in_parts(self) -> bool:
+        return self.fitted_.runs_in_parts()
+
     def is_blind_to(self, graph: Graph) -> np.ndarray:
         return self._completed(graph).labels != 0
 
@@ -89,15 +90,12 @@ class WithStandIns(Estimator):
     def _as_proba(self, odds: np.ndarray) -> np.ndarray:
         return SOFTMAX.link(np.insert((odds - self.scale_[0]) / self.scale_[1] - _RARITY, 0, 0, axis=1))
 
-    def _in_pool(self, graph: Graph) -> np.ndarray:
-        """Steps of the golden ratio spread the nodes evenly round a circle, and each pool is an arc of it."""
-        nodes = np.arange(graph.n_nodes)
-        return ((nodes * _GOLDEN - (self.random_state or 0) % POOLS / POOLS) % 1 < self.share_) & (
-            nodes < graph.n_rows
-        )
-
     def _completed(self, graph: Graph) -> Graph:
-        labels = np.where(graph.labels == POSITIVE, POSITIVE, np.where(self._in_pool(graph), 0, UNKNOWN))
+        pool = StandIns((self.random_state or 0) % POOLS / POOLS, self.share_)
+        if graph.window:
+            return graph.with_labels(pool.completed(graph.labelling, graph.window.nodes))
+        labels = pool.completed(graph.labelling, np.arange(graph.n_nodes)).values
+        labels[graph.n_rows :] = UNKNOWN
         if not (labels == 0).any() and (labels == UNKNOWN).any():  # a tiny graph
             labels[
                 np.flatnonzero(labels == UNKNOWN)[(self.random_state or 0) % (labels == UNKNOWN).sum()]

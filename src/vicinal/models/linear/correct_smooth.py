@@ -15,7 +15,7 @@ from vicinal.models.linear.base import LinearModel
 from vicinal.models.linear.logistic import Logistic
 from vicinal.models.settings import check_number, settings
 from vicinal.models.training.search import Candidate, Search
-from vicinal.runtime.parted import by_rows
+from vicinal.runtime.parted import add_scaled, by_rows
 
 # With no validation nodes, the last of each is taken.
 _CORRECTIONS = (0.0, 0.8)
@@ -122,9 +122,7 @@ def _diffuse(
     sums = [last := next(powers)] * len(alphas)
     for step, power in enumerate(islice(powers, passes if any(alphas) else 0), 1):
         change, last = by_rows(np.subtract, power, last), power
-        sums = [by_rows(_add, total, alpha**step, change) for total, alpha in zip(sums, alphas, strict=True)]
+        sums = [
+            by_rows(add_scaled, total, alpha**step, change) for total, alpha in zip(sums, alphas, strict=True)
+        ]
     return sums
-
-
-def _add(total: np.ndarray, weight: float, change: np.ndarray) -> np.ndarray:
-    return total + weight * change

@@ -1,17 +1,28 @@
 """`walk` and `connectivity`: how close each node lies to each class's known members. Neither is trained."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import field
+from functools import partial
+from typing import Any
 
 import numpy as np
 
 from vicinal import runtime
-from vicinal.features.operators import mean_adjacency
+from vicinal.features.operators import by_row, mean_adjacency, sums
 from vicinal.graph import Graph
-from vicinal.graph.parts import unweighted_adjacency
+from vicinal.graph.labels import Labels
+from vicinal.graph.parts import (
+    unweighted_adjacency,
+    view,
+    whole_adjacency,
+    whole_degrees,
+    whole_labels,
+    worked_out,
+)
 from vicinal.kernels.products import product
 from vicinal.models.settings import check_number, settings
 from vicinal.models.training.search import Candidate, Search
+from vicinal.runtime.parted import add_scaled, by_rows, for_parts, saved
 from vicinal.scoring.losses import LOGISTIC, SOFTMAX
 
 _RESTARTS = (0.1, 0.7, 0.4)  # with no validation nodes, the last is taken
@@ -26,15 +37,31 @@ class Proximity(Search):
     reads_attributes = False
     is_light = True
 
-    def _members(self, graph: Graph) -> np.ndarray:
-        """Return (nodes, outputs) flags. Stand-ins are no class's members."""
-        flags = self.objective_.departures(graph.labelling)
-        flags[:, 0] *= not self.objective_.lacks_negatives
-        return flags
+    def runs_in_parts(self) -> bool:
+        return True
 
-    def _as_proba(self, closeness: np.ndarray) -> np.ndarray:
-        centred = closeness - closeness.mean(axis=0)
-        return self.objective_.loss.link(self.tempering_.baseline + centred / (2 * centred.std() + 1e-9))
+    def _members(self, graph: Graph) -> tuple[np.ndarray, np.ndarray]:
+        """Return the network's (nodes, outputs) flags, and their sums. Stand-ins are no class's members."""
+        objective = self.objective_
+
+        def flagged(labels: Labels) -> np.ndarray:
+            flags = objective.departures(labels)
+            flags[:, 0] *= not objective.lacks_negatives
+            return flags
+
+        members = by_rows(flagged, whole_labels(graph))
+        return members, _totals(members)
+
+    def _as_proba(self, graph: Graph, closeness: np.ndarray) -> np.ndarray:
+        loss, baseline, closeness = self.objective_.loss, self.tempering_.baseline, saved(closeness)
+        centred = by_rows(np.subtract, closeness, _totals(closeness) / graph.n_network)
+        spread = np.sqrt(_totals(by_rows(np.square, centred)).mean() / graph.n_network)
+        return by_rows(lambda own: loss.link(baseline + own / (2 * spread + 1e-9)), centred)
+
+    def _kept(self, graph: Graph, key: Any, compute: Callable[[], Any]) -> Any:
+        return worked_out(
+            graph, (type(self).__name__, self.objective_, self.tempering_.baseline, key), compute
+        )
 
 
 @settings
@@ -62,16 +89,26 @@ class RestartWalk(Proximity):
         return self._walks(graph, (self.restart_,))[0]
 
     def _walks(self, graph: Graph, restarts: tuple[float, ...]) -> list[np.ndarray]:
-        members, degrees = self._members(graph), graph.adjacency.sum(axis=1)[:, None]
+        walks = self._kept(graph, restarts, partial(self._walked, graph, restarts))
+        return [view(graph, proba)[:] for proba in walks]
+
+    def _walked(self, graph: Graph, restarts: tuple[float, ...]) -> list[np.ndarray]:
+        (members, sizes), size = self._members(graph), graph.n_network
+        degrees = saved(by_rows(np.expand_dims, by_row(whole_adjacency(graph), sums), 1))
         # The walk is reversible, so its visits a unit of degree spread as means over neighbours do.
-        rates = members / np.maximum(members.sum(axis=0) * degrees, 1e-20) * (degrees > 0)
-        totals = np.zeros((len(restarts), *members.shape), np.float32)
+        rates = by_rows(
+            lambda own, links: own / np.maximum(sizes * links, 1e-20) * (links > 0), members, degrees
+        )
+        totals: list[Any] = [0] * len(restarts)
         for step in range(_STEPS):
             runtime.checkpoint()
             rates = product(mean_adjacency(graph), rates)
-            for total, restart in zip(totals, restarts, strict=True):
-                total += np.float32(restart * (1 - restart) ** step) * rates
-        return [self._as_proba(np.log(total * degrees * graph.n_nodes + 0.05)) for total in totals]
+            weights = (np.float32(restart * (1 - restart) ** step) for restart in restarts)
+            totals = [by_rows(add_scaled, *pair, rates) for pair in zip(totals, weights, strict=True)]
+        visits = (
+            by_rows(lambda own, links: np.log(own * links * size + 0.05), own, degrees) for own in totals
+        )
+        return [self._as_proba(graph, own) for own in visits]
 
 
 @settings
@@ -84,14 +121,24 @@ class Connectivity(Proximity):
         yield Candidate(self._predict_proba(graph)[validation], dict)
 
     def _predict_proba(self, graph: Graph) -> np.ndarray:
-        from scipy.stats import hypergeom
+        return view(graph, self._kept(graph, None, partial(self._connected, graph)))[:]
 
-        members = self._members(graph)
-        counts = product(unweighted_adjacency(graph), members).astype(np.int64)
-        surprise = np.zeros(counts.shape)
-        for column, size in enumerate(members.sum(axis=0).astype(np.int64)):
-            pairs, pair = np.unique(counts[:, column] * graph.n_nodes + graph.degrees, return_inverse=True)
-            linked, degrees = np.divmod(pairs, graph.n_nodes)
-            chance = hypergeom.sf(linked - 1, graph.n_nodes, size, degrees)
-            surprise[:, column] = -np.log(np.maximum(chance, 1e-300))[pair]
-        return self._as_proba(np.log1p(surprise))
+    def _connected(self, graph: Graph) -> np.ndarray:
+        members, sizes = self._members(graph)
+        counts = product(unweighted_adjacency(graph), members)
+        return self._as_proba(graph, by_rows(_surprise, counts, whole_degrees(graph), sizes, graph.n_network))
+
+
+def _surprise(counts: np.ndarray, degrees: np.ndarray, sizes: np.ndarray, nodes: int) -> np.ndarray:
+    from scipy.stats import hypergeom
+
+    surprise = np.zeros(counts.shape)
+    for column, size in enumerate(sizes.astype(np.int64)):
+        pairs, pair = np.unique(counts[:, column].astype(np.int64) * nodes + degrees, return_inverse=True)
+        linked, own = np.divmod(pairs, nodes)
+        surprise[:, column] = -np.log(np.maximum(hypergeom.sf(linked - 1, nodes, size, own), 1e-300))[pair]
+    return np.log1p(surprise)
+
+
+def _totals(values: np.ndarray) -> np.ndarray:
+    return np.sum(for_parts(lambda own: own.sum(axis=0, dtype=np.float64).astype(own.dtype), values), axis=0)

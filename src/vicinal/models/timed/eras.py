@@ -115,7 +115,10 @@ def fit_era(
     if objective is None:
         return Era(start, whole, _bare_prior(whole, labels), [], [], pool)
 
-    nodes, rates = _sampled(objective, graph, past, budget.labels, rng)
+    if graph.cases and graph.cases.whole and graph.context:  # a sample, with more of its rare classes
+        graph = known_by(replace(graph, labelling=graph.cases.labels, context=0), start)
+    nodes = _sampled(objective, graph, graph.known, budget.labels, rng)
+    tilt = _tilt(objective, graph.labels[nodes], labels.values)
     derived = [
         name
         for name, each in graph.derived.items()
@@ -134,8 +137,8 @@ def fit_era(
         )
         owners = cases_of(graph).rows[parts[is_recent]]
         model.fit(excerpts[is_recent], validation=_validation(model, excerpts[is_recent], owners, rng))
-        if rates is not None:
-            model.tempering_ = replace(model.tempering_, tilt=-np.log(rates))
+        if tilt is not None:
+            model.tempering_ = replace(model.tempering_, tilt=tilt)
         models.append(model)
     prior = objective.decoded(objective.prior(labels)[None].astype(np.float64))[0]
     return Era(start, objective, prior, columns, models, pool)
@@ -150,21 +153,25 @@ def _bare_prior(objective: Objective, labels: Labels) -> np.ndarray:
 
 def _sampled(
     objective: Objective, graph: Graph, past: np.ndarray, most: int, rng: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray | None]:
-    """Return at most `most` of the nodes, and the share of each class that is kept if some are thinned.
-
-    Rare classes are kept whole, as long as they fit. Of other labels, the latest are kept.
-    """
+) -> np.ndarray:
+    """Return at most `most` of the nodes: all of a rare class, if they fit; of other labels, the latest."""
     if len(past) <= most:
-        return past, None
+        return past
     if objective.loss is not SOFTMAX:
-        return np.sort(_by_moment(graph, past)[-most:]), None
+        return np.sort(_by_moment(graph, past)[-most:])
     counts = np.bincount(graph.labels[past], minlength=objective.width)
     ordered = np.sort(counts)
     ceiling = ((most - np.cumsum(ordered) + ordered) / np.arange(len(counts), 0, -1)).max()
     kept = np.minimum(counts, int(ceiling))
-    nodes = Splitter(past, graph.labels[past]).take((counts - kept)[counts > 0], rng)[0]
-    return nodes, np.maximum(kept, 1) / np.maximum(counts, 1)
+    return Splitter(past, graph.labels[past]).take((counts - kept)[counts > 0], rng)[0]
+
+
+def _tilt(objective: Objective, taught: np.ndarray, values: np.ndarray) -> np.ndarray | None:
+    """Return what moves a model of the `taught` classes to the base rates of all the `values`."""
+    if objective.loss is not SOFTMAX or np.array_equal(taught, values):
+        return None
+    kept, counts = (np.bincount(own, minlength=objective.width).clip(1) for own in (taught, values))
+    return -np.log(kept / counts)
 
 
 def _columns(
@@ -179,7 +186,7 @@ def _columns(
     own = [name for name in graph.attributes.columns if name not in graph.derived]
     derived = sorted(derived)  # later categories shift the others' order
     if len(derived) > count:
-        sample = _sampled(objective, graph, nodes, _MOST_SCREENED, rng)[0]
+        sample = _sampled(objective, graph, nodes, _MOST_SCREENED, rng)
         table = np.array([graph.attributes[name].to_numpy()[sample] for name in derived]).T
         derived = [derived[at] for at in most_telling(objective, table, graph.labels[sample], count, rng)]
     return [*own, *derived]

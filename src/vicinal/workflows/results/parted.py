@@ -90,18 +90,19 @@ def parted_result(
     predicted = answered(predictor, own_rows(sample), proba, sample.moments)[1]
     folder = scratch.place(("answers",))
     folder.mkdir(exist_ok=True)
-    job = partial(
-        _answer, replace(predictor, model=_light(predictor.model)), network, sample.ids.dtype, top, folder
-    )
+    queue, queued = queue_of(predictor, sample, proba, top, drift or []), None
+    best = top or (objective.usual_top(proba) if queue and objective.lacks_negatives else None)
+    light = replace(predictor, model=_light(predictor.model))
     with runtime.tracking("Predicting each part"):
-        answers = network.division.each(job)
+        answers = network.division.each(partial(_answer, light, network, sample.ids.dtype, best, folder))
     files, unknown = (
         [folder / f"{part}.parquet" for part in range(len(answers))],
         network.n_nodes - network.n_known,
     )
-    queue, queued = queue_of(predictor, sample, proba, top, drift or []), None
-    if queue and top:
-        queue, queued = _best_rows(queue, network, answers, files, top)
+    if objective.lacks_negatives:
+        files = network.division.each(partial(_ranked_among_all, files))
+    if queue and best:
+        queue, queued = _best_rows(queue, network, answers, files, best)
     elif queue:
         size = round(queue.size * unknown / max(len(queue.ranking), 1))
         queue = replace(queue, counts=(size, unknown - size))
@@ -116,7 +117,7 @@ def parted_result(
             )
         summary["parts"] = {
             "count": len(files),
-            "trained_on": len(sample.known) if drift is None and held_out else None,
+            "trained_on": _labels_taught(sample) if drift is None and held_out else None,
         }
         for key in ("known", "predicted"):
             for row, count in zip(
@@ -131,7 +132,7 @@ def parted_result(
     summary = summarize(predictor, sample, proba, predicted, trial, notes, held_out, queue, drift, recount)
     result = PartedResult(
         files=_Files(files),
-        queued=queued,
+        queued=queued if top else None,
         queue=queue,
         summary=summary | {"seconds": round(time.perf_counter() - started, 3)},
         graph=replace(sample, window=None, cases=sample.cases and replace(sample.cases, whole=None)),
@@ -149,6 +150,12 @@ def _whole_of(sample: Graph, predictor: Predictor) -> "Network | CaseParts":
         return sample.window.network
     assert sample.cases
     return sample.cases.whole.with_only(predictor.model.encoder_)
+
+
+def _labels_taught(sample: Graph) -> int:
+    if sample.window:
+        return len((sample.window.richer or sample).known)
+    return len(sample.cases.labels.known) if sample.cases else 0
 
 
 def _light(model: Any) -> Any:
@@ -171,6 +178,8 @@ def _answer(
     table, predicted = answered(predictor, replace(graph, ids=graph.ids.cast(id_type)), proba, graph.moments)
     table.write_parquet(folder / f"{part}.parquet", compression="lz4")
     rows = np.flatnonzero(~labels.is_known)
+    if objective.lacks_negatives:
+        put(np.sort(-objective.priority(proba[rows])), folder / f"{part}.order")
     best = rows[np.argsort(-objective.priority(proba[rows]), kind="stable")[:top]] if top else rows[:0]
     known, found = (
         objective.finds(values).sum(axis=0) for values in (labels.values[labels.known], predicted[rows])
@@ -179,6 +188,24 @@ def _answer(
     answers = _Answers(known, found, cost, best + network.division.starts[part], proba[best])
     put(answers, folder / str(part))
     return answers
+
+
+def _ranked_among_all(files: list[Path], part: int) -> Path:
+    """Turn the ranks within a part into ranks in the network. Of equal scores, the earlier row leads."""
+    table, own = (
+        pl.read_parquet(files[part], glob=False, hive_partitioning=False),
+        get(files[part].with_suffix(".order")),
+    )
+    ranks = 1 + np.arange(len(own))
+    for other, path in enumerate(files):
+        if other != part:
+            ranks += np.searchsorted(
+                get(path.with_suffix(".order")), own, "right" if other < part else "left"
+            )
+    name = [name for name in table.columns if name.rstrip("_") == "rank"][-1]
+    table = table.with_columns(pl.Series(name, ranks, table[name].dtype).gather(table[name] - 1))
+    table.write_parquet(path := files[part].with_name(f"ranked-{part}.parquet"), compression="lz4")
+    return path
 
 
 def _best_rows(
@@ -217,15 +244,8 @@ def _around(objective: Objective, network: Network, own: np.ndarray) -> tuple[np
     is_find = by_rows(partial(_are_finds, objective), network.labels).saved()
     beside = (network.links(own[batch])[1] for batch in network.batches(own))
     near = np.union1d(own, np.concatenate([neighbors[is_find[neighbors]] for neighbors in beside]))
-    return near, Graph(
-        ids=pl.Series(near), adjacency=network.among(near), labelling=_labels_of(network, near)
-    )
+    return near, Graph(ids=pl.Series(near), adjacency=network.among(near), labelling=network.labels_of(near))
 
 
 def _are_finds(objective: Objective, labels: Labels) -> np.ndarray:
     return np.isin(np.arange(len(labels.values)), objective.known_finds(labels))
-
-
-def _labels_of(network: Network, nodes: np.ndarray) -> Labels:
-    values = by_rows(lambda labels: labels.values, network.labels)[nodes]
-    return replace(network.labels.part(0), values=values)

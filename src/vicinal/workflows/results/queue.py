@@ -76,16 +76,17 @@ class Queue:
             return number_yield(record, self.expected, size, bounds) if record else {}
         if not objective.lacks_negatives:
             return class_yield(record, objective.sought or 0, self.expected, size, self.counts)
-        hidden = float(self.expected.sum()) if getattr(objective, "prevalence", None) else None
-        return ranking_yield(record, len(self.ranking), size, hidden) if record else {}
+        rows = sum(counts := self._counts)
+        hidden = self._overall_mean(*counts) * rows if getattr(objective, "prevalence", None) else None
+        return ranking_yield(record, rows, size, hidden) if record else {}
 
     def entry(self, estimate: dict[str, Interval] | None) -> dict[str, Any]:
         """Return what the summary says of the queue."""
         outcome, names = self.outcome(self.size), plain_names(self.graph.classes)
         if (same := (estimate or {}).get(f"recall_at_{self.size}")) and "precision" not in outcome:
-            outcome = {"recall": same, "lift": scaled(same, len(self.ranking) / self.size)}
+            outcome = {"recall": same, "lift": scaled(same, sum(self._counts) / self.size)}
         precision = outcome.get("precision")
-        size, rest = self.counts or (self.size, len(self.ranking) - self.size)
+        size, rest = self._counts
         return {
             "size": size,
             "out_of": size + rest,
@@ -96,6 +97,10 @@ class Queue:
             "tested": self.record is not None,
             "groups": np.bincount(self.groups)[1:].tolist() if self.is_asked else None,
         }
+
+    @property
+    def _counts(self) -> tuple[int, int]:
+        return self.counts or (self.size, len(self.ranking) - self.size)
 
     def _overall_mean(self, *counts: int) -> float:
         sides = zip(np.split(self.expected, [self.size]), counts, strict=True)

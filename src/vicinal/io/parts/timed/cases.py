@@ -28,12 +28,12 @@ from vicinal.graph.store import FeatureStore
 from vicinal.io.databases.cases import some_of
 from vicinal.io.databases.viewing import timed_graph
 from vicinal.io.parts.timed.events import Events
+from vicinal.io.parts.timed.sampling import Weigh
 from vicinal.runtime.digests import digest
 from vicinal.runtime.parted import Division
 from vicinal.runtime.scratch import Scratch, get, put
 
 _A_CASE, _AN_ATTRIBUTE, _A_TIE = 2000, 7, 100  # bytes
-_MOST_SAMPLED, _LABELLED_SHARE = 300_000, 0.8
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,15 +91,15 @@ class CaseParts:
 
     def around(self, places: np.ndarray) -> tuple[np.ndarray, Graph]:
         """Return these places and the sample's, and a graph that shows only what their cases have touched."""
-        places = np.union1d(places, self.sampled())
+        places = np.union1d(places, self.sampled()[0])
         database, cases, _ = self._history(places)
         edges = csr_array((len(places),) * 2, dtype=np.float32)
         return places, Graph(
             ids=pl.Series(places), adjacency=edges, labelling=cases.labels, database=database, cases=cases
         )
 
-    def sampled(self) -> np.ndarray:
-        """Return the places of the cases that models learn from and the summary rests on."""
+    def sampled(self) -> tuple[np.ndarray, np.ndarray]:
+        """Return what `drawn_cases` gave."""
         return get(self.folder / "sampled")
 
     def _history(self, places: np.ndarray) -> tuple[Database, Cases, Cases]:
@@ -162,7 +162,8 @@ class _Collected(Routes):
 
 def divide_cases(
     scratch: Scratch, database: Database, cases: Cases, events: Events,
-    choices: tuple[Values, Schema, set[str] | None], size: float, sample_size: float, folder: Path,
+    choices: tuple[Values, Schema, set[str] | None], size: float,
+    draw: Callable[[Cases, Weigh], tuple[np.ndarray, np.ndarray]], folder: Path,
 ) -> CaseParts:  # fmt: skip
     """Work out all that the parts share. `choices` are those of `timed_values`."""
     (values, schema, wanted), count = choices, len(cases.rows) - cases.history
@@ -178,7 +179,7 @@ def divide_cases(
         for name, own in events.slices.items()
     }
     put((events.cut(database, {}), cases, events), folder / "tables")
-    put(_sample(cases, weigh, sample_size), folder / "sampled")
+    put(draw(cases, weigh), folder / "sampled")
     known = int(is_known[:count].sum()), int(is_known.sum())
     parts = CaseParts(
         Division(scratch, starts), folder, len(spans), size, schema, values, wanted, *known, heights
@@ -202,18 +203,6 @@ def _weights(least: int, loads: np.ndarray, rows: np.ndarray) -> np.ndarray:
 def _starts(weights: np.ndarray, size: float) -> np.ndarray:
     ends = np.searchsorted(np.cumsum(weights), np.arange(size, weights.sum(), size), "right")
     return np.r_[np.unique(np.r_[0, ends]), len(weights)]
-
-
-def _sample(cases: Cases, weigh: Callable[[np.ndarray], np.ndarray], size: float) -> np.ndarray:
-    """Return the labelled cases of some ids, and the unlabelled ones of some: an id's cases share rows."""
-    order = np.argsort(np.random.default_rng(0).permutation(cases.rows.max() + 1)[cases.rows], kind="stable")
-    is_known, chosen = cases.labels.is_known[order], []
-    for own, share in ((order[~is_known], 1 - _LABELLED_SHARE * is_known.any()), (order[is_known], 1)):
-        sizes = np.cumsum(weigh(cases.rows[own]))
-        count = min(max(int(np.searchsorted(sizes, share * size)), 1), _MOST_SAMPLED, len(own))
-        chosen.append(own[:count])
-        size -= sizes[count - 1] if count else 0
-    return np.sort(np.concatenate(chosen))
 
 
 def _tie_files(parts: CaseParts) -> list[Path]:

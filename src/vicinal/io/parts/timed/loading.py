@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
+import numpy as np
 import polars as pl
 from scipy.sparse import csr_array
 
@@ -23,6 +24,7 @@ from vicinal.io.parts.budget import spare_memory
 from vicinal.io.parts.placement import Placement, fits, run_of
 from vicinal.io.parts.timed.cases import divide_cases
 from vicinal.io.parts.timed.events import store_events
+from vicinal.io.parts.timed.sampling import drawn_cases, with_added_last
 from vicinal.io.parts.timed.sources import Sources
 from vicinal.runtime.scratch import Scratch
 from vicinal.text import listed
@@ -96,12 +98,14 @@ def _sample(
         )
         database = replace(database, notes=(*database.notes, note))
 
+    draw = partial(drawn_cases, size=sample_size, trains=saved is None)
+
     def sample_of(cases: Cases, schema: Schema) -> Graph:
         divide = partial(
             divide_cases, scratch, database, cases, events, timed_values(database, cases, schema)
         )
-        parts = scratch.kept(("cases", cases.labels.task), partial(divide, size, sample_size))
-        graph = parts.graph(parts.sampled())
+        parts = scratch.kept(("cases", cases.labels.task), partial(divide, size, draw))
+        graph = parts.graph(np.union1d(*parts.sampled()))
         assert graph.cases
         # Drift is judged on rows from all over the large tables, and not only on those of the sample's ids.
         return checked(replace(graph, database=database, cases=replace(graph.cases, whole=parts)), False)
@@ -117,7 +121,9 @@ def _sample(
             f"{leaks[0]!r} restates the label on labelled rows and is blank elsewhere. "
             f"Pass {flag('ignore', leaks[0])}; or, to learn from it, {flag('keep', leaks[0])}."
         )
-    return graph
+    assert graph.cases
+    drawn, added = graph.cases.whole.sampled()
+    return with_added_last(graph, np.isin(np.union1d(drawn, added), added))
 
 
 def _check_task(task: str) -> None:

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from vicinal.graph.database import Cases, Database
@@ -22,6 +21,7 @@ from vicinal.io.formats.base import FrameTable, Table
 from vicinal.io.inference.ids import NO_IDS
 from vicinal.io.inference.layouts import settled
 from vicinal.io.inputs import has_column
+from vicinal.io.parts.budget import sampling_stream
 from vicinal.io.parts.streams import open_stream
 
 _A_ROW, _A_CELL = 60, 25  # bytes, at the peak of a run in memory
@@ -48,7 +48,7 @@ class Sliced:
 
     def thinned(self, size: float, slice_size: float) -> Table:
         """Return rows drawn from all over the table, as they are spelled."""
-        rng, frames, table = np.random.default_rng(0), [], self.head
+        rng, frames, table = sampling_stream(), [], self.head
         for table in self.within(slice_size):
             frame = table.read(verbatim=table.columns)
             frames.append(frame.filter(rng.random(frame.height) < size / self.size))
