@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 import pytest
 from parts import in_parts, tables
+from polars.testing import assert_frame_equal
 from scipy.sparse import csr_array
 
 from vicinal.errors import InputError
@@ -43,7 +44,7 @@ def assert_read_alike(nodes, edges=None, sizes=(), **options):
     assert (network.n_edges, network.n_known) == (whole.n_edges, len(whole.known))
     for part in parts if whole.attributes.width else ():
         own = whole.attributes[order[part.window.nodes]]
-        assert part.attributes.rows() == own.rows()
+        assert_frame_equal(part.attributes, own, check_dtypes=False, check_exact=True)
     rows, columns = order[tile.adjacency.tocoo().row], order[neighbors[tile.adjacency.indices]]
     entries = csr_array(
         (1 + np.arange(whole.adjacency.nnz), *whole.adjacency.nonzero()[1:], whole.adjacency.indptr)
@@ -187,3 +188,40 @@ def test_a_hub_is_in_no_one_tile():
 def test_a_fault_in_a_later_batch_is_named(spoil, message):
     with pytest.raises(InputError, match=message), window(*spoil(*tables()[:2]), label="label"):
         pass
+
+
+def with_columns_of_edges():
+    nodes, edges, _ = tables()
+    rng, size = np.random.default_rng(0), edges.height
+    return nodes, edges.select(
+        "source",
+        "target",
+        amount=pl.Series(rng.integers(-5, 50, size)).scatter(np.arange(0, size, 7), None),
+        channel=pl.Series(np.sort(rng.choice(["app", "shop", "web"], size))),
+        paid=pl.Series(rng.integers(10**15, 2 * 10**15, size)).cast(pl.Datetime).dt.truncate("1s"),
+        item=pl.Series([f"item{n}" for n in rng.integers(30, size=size)]),
+    )
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_the_edges_own_columns_are_summarised_as_in_memory(tmp_path, suffix):
+    nodes, edges = with_columns_of_edges()
+    if suffix == "parquet":
+        edges = edges.with_columns(pl.col("channel").cast(pl.Categorical), wait=pl.duration(seconds="amount"))
+    getattr(edges, f"write_{suffix}")(path := tmp_path / f"edges.{suffix}")
+    sample = assert_read_alike(nodes, path, {"records": 6000}, label="label")
+    whole = Graph.from_tables(nodes, path, label="label")
+    assert len(sample.derived) > 30
+    assert (sample.derived, sample.schema.summarised) == (whole.derived, whole.schema.summarised)
+
+
+def test_a_sample_of_a_hubs_records_stands_for_all():
+    nodes, edges = with_columns_of_edges()
+    edges = edges.select("source", "target", amount=pl.lit(2.5))
+    whole = Graph.from_tables(nodes, edges, label="label").attributes
+    with window(nodes, edges, {"records": 700}, label="label") as sample:
+        parted = sample.window.network.part(0).attributes
+    hub, names = 0, [name for name in sample.derived if "by target" in name]
+    assert parted[1:].equals(whole[1 : parted.height])
+    assert parted[hub, names].row(0) != whole[hub, names].row(0)
+    assert parted[hub, names].row(0) == pytest.approx(whole[hub, names].row(0), rel=0.2)

@@ -154,3 +154,26 @@ def test_what_needs_the_whole_graph_is_refused_under_a_cap_and_else_tried():
             vicinal.predict(NODES, EDGES, model="gcn", settings={"max_epochs": 2}, **OPTIONS).summary["parts"]
             is None
         )
+
+
+def test_the_edges_own_columns_are_learnt_from_and_asked_for():
+    """Only the amounts that a node sends tell its class."""
+    flags = NODES.select("id", label=pl.col("label").is_not_null() & (pl.int_range(600).hash() % 2 == 0))
+    edges = EDGES[:, :2].join(flags, left_on="source", right_on="id", maintain_order="left")
+    edges = edges.with_columns(
+        amount=pl.col("label") + np.random.default_rng(0).normal(0, 0.5, edges.height)
+    ).drop("label")
+    nodes = flags.with_columns(pl.when(pl.int_range(600) % 2 == 0).then("label"))
+    with in_parts():
+        fitted = vicinal.predict(nodes, edges, model="lr", **OPTIONS)
+        parted = vicinal.apply(fitted, nodes, edges)
+        with pytest.raises(InputError, match=r"edges\.amount, which is missing"):
+            vicinal.apply(fitted, nodes, edges.drop("amount"))
+    assert accuracy(fitted, flags) > 0.9
+    for again in (parted, vicinal.apply(fitted, nodes, edges)):
+        assert_frame_equal(again.predictions, fitted.predictions, abs_tol=1e-5)
+    stepwise = vicinal.predict(
+        nodes, edges, model="dci", settings={"max_rounds": 1, "max_epochs": 1}, **OPTIONS
+    )
+    with in_parts(), pytest.raises(InputError, match="needs the whole graph"):
+        vicinal.apply(stepwise, nodes, edges, memory="1GiB")

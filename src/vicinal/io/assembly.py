@@ -12,7 +12,7 @@ from vicinal.graph.adjacency import link_fields
 from vicinal.graph.database import Cases
 from vicinal.graph.schema import Schema
 from vicinal.graph.tables import EdgeRecords, NodeTable
-from vicinal.io.databases.viewing import with_edge_columns
+from vicinal.io.edge_columns import with_edge_columns
 from vicinal.io.inference.joining import shown_ids
 from vicinal.io.inference.nodes import NodeRows
 from vicinal.io.inference.tasks import with_evident_task

@@ -123,6 +123,9 @@ def _edges(graph: Graph, rows: np.ndarray) -> Iterator[_Item]:
     yield ("neighbours", "degree"), _floats(graph.degrees[rows])
     if graph.database is not None:
         return  # its links are watched instead of the types and weights that they give the edges
+    for name, meaning in reversed(graph.derived.items()):  # a column of the edges, by its first mean
+        if meaning.statistic == "mean":
+            yield (meaning.source, "number"), as_numbers(graph.attributes[name].gather(rows))
     links: Any = graph
     if graph.window:
         nodes = np.sort(graph.window.nodes[first_batch(graph, rows)])
@@ -131,9 +134,6 @@ def _edges(graph: Graph, rows: np.ndarray) -> Iterator[_Item]:
     starts, degrees = links.adjacency.indptr[rows], counts[rows]
     # One edge a row, so that a hub does not stand for all.
     entries = (starts + np.random.default_rng(0).random(len(rows)) * degrees).astype(np.int64)[degrees > 0]
-    for name, meaning in reversed(graph.derived.items()):  # a column of the edges, by its first mean
-        if meaning.statistic == "mean":
-            yield (meaning.source, "number"), as_numbers(graph.attributes[name].gather(rows))
     if graph.schema.weight:
         yield (graph.schema.weight, "weight"), _floats(links.adjacency.data[entries])
     if links.edge_types is not None:

@@ -19,16 +19,15 @@ from vicinal.features.relational.routes import Routes
 from vicinal.features.relational.summaries import Summaries
 from vicinal.features.relational.values import LABEL, Values, days_before
 from vicinal.graph import Graph
-from vicinal.graph.database import DAY, Cases, Database, Link, Relation
+from vicinal.graph.database import DAY, Cases, Database
 from vicinal.graph.schema import Schema
-from vicinal.graph.tables import EdgeRecords, NodeTable, named_apart
-from vicinal.io.databases.network import network_fields, ties_of, value_fields
-from vicinal.io.inference.ids import as_text, few
+from vicinal.graph.tables import NodeTable, named_apart
+from vicinal.io.databases.network import network_fields
+from vicinal.io.inference.ids import as_text
 from vicinal.io.inference.joining import shown_ids
 from vicinal.scoring.periods import last_known
 
 KIND = "table"  # the attribute that tells the rows of other tables apart
-_EDGES = "edges"
 _MOST_OUTPUTS = 12  # the classes or tags whose past is summarised
 _MOST_CONTEXT_COLUMNS, _MOST_POOLS = 60, 20
 _PERIODS_A_SPAN = 50
@@ -43,45 +42,6 @@ def graph_of(database: Database, cases: Cases, schema: Schema) -> Graph:
     fields = _linked(database, cases, schema)
     notes = (*database.notes, *fields.pop("notes", ()))
     return Graph(database=database, cases=cases, notes=notes, left_out=database.left_out, **fields)
-
-
-def with_edge_columns(graph: Graph, records: EdgeRecords) -> Graph:
-    """Add summaries of a plain edge table's own columns, each way, and their means along each edge."""
-    schema = graph.schema
-    if schema.summarised == {} or not ((columns := records.read_columns()).width or schema.summarised):
-        return graph
-    edges = Relation(_EDGES, len(records.sources), columns=columns)
-    ends = {str(schema.source): records.sources, str(schema.target): records.targets}
-    links = tuple(Link(_EDGES, (name,), "nodes", rows.astype(np.int32)) for name, rows in ends.items())
-    database = Database({_EDGES: edges, "nodes": Relation("nodes", graph.n_nodes)}, links)
-    database = Values(schema.summarised or {}).conformed(database, "nodes")
-    summaries, fields, values = summaries_of(database, "nodes", schema, links=1)
-    unused = [name for name in columns.columns if f"{_EDGES}.{name}" not in values.categories]
-    notes = (
-        [f"Edge columns left unused: {few(pl.Series(unused), 30)}."]
-        if unused and not schema.summarised
-        else []
-    )
-    if not values.categories:
-        return replace(graph, notes=(*graph.notes, *notes))
-    own = [
-        replace(value, source=value.source.removeprefix(f"{_EDGES}."))
-        for value in values.of(database.tables[_EDGES])
-    ]
-    derived = {
-        name: replace(each, source=each.source.removeprefix(f"{_EDGES}."))
-        for name, each in fields["derived"].items()
-    }
-    return replace(
-        graph,
-        **value_fields(
-            graph.adjacency, [ties_of(_EDGES, links[0].rows, links[1].rows, own, not graph.context)]
-        ),
-        attributes=named_apart([*graph.attributes, *summaries]),
-        derived=derived,
-        schema=fields["schema"],
-        notes=(*graph.notes, *notes),
-    )
 
 
 def summaries_of(

@@ -15,7 +15,8 @@ from vicinal.runtime.memory import total_memory
 _LIBRARIES = 400 * 2**20
 _LEAST_SPARE = 128 * 2**20
 _A_NODE, _A_NUMBER, _AN_EDGE = 500, 20, 100  # at `auto`'s peak, in memory
-_WORDS = 32  # numbers, for a column of text
+_WORDS, _SUMMARIES = 32, 10  # numbers, for a column of text, and for one of the edges'
+_AN_EDGE_CELL, _USUAL_DEGREE = 20, 10
 _MOST_LABELLED, _MOST_UNLABELLED = 200_000, 30_000
 _RARE, _MOST_ADDED = 0.1, 0.2  # shares of the sample's largest class, and of the sample
 
@@ -27,9 +28,15 @@ def spare_memory() -> int:
 def bytes_in_memory(nodes: Stream | None, edges: Stream | None) -> float:
     """Return about what `auto` would take beyond the libraries."""
     records = edges.rows if edges else 0
-    if nodes is None:
-        return records * (_AN_EDGE + _A_NODE / 10)  # say ten edges to a node
-    return nodes.rows * (_A_NODE + _A_NUMBER * _numbers_in(nodes.head)) + records * _AN_EDGE
+    count = nodes.rows if nodes else records / _USUAL_DEGREE
+    own = max(len(edges.head.columns) - 2, 0) if edges else 0
+    numbers = (_numbers_in(nodes.head) if nodes else 0) + _SUMMARIES * own
+    return count * (_A_NODE + _A_NUMBER * numbers) + records * (_AN_EDGE + _AN_EDGE_CELL * own)
+
+
+def degree_of(nodes: Stream | None, edges: Stream | None) -> float:
+    """Return about how many edge records there are to a node, and at least one."""
+    return max(edges.rows / max(nodes.rows, 1), 1) if nodes and edges else _USUAL_DEGREE
 
 
 def _numbers_in(table: Table) -> float:

@@ -3,13 +3,16 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 import polars as pl
+import polars.selectors as cs
 from scipy.sparse import csr_array
 
 from vicinal.errors import NeedsMemoryError
 from vicinal.features.encoder import encoder_for
 from vicinal.features.reduction import COMPONENTS
 from vicinal.graph import Graph
+from vicinal.graph.labels import UNKNOWN, Labels
 from vicinal.graph.schema import Schema
 from vicinal.io.formats import headers
 from vicinal.io.formats.cells import TEXT
@@ -22,6 +25,7 @@ from vicinal.io.inference.tasks import read_labels
 from vicinal.io.inputs import OpenTables, ignored_columns
 from vicinal.io.loading import laid_out, nodes_and_edges
 from vicinal.io.parts.budget import Budget
+from vicinal.io.parts.summarising import tried_on
 
 _FEWEST_OUTPUTS = 4
 _ROWS_ENCODED = 5000
@@ -36,10 +40,12 @@ class Heads:
     nodes: NodeRows
     notes: tuple[str, ...]
     budget: Budget
+    carried: list[str]  # the edges' own columns
     has_types: bool  # if not, `schema.edge_type` is only a guess, which stands if it has several values
 
 
-def read_heads(tables: OpenTables, schema: Schema, set_aside: list[str]) -> Heads:
+def read_heads(tables: OpenTables, schema: Schema, set_aside: list[str], degree: float) -> Heads:
+    """`degree` is the number of edge records to a node."""
     nodes, edges = nodes_and_edges(tables, schema, set_aside, defers_labels=True)
     if schema.bipartite is None:
         check_one_kind(edges.ends, nodes.ids, edges.name)
@@ -73,16 +79,21 @@ def read_heads(tables: OpenTables, schema: Schema, set_aside: list[str]) -> Head
         keep=schema.keep if schema.summarised else ignored_columns(schema.keep, tables.tables, verb="keep"),
         directed=bool(schema.directed),
         bipartite=False,
-        summarised={},
         layout={role: dict(table.layout) for role, table in read.items() if table and table.layout},
         notation={name: way for table in tables.tables for name, way in table.notation.items()},
     )
     if tables.nodes:  # a batch whose words all happen to be numbers must still be read as words
         texts = [column.name for column in nodes.attributes if column.dtype == pl.String and column.count()]
         tables.nodes.notation.update(dict.fromkeys(texts if tables.nodes.untyped else [], TEXT))
-    if unused := [name for name in edges.read_columns().columns if name != schema.edge_type]:
-        notes.append(f"In parts, the edges' own columns are left out: {', '.join(map(repr, unused))}.")
-    return Heads(tables, schema, nodes, tuple(notes), _budget(nodes, schema, names), edges.types is not None)
+    own = pl.DataFrame() if schema.summarised == {} else edges.read_columns()
+    own = own.drop(cs.by_name(schema.edge_type or [], require_all=False))
+    summaries = pl.DataFrame(tried_on(own, int(own.height / degree) + 1, schema).columns)
+    (row_bytes, width), (more_bytes, more) = (
+        _size_of(each, schema) for each in (nodes.attributes, summaries)
+    )
+    row_bytes += more_bytes + nodes.ids.estimated_size() / max(len(nodes.ids), 1)
+    budget = Budget.of(row_bytes, width + more, max(names, _FEWEST_OUTPUTS))
+    return Heads(tables, schema, nodes, tuple(notes), budget, own.columns, edges.types is not None)
 
 
 def _one_type(tables: OpenTables, schema: Schema, edges: EdgeRows) -> str | None:
@@ -99,16 +110,16 @@ def _names_in(cells: pl.Series | None, schema: Schema) -> pl.Series:
     return read_labels(cells, (*schema.unlabelled, ""), "The node table", schema.task)[0].names
 
 
-def _budget(nodes: NodeRows, schema: Schema, outputs: int) -> Budget:
-    attributes, ids = nodes.attributes.head(_ROWS_ENCODED), nodes.ids.head(_ROWS_ENCODED)
-    size, width = len(ids), 0
-    if attributes.width:
-        labels = replace(nodes.labels, values=nodes.labels.values[:size])
-        graph = Graph(
-            ids=ids, adjacency=csr_array((size, size)), labelling=labels, attributes=attributes, schema=schema
-        )
-        coders = encoder_for(graph).coders
-        sparse = sum(len(coder.sources) for coder in coders if coder.sparse)
-        width = sum(len(coder.sources) for coder in coders if not coder.sparse) + min(sparse, COMPONENTS)
-    row_bytes = (nodes.attributes.estimated_size() + nodes.ids.estimated_size()) / max(len(nodes.ids), 1)
-    return Budget.of(row_bytes, width, max(outputs, _FEWEST_OUTPUTS))
+def _size_of(attributes: pl.DataFrame, schema: Schema) -> tuple[float, int]:
+    """Return the bytes of a row, and the number of its features."""
+    if not attributes.width:
+        return 0, 0
+    size = len(head := attributes.head(_ROWS_ENCODED))
+    ids, labels = pl.int_range(size, eager=True), Labels(np.full(size, UNKNOWN), pl.Series())
+    graph = Graph(
+        ids=ids, adjacency=csr_array((size, size)), labelling=labels, attributes=head, schema=schema
+    )
+    coders = encoder_for(graph).coders
+    sparse = sum(len(coder.sources) for coder in coders if coder.sparse)
+    width = sum(len(coder.sources) for coder in coders if not coder.sparse) + min(sparse, COMPONENTS)
+    return attributes.estimated_size() / max(attributes.height, 1), width

@@ -15,7 +15,7 @@ from vicinal.graph.schema import Schema, as_list
 from vicinal.io.databases.reading import needs_database
 from vicinal.io.databases.sources import single_table
 from vicinal.io.inputs import open_inputs
-from vicinal.io.parts.budget import bytes_in_memory
+from vicinal.io.parts.budget import bytes_in_memory, degree_of
 from vicinal.io.parts.placement import Placement, fits, run_of, surely_fits
 from vicinal.io.parts.streams import open_stream
 from vicinal.io.repeating import schema_alike
@@ -90,7 +90,6 @@ def _sampled_nodes(
         placement.needs_rows or placement.needs_edges: True,
         "A file of labels that is not Parquet or delimited text": own is not schema,
         "A graph with two kinds of node": schema.bipartite or (saved and saved.bipartite),
-        "A model that learnt from the edges' own columns": saved and saved.summarised,
         "Labelling the edges": needs_database(tables, None, own),
     }
     if obstacle := next((name for name, holds in obstacles.items() if name and holds), None):
@@ -99,7 +98,8 @@ def _sampled_nodes(
     from vicinal.io.parts.reading import store_graph
     from vicinal.io.parts.sampling import sample_of, with_richer
 
-    settled = read_heads(tables, schema_alike(saved, schema, tables) if saved else schema, set_aside)
+    schema = schema_alike(saved, schema, tables) if saved else replace(schema, summarised=None)
+    settled = read_heads(tables, schema, set_aside, degree_of(streams.get("nodes"), streams.get("edges")))
     scratch = open_scratch(run_of(sources, settled.schema, set_aside, settled.budget, placement.work))
     parts = scratch.kept(("parts",), partial(store_graph, streams, settled, set_aside, scratch))
     name = (tables.labels or tables.tables[0]).name

@@ -18,6 +18,7 @@ from vicinal.io.parts.budget import spare_memory
 
 _THREAD_BYTES = 2**28  # DuckDB needs about this much for each
 MAX_NODES = 2**31 - 1
+_CARRIED = "COLUMNS('^(row|column[0-9]+)$')"
 
 
 class Numbering:
@@ -26,6 +27,7 @@ class Numbering:
     def __init__(self, folder: Path, connection: Any) -> None:
         self._folder, self._connection = folder, connection
         self._files: dict[str, list[str]] = {"nodes": [], "edges": [], "labels": []}
+        self._columns = {table: set[str]() for table in self._files}
         self._is_text, self._labelled_by, self.starts = False, "key", [0]
 
     def add(self, table: str, keys: dict[str, pl.Series], **others: Any) -> None:
@@ -38,6 +40,7 @@ class Numbering:
             others[f"{name}_spelled"] = spelled
         self._files[table].append(str(self._folder / f"{table}-{len(self._files[table])}.parquet"))
         given = {name: values for name, values in others.items() if values is not None}
+        self._columns[table].update(given)
         pl.DataFrame(columns).with_columns(**given).write_parquet(
             self._files[table][-1], compression="lz4", statistics=False
         )
@@ -108,21 +111,36 @@ class Numbering:
 
     def sorted_edges(self) -> Path:
         """Return a folder of the edges between node numbers, divided by the part of their lower end."""
-        nodes = self._table("nodes", "key")
         columns = "one.node AS source, other.node AS target, least(one.part, other.part) AS part"
-        joined = f"JOIN {nodes} one ON edges.source = one.key JOIN {nodes} other ON edges.target = other.key"
-        edges = self._table("edges", "source", "target")
-        others = "edges.* EXCLUDE (source, target, source_spelled, target_spelled)"
-        return self._by_part("edges", f"SELECT {others}, {columns} FROM {edges} edges {joined}")[0]
+        own = "".join(f', edges."{name}"' for name in sorted(self._columns["edges"] & {"weight", "type"}))
+        return self._by_part("edges", "edges", f"SELECT {columns}{own} FROM {self._joined_edges()}")[0]
+
+    def sorted_ends(self) -> Path:
+        """Return a folder of each edge's carried columns, once for each end, divided by that end's part."""
+        ends = "if(is_source, one.node, other.node) AS node, if(is_source, other.node, one.node) AS other"
+        columns = f"{ends}, if(is_source, one.part, other.part) AS part, is_source, {_CARRIED}"
+        tables = f"{self._joined_edges()}, (VALUES (true), (false)) AS ends(is_source)"
+        return self._by_part("edges", "ends", f"SELECT {columns} FROM {tables}")[0]
+
+    def some_edges(self, share: float) -> pl.DataFrame:
+        """Return the carried columns of about this share of the edges, from all over their table."""
+        path, edges = self._folder / "some.parquet", self._table("edges", "source")
+        select = f"SELECT {_CARRIED} FROM {edges} WHERE hash(row) / pow(2, 64) < {share}"
+        self._query(f"COPY ({select}) TO {_text(path)}")
+        return pl.read_parquet(path, glob=False, hive_partitioning=False).sort("row")
+
+    def _joined_edges(self) -> str:
+        edges, nodes = self._table("edges", "source", "target"), self._table("nodes", "key")
+        return f"{edges} edges JOIN {nodes} one ON source = one.key JOIN {nodes} other ON target = other.key"
 
     def sorted_labels(self) -> tuple[Path, int]:
         """The same for the labels. Also return how many of their rows found a node."""
         labels, nodes = self._table("labels", "key"), self._table("nodes", self._labelled_by)
         tables = f"{labels} labels JOIN {nodes} nodes ON labels.key = nodes.{self._labelled_by}"
-        return self._by_part("labels", f"SELECT node, part, row FROM {tables}")
+        return self._by_part("labels", "labels", f"SELECT node, part, row FROM {tables}")
 
-    def _by_part(self, table: str, select: str) -> tuple[Path, int]:
-        folder = self._folder / table
+    def _by_part(self, table: str, name: str, select: str) -> tuple[Path, int]:
+        folder = self._folder / name
         if not self._files[table]:
             return folder, 0
         options = "FORMAT parquet, PARTITION_BY part, COMPRESSION lz4"

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -14,7 +15,9 @@ import polars.selectors as cs
 from vicinal import runtime
 from vicinal.errors import InputError, NeedsMemoryError
 from vicinal.features.operators import counts
+from vicinal.graph.derived import Derived
 from vicinal.graph.parts import Network
+from vicinal.io.edge_columns import EdgeSummaries
 from vicinal.io.formats import headers
 from vicinal.io.formats.base import Table, filled_rows
 from vicinal.io.inference.edges import MAX_EDGE_TYPES, read_edges
@@ -24,10 +27,14 @@ from vicinal.io.inference.nodes import check_filled, listed_by_id, read_nodes
 from vicinal.io.parts.heads import Heads
 from vicinal.io.parts.numbering import Numbering, numbering_in
 from vicinal.io.parts.streams import Stream
+from vicinal.io.parts.summarising import Summarising, carried, tried_on, uncarried, with_summaries
 from vicinal.io.parts.tiling import Tiling
 from vicinal.runtime.parted import Division, Parted, by_rows, for_parts
 from vicinal.runtime.scratch import Scratch, get, put
 from vicinal.text import counted
+
+_RECORDS_TRIED = 45_000
+_RECORD_CELLS = 10  # a record takes as much memory as this many of its summaries
 
 
 @dataclass(frozen=True)
@@ -37,11 +44,13 @@ class Parts:
     Attributes:
         listed: how many of its nodes, the first, are in the node table.
         text_only: whether the labels came from text, in which 1 and true may have been numbers and flags.
+        derived: the meanings of the attributes that summarise the edges' own columns.
     """
 
     network: Network
     listed: int
     text_only: bool
+    derived: dict[str, Derived]
     notes: tuple[str, ...]
 
 
@@ -59,7 +68,9 @@ def store_graph(
         reader.add_strangers(numbering)
         with runtime.tracking("Sorting the edges"):
             records, (labelled, found) = numbering.sorted_edges(), numbering.sorted_labels()
-    division, schema = Division(scratch, np.array(numbering.starts)), heads.schema
+            tried = reader.try_summaries(numbering)
+            ends = numbering.sorted_ends() if tried.columns else None
+    division, schema = Division(scratch, np.array(numbering.starts)), tried.schema
     if not len(division):
         raise InputError(f"{heads.tables.tables[0].name} has no rows. It needs one for each edge.")
     if labels := heads.tables.labels:
@@ -72,8 +83,18 @@ def store_graph(
     with runtime.tracking("Building the parts"):
         adjacency, is_weighted = tiling.tiled()
     degrees = by_rows(partial(np.asarray, dtype=np.int32), adjacency.totals(counts)).saved(folder / "degrees")
+    columns = Parted.of_files(division, folder / "columns")
+    if ends:
+        most = heads.budget.records * _RECORD_CELLS // (_RECORD_CELLS + len(tried.columns)) + 1
+        summarising = Summarising(
+            division, ends, heads.carried, replace(schema, keep=(*tried.derived,)), most
+        )
+        with runtime.tracking("Summarising the edges' columns"):
+            columns = by_rows(
+                with_summaries, columns, Parted(division, summarising).saved(folder / "summaries")
+            )
     network = Network(
-        columns=Parted.of_files(division, folder / "columns"),
+        columns=columns,
         labels=Parted.of_files(division, folder / "cells"),
         adjacency=adjacency,
         degrees=degrees,
@@ -84,15 +105,17 @@ def store_graph(
         schema=schema,
     )
     source = heads.tables.labels or heads.tables.nodes
-    return Parts(network, listed, bool(source and source.text_only), tuple(reader.notes))
+    return Parts(
+        network, listed, bool(source and source.text_only), tried.derived, (*reader.notes, *tried.notes)
+    )
 
 
 class _Reader:
     def __init__(self, streams: dict[str, Stream], heads: Heads, set_aside: list[str], folder: Path) -> None:
         self._streams, self._heads, self._set_aside, self._folder = streams, heads, set_aside, folder
-        self.notes, self._kinds = list[str](), set[str]()
+        self.notes, self._kinds, self._records = list[str](), set[str](), 0
         self._note(heads.notes)
-        for name in ("columns", "cells", "degrees", "tiles"):
+        for name in ("columns", "cells", "degrees", "tiles", "summaries"):
             shutil.rmtree(folder / name, ignore_errors=True)  # a killed run may have begun it
             (folder / name).mkdir()
 
@@ -128,13 +151,26 @@ class _Reader:
                 )
             ends = dict(zip(("source", "target"), edges.ends, strict=True))
             weights = None if edges.weights is None else edges.weights.astype(np.float64)
-            numbering.add("edges", ends, weight=weights, type=edges.types)
+            own: dict[str, Any] = {}
+            if names := self._heads.carried:
+                own = carried(edges.read_columns(), names) | {
+                    "row": self._records + np.arange(len(edges.ends[0]))
+                }
+            self._records += len(edges.ends[0])
+            numbering.add("edges", ends, weight=weights, type=edges.types, **own)
             types.update(() if edges.types is None else edges.types.drop_nulls().unique())
             if len(types) > MAX_EDGE_TYPES:
                 raise InputError(
                     f"{edges.name} has more than {MAX_EDGE_TYPES} edge types. Merge the rare ones."
                 )
         return tuple(sorted(types)) if len(types) > 1 or self._heads.has_types else ()
+
+    def try_summaries(self, numbering: Numbering) -> EdgeSummaries:
+        """Settle what is made of the edges' own columns, on a sample of them."""
+        if not (self._heads.carried and self._records):
+            return EdgeSummaries(self._heads.schema)
+        some = uncarried(numbering.some_edges(_RECORDS_TRIED / self._records), self._heads.carried)
+        return tried_on(some, 1, self._heads.schema)
 
     def read_labels(self, numbering: Numbering, folder: Path) -> list[int]:
         """Keep each batch of labels in `folder`, and return the rows at which they start, and their count."""

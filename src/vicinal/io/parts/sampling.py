@@ -115,6 +115,7 @@ def _graph_of(parts: Parts, nodes: np.ndarray, name: str, schema: Schema) -> Gra
         labelling=replace(labels, names=lossless(labels.names)) if parts.text_only else labels,
         attributes=columns["attributes"],
         set_aside=columns["set_aside"],
+        derived=parts.derived,
         notes=(*parts.notes, *notes),
         schema=replace(schema, spellings=schema.spellings | spellings_of(cells, labels)),
         counts={"added_nodes": int((nodes >= parts.listed).sum())},

@@ -78,7 +78,8 @@ class DRI(Recurrent):
         return False
 
     def runs_in_parts(self) -> bool:
-        return self.order == "random"
+        """Parts keep the summaries of the edges' own columns, but not each edge's values."""
+        return self.order == "random" and not (hasattr(self, "edge_profile_") and self.edge_profile_.values)
 
     def _fit(self, task: Task) -> None:
         """The paper's Algorithm 4."""
