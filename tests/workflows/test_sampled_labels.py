@@ -102,3 +102,19 @@ def test_no_positive_reaches_its_own_estimate(model):
             NODES[:, :2].with_columns(label=marks), EDGES[:, :2], label="label", model=model
         )
     assert result.summary["estimate"]["roc_auc"]["low"] < 0.5
+
+
+@pytest.mark.parametrize("is_bipartite", [False, True])
+def test_labels_that_cluster_are_held_out_with_their_unsampled_neighbours(is_bipartite):
+    """A community's labels tell all about it, and nothing about the communities that have none."""
+    rng, size, count = np.random.default_rng(0), 12_000, 200
+    sources = rng.integers(size, size=5 * size)
+    targets = rng.integers(size // count, size=len(sources)) * count + sources % count
+    nodes = pl.DataFrame({"id": np.arange(size)})
+    nodes = nodes.with_columns(label=pl.when(pl.col("id") % count < count / 2).then(pl.col("id") % 2 == 0))
+    edges = pl.DataFrame({"source": sources, "target": targets + size * is_bipartite})
+    with in_parts(rows=size, records=10**5, entries=10**6, labelled=500, unlabelled=500):
+        result = vicinal.predict(nodes, edges, label="label", model="lp")
+    summary, truth = result.summary, unlabelled(result).select(pl.col("label") == (pl.col("id") % 2 == 0))
+    assert summary["estimated_from"]["method"] == "network blocks"
+    assert summary["estimate"]["accuracy"]["value"] == pytest.approx(truth["label"].mean(), abs=0.1)

@@ -214,10 +214,9 @@ def with_neighbors(graph: Graph, rows: np.ndarray, most: int) -> Graph:
     )
 
 
-def without_peers(graph: Graph, column: str | None, nodes: np.ndarray) -> Graph:
-    """Hide the network's labels in these nodes' groups of a `column`, or from their first date on."""
-    if graph.window is None or column is None:
-        return graph
+def peers_by(graph: Graph, column: str, nodes: np.ndarray) -> Parted:
+    """Flag the network's nodes in these nodes' groups of a `column`, or from their first date on."""
+    assert graph.window
     network, table = graph.window.network, "set_aside" if column in graph.set_aside else "attributes"
     values = getattr(graph, table)[column].gather(nodes).drop_nulls().unique().sort()
 
@@ -226,9 +225,7 @@ def without_peers(graph: Graph, column: str | None, nodes: np.ndarray) -> Graph:
         found = own >= values[0] if values.dtype in (pl.Date, pl.Datetime) else own.is_in(values.implode())
         return found.fill_null(False).to_numpy()
 
-    peers = graph.window.kept(("peers", column, values), lambda _: by_rows(are_peers, network.columns))
-    others = np.setdiff1d(np.flatnonzero(peers[graph.window.selection]), nodes)  # a richer window has some
-    return replace(graph, window=replace(graph.window, barred=peers)).hide(others)
+    return graph.window.kept(("peers", column, values), lambda _: by_rows(are_peers, network.columns))
 
 
 def first_batch(graph: Graph, nodes: np.ndarray) -> np.ndarray:

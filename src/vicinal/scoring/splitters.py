@@ -7,6 +7,8 @@ import polars as pl
 
 from vicinal.errors import InputError
 from vicinal.graph import Graph
+from vicinal.graph.parts import peers_by
+from vicinal.runtime.parted import Parted
 from vicinal.scoring.thinning import Cut, thinned
 
 _GROUP_FOLDS = 4
@@ -146,6 +148,7 @@ class Fold:
     Attributes:
         groups: codes from 0, for those of them that are hidden together.
         column: if all of them are, as its whole groups or its latest dates.
+        peers: or else, in parts, as whole blocks: flags for all the network's nodes in those.
         cut: the edges that they lose while they are predicted.
         tests: whether they calibrate and score the model. If not, they only stop it.
     """
@@ -155,11 +158,24 @@ class Fold:
     column: str | None = None
     cut: Cut | None = None
     tests: bool = True
+    peers: Parted | None = None
+
+    @property
+    def is_hidden_whole(self) -> bool:
+        return self.column is not None or self.peers is not None
 
     def scene(self, graph: Graph) -> Graph:
         """Return the graph in which they are predicted."""
-        shown = graph if self.column is None else graph.hide(self.nodes)
+        shown = graph.hide(self.nodes) if self.is_hidden_whole else graph
         return shown if self.cut is None else thinned(graph, self.cut).with_labels(shown.labelling)
+
+    def without_peers(self, graph: Graph) -> Graph:
+        """In parts, hide the other labels of their groups, dates or blocks: a sample has only some."""
+        if graph.window is None or not self.is_hidden_whole:
+            return graph
+        peers = self.peers or peers_by(graph, str(self.column), self.nodes)
+        others = np.setdiff1d(np.flatnonzero(peers[graph.window.selection]), self.nodes)
+        return replace(graph, window=replace(graph.window, barred=peers)).hide(others)
 
 
 def hidden_in_turn(graph: Graph, nodes: np.ndarray, groups: np.ndarray | None) -> list[np.ndarray]:

@@ -9,7 +9,6 @@ from vicinal import runtime
 from vicinal.errors import InputError
 from vicinal.features.encoder import encoder_for
 from vicinal.graph import Graph
-from vicinal.graph.parts import without_peers
 from vicinal.models.base import Estimator
 from vicinal.models.ensemble.stand_ins import seeded
 from vicinal.objectives.base import Objective
@@ -108,12 +107,14 @@ class CrossFit:
         return float(loss.each(scores, targets)[0].sum()) / len(nodes)
 
     def _for_training(self) -> tuple[Graph, list[Fold]]:
-        """Return the richer window if there is one, unless it may hold twins or blocks of held-out nodes.
+        """Return the richer window if there is one, unless it may hold twins of held-out nodes.
 
         Its classes are out of proportion, which the pools' offsets correct.
         """
         window = self.graph.window
-        is_grouped = any(fold.tests and not fold.column and fold.groups is not None for fold in self.folds)
+        is_grouped = any(
+            fold.tests and not fold.is_hidden_whole and fold.groups is not None for fold in self.folds
+        )
         if is_grouped or not (window and window.richer and (own := window.richer.window)):
             return self.graph, self.folds
         moved = (replace(fold, nodes=own.nodes.searchsorted(window.nodes[fold.nodes])) for fold in self.folds)
@@ -183,7 +184,7 @@ def _fit_fold(graph: Graph, job: tuple[Estimator, Fold, Objective, bool, int]) -
 
 def _fitted(graph: Graph, job: tuple[Estimator, Fold, Objective, bool, int]) -> FoldFit:
     model, fold, objective, scoring, number = job
-    graph = without_peers(graph, fold.column, fold.nodes)
+    graph = fold.without_peers(graph)
     scene = (replace(fold, cut=None) if model.needs_its_graph() else fold).scene(graph)
     if model.reads_attributes and scene.store is not graph.store:
         encoder = encoder_for(graph)

@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from vicinal.features.matrix import Features
-from vicinal.graph.parts import without_peers
 from vicinal.models.ensemble.folds import CrossFit
 from vicinal.models.ensemble.novelty import Contrast, Novelty, contrast
 from vicinal.models.training.selection import Tempering
@@ -157,7 +156,7 @@ class Sides:
         """Return `places` as each node had them while it was predicted."""
         nodes, found = [], []
         for fold in (fold for fold in self.run.folds if fold.tests):
-            scene = fold.scene(without_peers(self.run.graph, fold.column, fold.nodes))
+            scene = fold.scene(fold.without_peers(self.run.graph))
             for rows in hidden_in_turn(scene, fold.nodes, fold.groups):
                 nodes.append(fold.nodes[rows])
                 found.append(places(scene.hide(nodes[-1]), nodes[-1]))
