@@ -1,15 +1,18 @@
 """The oracle for a graph that is read in parts is the same files read into memory."""
 
 import gzip
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from datetime import date
 
 import numpy as np
 import polars as pl
+import polars.selectors as cs
 import pytest
 from parts import in_parts, tables
 from polars.testing import assert_frame_equal
 from scipy.sparse import csr_array
 
+import vicinal
 from vicinal.errors import InputError
 from vicinal.graph import Graph
 from vicinal.io.parts.loading import opened_graph
@@ -216,12 +219,55 @@ def test_the_edges_own_columns_are_summarised_as_in_memory(tmp_path, suffix):
 
 
 def test_a_sample_of_a_hubs_records_stands_for_all():
-    nodes, edges = with_columns_of_edges()
-    edges = edges.select("source", "target", amount=pl.lit(2.5))
-    whole = Graph.from_tables(nodes, edges, label="label").attributes
+    """One hub hears often from five nodes, and another once from each. Neither sends much."""
+    ids = pl.int_range(1000, eager=True)
+    edges = pl.DataFrame({"source": [*ids % 5 + 2, *ids, 0, 0], "target": [0] * 1000 + [1] * 1000 + [7, 8]})
+    edges = edges.with_columns(amount=pl.int_range(pl.len()) % 7 + 10.5)
+    nodes = pl.DataFrame({"id": ids, "label": ids % 2 == 0})
+    whole = Graph.from_tables(nodes, edges, label="label").attributes.head(250)
     with window(nodes, edges, {"records": 700}, label="label") as sample:
         parted = sample.window.network.part(0).attributes
-    hub, names = 0, [name for name in sample.derived if "by target" in name]
-    assert parted[1:].equals(whole[1 : parted.height])
-    assert parted[hub, names].row(0) != whole[hub, names].row(0)
-    assert parted[hub, names].row(0) == pytest.approx(whole[hub, names].row(0), rel=0.2)
+    assert parted[2:].equals(whole[2:])
+    assert parted.select(cs.contains("by source")).equals(whole.select(cs.contains("by source")))
+    assert not parted.equals(whole)
+    assert_frame_equal(parted, whole, rel_tol=0.15)
+
+
+def with_dates(path, days):
+    nodes, edges, _ = tables()
+    paid = pl.date(2020, 1, 1) + pl.duration(days=pl.int_range(pl.len()) * days // pl.len())
+    edges.select("source", "target", paid=paid.dt.strftime("%d/%m/%Y")).write_csv(path)
+    return nodes, path
+
+
+def test_later_rows_settle_the_order_of_an_edge_columns_dates(tmp_path, monkeypatch):
+    monkeypatch.setattr("vicinal.io.parts.streams._HEAD_BYTES", 4000)
+    sample = assert_read_alike(*with_dates(tmp_path / "edges.csv", 60), {"records": 800}, label="label")
+    assert "edges by source: max paid" in sample.derived
+
+
+@pytest.mark.parametrize("place", [nullcontext, in_parts])
+def test_a_model_keeps_the_order_of_an_edge_columns_dates_or_asks(tmp_path, place):
+    (nodes, plain), (_, doubtful) = with_dates(tmp_path / "a.csv", 60), with_dates(tmp_path / "b.csv", 10)
+    pl.read_csv(plain).with_columns(pl.col("paid").str.to_date("%d/%m/%Y")).write_csv(
+        iso := tmp_path / "c.csv"
+    )
+    with place():
+        taught, untaught = (
+            vicinal.predict(nodes, edges, label="label", model="lr", estimate=False) for edges in (plain, iso)
+        )
+        latest = vicinal.apply(taught, nodes, doubtful, allow_drift=True).graph.attributes[
+            "edges by source: max paid"
+        ]
+        assert latest.max() == (date(2020, 1, 10) - date(1970, 1, 1)).days
+        with pytest.raises(InputError, match="paid"):
+            vicinal.apply(untaught, nodes, doubtful, allow_drift=True)
+
+
+def test_a_model_of_edge_columns_takes_an_edge_table_with_no_rows():
+    nodes, edges = with_columns_of_edges()
+    edges = edges.with_columns(pl.col("amount").cast(pl.Int128))
+    with in_parts():
+        fitted = vicinal.predict(nodes, edges, label="label", model="lr", estimate=False)
+        parted = vicinal.apply(fitted, nodes, edges.clear(), allow_drift=True)
+    assert_frame_equal(parted.table, vicinal.apply(fitted, nodes, edges.clear(), allow_drift=True).table)

@@ -92,6 +92,7 @@ def test_auto_ranks_from_a_sample_of_ones_and_zeros():
     assert 5 * share < precision
     assert queue["precision"]["low"] <= precision <= queue["precision"]["high"]
     assert f"{hidden.height:,}" in prediction_report(result)
+    assert not result.graph.labelling.unsampled
 
 
 @pytest.mark.parametrize("model", ["walk", "lp", "trees"])

@@ -120,7 +120,10 @@ def read_inputs(inputs: OpenTables, schema: Schema, set_aside: list[str], find_l
     }
     nodes = replace(nodes, notes=(*nodes.notes, *edges.notes))
     rows = {role: counts for role, counts in rows.items() if counts}
-    return assemble(nodes, tables, links, replace(schema, **choices), find_leaks, rows=rows)
+    graph = assemble(nodes, tables, links, replace(schema, **choices), find_leaks, rows=rows)
+    # Only now have the edges' own columns been read.
+    notation = (inputs.edges.notation if inputs.edges else {}) | graph.schema.notation
+    return graph.with_labels(graph.labelling, replace(graph.schema, notation=notation))
 
 
 def nodes_and_edges(

@@ -16,6 +16,7 @@ from vicinal.scoring.splitters import Fold, Splitter
 from vicinal.scoring.thinning import Cut, lacking_degrees
 from vicinal.scoring.twins import twin_groups
 
+TWINS = "twins together"
 _MOST_COMPARED = 10_000
 _REGIONS_A_FOLD = 4  # at least
 _LATER = 0.75  # this share of the unlabelled nodes must be later than this share of the labelled
@@ -99,7 +100,7 @@ def footing_for(graph: Graph, splitter: Splitter, *, compares: bool = True) -> F
     twins, ways = _twins(replace(graph, window=None) if graph.window else graph, sample), []
     _, places = np.unique(twins, return_index=True)
     if len(firsts := known[places]) < len(known):
-        splitter = splitter.together(twins, "twins together")
+        splitter = splitter.together(twins, TWINS)
     (nearer_by, exposure, walks), found = _exposures(graph, twins, firsts, sample, rng), None
     if (dates := _later_dates(graph, firsts, sample)) is not None:
         splitter, ways = splitter.by(dates), ["date"]

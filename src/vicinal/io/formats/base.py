@@ -133,7 +133,9 @@ class FrameTable(Table):
 
     def only(self, columns: Sequence[str]) -> Table:
         rows = self._rows.select(cs.by_name(columns) - cs.object())
-        return FrameTable(rows.collect() if self._in_memory else rows, self.name, self.untyped)
+        some = FrameTable(rows.collect() if self._in_memory else rows, self.name, self.untyped)
+        some.notation = self.notation
+        return some
 
     def _read(self, columns: Sequence[str], verbatim: Collection[str]) -> pl.DataFrame:
         cells = self.count() * len(columns)

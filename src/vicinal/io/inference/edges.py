@@ -104,7 +104,8 @@ def read_edges(table: Table, ids: pl.Series, schema: Schema) -> EdgeRows:
         and not (numbers_records(name, table) or (name == edge_type and says_nothing))
     ]
     if kept:
-        edges.read_columns = partial(_other_columns, table.only(kept), kept, is_edge)
+        needed = {name for name in kept if f"edges.{name}" in (schema.summarised or ())}
+        edges.read_columns = partial(_other_columns, table.only(kept), kept, is_edge, needed)
     return edges
 
 
@@ -167,14 +168,16 @@ def _are_weights(column: pl.Series, edges: EdgeRows) -> bool:
     return True
 
 
-def _other_columns(table: Table, names: list[str], filled: pl.Series) -> pl.DataFrame:
-    """Read those that can be read. The graph does not need them, so no question about one stops it."""
+def _other_columns(table: Table, names: list[str], filled: pl.Series, needed: set[str]) -> pl.DataFrame:
+    """Read those that can be read. Unless one is `needed`, a question about it leaves it blank and binary."""
     try:
         return table.read([name for name in names if name in table.columns]).filter(filled)
     except InputError:
+        if len(names) == 1 and names[0] in needed:
+            raise
         if len(names) == 1:
             return pl.Series(names[0], [b""]).extend_constant(None, int(filled.sum()))[1:].to_frame()
-        return pl.DataFrame([_other_columns(table, [name], filled).to_series() for name in names])
+        return pl.DataFrame([_other_columns(table, [name], filled, needed).to_series() for name in names])
 
 
 def _check_not_matrix(table: Table, ids: pl.Series) -> None:

@@ -40,7 +40,7 @@ class Heads:
     nodes: NodeRows
     notes: tuple[str, ...]
     budget: Budget
-    carried: list[str]  # the edges' own columns
+    carried: pl.Schema  # that of the edges' own columns
     has_types: bool  # if not, `schema.edge_type` is only a guess, which stands if it has several values
 
 
@@ -93,7 +93,7 @@ def read_heads(tables: OpenTables, schema: Schema, set_aside: list[str], degree:
     )
     row_bytes += more_bytes + nodes.ids.estimated_size() / max(len(nodes.ids), 1)
     budget = Budget.of(row_bytes, width + more, max(names, _FEWEST_OUTPUTS))
-    return Heads(tables, schema, nodes, tuple(notes), budget, own.columns, edges.types is not None)
+    return Heads(tables, schema, nodes, tuple(notes), budget, own.schema, edges.types is not None)
 
 
 def _one_type(tables: OpenTables, schema: Schema, edges: EdgeRows) -> str | None:

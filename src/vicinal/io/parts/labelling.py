@@ -11,7 +11,7 @@ from vicinal.graph.schema import Schema
 from vicinal.io.inference.ids import plain
 from vicinal.io.inference.labels import is_unlabelled
 from vicinal.io.inference.tasks import read_labels
-from vicinal.io.parts.reading import Parts
+from vicinal.io.parts.storing import Parts
 from vicinal.objectives.registry import objective_named
 from vicinal.runtime.parted import Parted, by_rows, for_parts
 

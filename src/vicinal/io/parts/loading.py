@@ -95,8 +95,8 @@ def _sampled_nodes(
     if obstacle := next((name for name, holds in obstacles.items() if name and holds), None):
         raise NeedsMemoryError(f"{obstacle} needs the whole graph in memory.")
     from vicinal.io.parts.heads import read_heads
-    from vicinal.io.parts.reading import store_graph
     from vicinal.io.parts.sampling import sample_of, with_richer
+    from vicinal.io.parts.storing import store_graph
 
     schema = schema_alike(saved, schema, tables) if saved else replace(schema, summarised=None)
     settled = read_heads(tables, schema, set_aside, degree_of(streams.get("nodes"), streams.get("edges")))

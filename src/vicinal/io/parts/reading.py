@@ -1,10 +1,9 @@
-"""Streaming the tables into a `Network`."""
+"""Reading the tables of a graph in parts, a batch at a time."""
 
 import re
 import shutil
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,103 +13,25 @@ import polars.selectors as cs
 
 from vicinal import runtime
 from vicinal.errors import InputError, NeedsMemoryError
-from vicinal.features.operators import counts
-from vicinal.graph.derived import Derived
-from vicinal.graph.parts import Network
+from vicinal.graph.schema import Schema
 from vicinal.io.edge_columns import EdgeSummaries
 from vicinal.io.formats import headers
 from vicinal.io.formats.base import Table, filled_rows
 from vicinal.io.inference.edges import MAX_EDGE_TYPES, read_edges
 from vicinal.io.inference.ids import NO_IDS, few
 from vicinal.io.inference.joining import LEAST_SHARED, check_strangers
-from vicinal.io.inference.nodes import check_filled, listed_by_id, read_nodes
+from vicinal.io.inference.nodes import check_filled, read_nodes
 from vicinal.io.parts.heads import Heads
-from vicinal.io.parts.numbering import Numbering, numbering_in
+from vicinal.io.parts.numbering import Numbering
 from vicinal.io.parts.streams import Stream
-from vicinal.io.parts.summarising import Summarising, carried, tried_on, uncarried, with_summaries
-from vicinal.io.parts.tiling import Tiling
-from vicinal.runtime.parted import Division, Parted, by_rows, for_parts
-from vicinal.runtime.scratch import Scratch, get, put
+from vicinal.io.parts.summarising import carried, tried_on, uncarried
+from vicinal.runtime.scratch import put
 from vicinal.text import counted
 
 _RECORDS_TRIED = 45_000
-_RECORD_CELLS = 10  # a record takes as much memory as this many of its summaries
 
 
-@dataclass(frozen=True)
-class Parts:
-    """A network whose `labels` are still the cells of the label column.
-
-    Attributes:
-        listed: how many of its nodes, the first, are in the node table.
-        text_only: whether the labels came from text, in which 1 and true may have been numbers and flags.
-        derived: the meanings of the attributes that summarise the edges' own columns.
-    """
-
-    network: Network
-    listed: int
-    text_only: bool
-    derived: dict[str, Derived]
-    notes: tuple[str, ...]
-
-
-def store_graph(
-    streams: dict[str, Stream], heads: Heads, set_aside: list[str], scratch: Scratch, folder: Path
-) -> Parts:
-    """Read each table once, and write the parts to `folder`."""
-    reader = _Reader(streams, heads, set_aside, folder)
-    staging = scratch.passing(reader)
-    with numbering_in(staging) as numbering:
-        reader.read_nodes(numbering)
-        listed = numbering.starts[-1]
-        types = reader.read_edges(numbering)
-        rows = reader.read_labels(numbering, staging)
-        reader.add_strangers(numbering)
-        with runtime.tracking("Sorting the edges"):
-            records, (labelled, found) = numbering.sorted_edges(), numbering.sorted_labels()
-            tried = reader.try_summaries(numbering)
-            ends = numbering.sorted_ends() if tried.columns else None
-    division, schema = Division(scratch, np.array(numbering.starts)), tried.schema
-    if not len(division):
-        raise InputError(f"{heads.tables.tables[0].name} has no rows. It needs one for each edge.")
-    if labels := heads.tables.labels:
-        reader.check_found(labels.name, found, rows[-1], numbering.starts[-1])
-        cells = Parted(division, partial(_joined_labels, division, labelled, staging, rows)).saved()
-        has_lists = any(for_parts(lambda own: own.dtype.is_nested(), cells))
-        (by_rows(_as_lists, cells) if has_lists else cells).saved(folder / "cells")
-    schema = schema if types else replace(schema, edge_type=None)
-    tiling = Tiling(division, records, folder / "tiles", bool(schema.directed), types, heads.budget.records)
-    with runtime.tracking("Building the parts"):
-        adjacency, is_weighted = tiling.tiled()
-    degrees = by_rows(partial(np.asarray, dtype=np.int32), adjacency.totals(counts)).saved(folder / "degrees")
-    columns = Parted.of_files(division, folder / "columns")
-    if ends:
-        most = heads.budget.records * _RECORD_CELLS // (_RECORD_CELLS + len(tried.columns)) + 1
-        summarising = Summarising(
-            division, ends, heads.carried, replace(schema, keep=(*tried.derived,)), most
-        )
-        with runtime.tracking("Summarising the edges' columns"):
-            columns = by_rows(
-                with_summaries, columns, Parted(division, summarising).saved(folder / "summaries")
-            )
-    network = Network(
-        columns=columns,
-        labels=Parted.of_files(division, folder / "cells"),
-        adjacency=adjacency,
-        degrees=degrees,
-        n_edges=sum(for_parts(lambda own: int(own.sum(dtype=np.int64)), degrees)) // 2,
-        n_known=0,
-        is_weighted=is_weighted,
-        most_entries=heads.budget.entries,
-        schema=schema,
-    )
-    source = heads.tables.labels or heads.tables.nodes
-    return Parts(
-        network, listed, bool(source and source.text_only), tried.derived, (*reader.notes, *tried.notes)
-    )
-
-
-class _Reader:
+class Reader:
     def __init__(self, streams: dict[str, Stream], heads: Heads, set_aside: list[str], folder: Path) -> None:
         self._streams, self._heads, self._set_aside, self._folder = streams, heads, set_aside, folder
         self.notes, self._kinds, self._records = list[str](), set[str](), 0
@@ -138,6 +59,7 @@ class _Reader:
         """Return the names of the edges' types."""
         schema, types = self._heads.schema, set[str]()
         schema = replace(schema, weight=schema.weight or "", edge_type=schema.edge_type or "")
+        schema = replace(schema, summarised={f"edges.{name}": [] for name in self._readable(schema)})
         for batch in self._batches("edges", self._heads.budget.records):
             edges = read_edges(batch, NO_IDS, schema)
             self._note(edges.notes)
@@ -152,7 +74,7 @@ class _Reader:
             ends = dict(zip(("source", "target"), edges.ends, strict=True))
             weights = None if edges.weights is None else edges.weights.astype(np.float64)
             own: dict[str, Any] = {}
-            if names := self._heads.carried:
+            if names := self._heads.carried.names():
                 own = carried(edges.read_columns(), names) | {
                     "row": self._records + np.arange(len(edges.ends[0]))
                 }
@@ -167,10 +89,11 @@ class _Reader:
 
     def try_summaries(self, numbering: Numbering) -> EdgeSummaries:
         """Settle what is made of the edges' own columns, on a sample of them."""
-        if not (self._heads.carried and self._records):
-            return EdgeSummaries(self._heads.schema)
-        some = uncarried(numbering.some_edges(_RECORDS_TRIED / self._records), self._heads.carried)
-        return tried_on(some, 1, self._heads.schema)
+        schema, edges = self._heads.schema, self._heads.tables.edges
+        if not (edges and (names := self._heads.carried.names())):
+            return EdgeSummaries(schema)
+        some = numbering.some_edges(_RECORDS_TRIED / self._records) if self._records else pl.DataFrame()
+        return tried_on(uncarried(some, names), 1, replace(schema, notation=edges.notation | schema.notation))
 
     def read_labels(self, numbering: Numbering, folder: Path) -> list[int]:
         """Keep each batch of labels in `folder`, and return the rows at which they start, and their count."""
@@ -214,6 +137,16 @@ class _Reader:
             )
         if found < rows:
             self.notes.append(f"Left out {counted(rows - found, 'id')} of {name} that the graph lacks.")
+
+    def _readable(self, schema: Schema) -> set[str]:
+        """Return the edges' own columns that can be read, once later rows have settled their notation."""
+        names = self._heads.carried.keys()
+        doubtful = {name for name, dtype in self._heads.carried.items() if dtype == pl.Binary}
+        for batch in self._batches("edges", self._heads.budget.records) if doubtful else ():
+            found = read_edges(batch, NO_IDS, schema).read_columns().drop(cs.binary())
+            if not (doubtful := doubtful - {column.name for column in found if column.count()}):
+                break
+        return names - doubtful
 
     def _note(self, notes: Iterable[str]) -> None:
         """Keep one note of each kind. Its counts are only those of the rows in which it was first made."""
@@ -259,25 +192,3 @@ def _conformed(frame: pl.DataFrame, head: pl.DataFrame, rows: int) -> pl.DataFra
     return pl.DataFrame(
         [frame[column.name] if column.name in frame else column.clear(rows) for column in head]
     )
-
-
-def _as_lists(cells: pl.Series) -> pl.Series:
-    if cells.dtype.is_nested():
-        return cells
-    return pl.select(pl.when(cells.is_not_null()).then(pl.concat_list(cells))).to_series().alias(cells.name)
-
-
-def _joined_labels(division: Division, found: Path, cells: Path, starts: list[int], part: int) -> pl.Series:
-    """Return a cell for each node of the part. Several rows for one node make a list."""
-    nodes = pl.DataFrame({"node": division.nodes(part).astype(np.int32)})
-    if not (files := sorted(found.glob(f"part={part}/*"))):
-        return get(cells / "cells-0").clear(len(nodes))
-    rows = pl.read_parquet(files, glob=False, hive_partitioning=False).sort("row")
-    batches = np.searchsorted(starts, rows["row"], "right") - 1
-    pieces = [
-        get(cells / f"cells-{batch}").gather(rows["row"].filter(batches == batch) - starts[batch]).to_frame()
-        for batch in np.unique(batches)
-    ]
-    own = pl.concat(pieces, how="vertical_relaxed").to_series()
-    listed = listed_by_id(pl.DataFrame({"node": rows["node"], "cell": own}), "node", "cell")
-    return nodes.join(listed, "node", "left", maintain_order="left")["cell"].alias(own.name)

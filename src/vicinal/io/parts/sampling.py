@@ -20,7 +20,7 @@ from vicinal.io.inference.labels import spellings_of
 from vicinal.io.inference.tasks import read_labels, with_evident_task
 from vicinal.io.parts.budget import Budget, chances_of_rare, sampling_stream
 from vicinal.io.parts.labelling import coded_like, is_given, nodes_missed, read_part, without_empty_lists
-from vicinal.io.parts.reading import Parts
+from vicinal.io.parts.storing import Parts
 from vicinal.runtime.parted import Parted, by_rows, for_parts
 
 _POSITIVE_SHARE = 0.25  # of a sample, at most: the rest must supply the stand-ins

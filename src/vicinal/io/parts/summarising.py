@@ -16,7 +16,9 @@ from vicinal.graph.tables import EdgeRecords, named_apart
 from vicinal.io.edge_columns import EdgeSummaries, edge_summaries
 from vicinal.runtime.parted import Division
 
-_SUMS = ("count", "distinct", "total")  # the statistics that grow with the number of records
+_NO_ENDS = pl.LazyFrame(
+    schema={"node": pl.Int32, "other": pl.Int32, "is_source": pl.Boolean, "row": pl.Int64}
+)
 
 
 def tried_on(columns: pl.DataFrame, n_nodes: int, schema: Schema) -> EdgeSummaries:
@@ -29,7 +31,9 @@ def carried(columns: pl.DataFrame, names: list[str]) -> dict[str, pl.Series]:
     """Return those of the `names` that a batch fills, by their places, in types that DuckDB keeps."""
     plain = columns.drop(cs.binary() | cs.object()).cast({cs.categorical() | cs.enum(): pl.String})
     return {
-        f"column{names.index(own.name)}": as_numbers(own) if own.dtype in (pl.Duration, pl.Time) else own
+        f"column{names.index(own.name)}": as_numbers(own)
+        if own.dtype in (pl.Duration, pl.Time, pl.Int128)
+        else own
         for own in plain
         if own.name in names and own.count()
     }
@@ -53,7 +57,7 @@ class Summarising:
         ends: the folder that `Numbering.sorted_ends` gave.
         names: those of the columns that it has.
         schema: says what is summarised, and names the summaries in `keep`.
-        most: the records that a job may hold. Of a hub with more, a sample stands for all.
+        most: the records that a job may hold. Where more start or end at a hub, a sample stands for them.
     """
 
     division: Division
@@ -64,16 +68,20 @@ class Summarising:
 
     def __call__(self, part: int) -> pl.DataFrame:
         first, size = int(self.division.starts[part]), len(self.division.nodes(part))
-        files = sorted(self.ends.glob(f"part={part}/*"))
-        ends = pl.scan_parquet(files or next(self.ends.glob("*/*")), glob=False, hive_partitioning=False)
+        files = (
+            sorted(self.ends.glob(f"part={part}/*")) or sorted(self.ends.glob("*/*"))[:1]
+        )  # for their types
+        ends = pl.scan_parquet(files, glob=False, hive_partitioning=False) if files else _NO_ENDS
         ends = ends.with_columns(pl.col("node") - first).filter(pl.col("node").is_between(0, size - 1))
-        nodes, found = ends.group_by("node").len().collect(engine="streaming").to_numpy().T
-        counts = np.bincount(nodes, found, size)
+        side = 2 * pl.col("node").cast(pl.Int64) + pl.col("is_source")
+        sides, found = ends.group_by(side).len().collect(engine="streaming").to_numpy().T
+        counts = np.bincount(sides, found, 2 * size)
         strides = np.ceil(counts / self.most).clip(1).astype(np.uint32)
         if len(hubs := np.flatnonzero(strides > 1)):
-            stride = pl.col("node").replace_strict(hubs, strides[hubs], default=1, return_dtype=pl.UInt64)
+            stride = side.replace_strict(hubs, strides[hubs], default=1, return_dtype=pl.UInt64)
             ends = ends.filter(pl.col("row").hash() % stride == 0)
-        bounds = [0, *np.flatnonzero(np.diff(np.cumsum(counts / strides) // self.most)) + 1, size]
+        loads, strides = (counts / strides).reshape(-1, 2).sum(axis=1), strides.reshape(-1, 2)
+        bounds = [0, *np.flatnonzero(np.diff(np.cumsum(loads) // self.most)) + 1, size]
         pieces = (
             self._summaries(
                 ends.filter(pl.col("node").is_between(start, stop - 1)), start, strides[start:stop]
@@ -89,12 +97,19 @@ class Summarising:
             records["node"].to_numpy() - first,
             records["other"].rank("dense").to_numpy() + (size - 1),
         )
-        sources, targets = np.where(records["is_source"].to_numpy(), (own, others), (others, own))
+        is_source = records["is_source"].to_numpy()
+        sources, targets = np.where(is_source, (own, others), (others, own))
         links = EdgeRecords(sources, targets, read_columns=partial(uncarried, records, self.names))
         found = edge_summaries(links, int(others.max(initial=size - 1)) + 1, self.schema)
-        return pl.DataFrame(
-            column.head(size) * pl.Series(strides, dtype=pl.Float32)
-            if found.derived[column.name].statistic in _SUMS
-            else column.head(size)
-            for column in found.columns
-        )
+        counts = np.bincount(2 * own + is_source, minlength=2 * size).reshape(-1, 2)
+
+        def for_all(column: pl.Series) -> pl.Series:
+            meaning = found.derived[column.name]
+            end = int(meaning.route == f"edges by {self.schema.source}")
+            if meaning.statistic not in ("count", "total", "distinct"):
+                return column
+            # The more often a sample's other ends repeat, the fewer new ones the rest can have.
+            share = column.to_numpy() / counts[:, end].clip(1) if meaning.statistic == "distinct" else 1
+            return column * pl.Series(1 + (strides[:, end] - 1) * share, dtype=pl.Float32)
+
+        return pl.DataFrame(for_all(column.head(size)) for column in found.columns)

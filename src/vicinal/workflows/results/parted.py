@@ -21,6 +21,7 @@ from vicinal.objectives.base import Objective
 from vicinal.persistence.predictor import Predictor
 from vicinal.runtime.parted import by_rows
 from vicinal.runtime.scratch import get, put
+from vicinal.scoring.footing import TWINS
 from vicinal.scoring.held_out import HeldOut, Trial
 from vicinal.workflows.results.queue import Queue, queue_of
 from vicinal.workflows.results.result import Result
@@ -117,7 +118,7 @@ def parted_result(
             )
         summary["parts"] = {
             "count": len(files),
-            "trained_on": _labels_taught(sample) if drift is None and held_out else None,
+            "trained_on": _labels_taught(sample, held_out) if drift is None and held_out else None,
         }
         for key in ("known", "predicted"):
             for row, count in zip(
@@ -135,7 +136,7 @@ def parted_result(
         queued=queued if top else None,
         queue=queue,
         summary=summary | {"seconds": round(time.perf_counter() - started, 3)},
-        graph=replace(sample, window=None, cases=sample.cases and replace(sample.cases, whole=None)),
+        graph=_on_its_own(sample),
         proba=proba,
         predicted=predicted,
         predictor=predictor,
@@ -152,10 +153,14 @@ def _whole_of(sample: Graph, predictor: Predictor) -> "Network | CaseParts":
     return sample.cases.whole.with_only(predictor.model.encoder_)
 
 
-def _labels_taught(sample: Graph) -> int:
-    if sample.window:
-        return len((sample.window.richer or sample).known)
-    return len(sample.cases.labels.known) if sample.cases else 0
+def _on_its_own(sample: Graph) -> Graph:
+    cases, labels = sample.cases and replace(sample.cases, whole=None), replace(sample.labelling, unsampled=0)
+    return replace(sample, window=None, cases=cases, labelling=labels)
+
+
+def _labels_taught(sample: Graph, held_out: HeldOut) -> int:
+    richer = sample.window and held_out.splitter.method != TWINS and sample.window.richer
+    return len((sample.cases.labels if sample.cases else richer or sample).known)
 
 
 def _light(model: Any) -> Any:
