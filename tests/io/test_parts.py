@@ -271,3 +271,16 @@ def test_a_model_of_edge_columns_takes_an_edge_table_with_no_rows():
         fitted = vicinal.predict(nodes, edges, label="label", model="lr", estimate=False)
         parted = vicinal.apply(fitted, nodes, edges.clear(), allow_drift=True)
     assert_frame_equal(parted.table, vicinal.apply(fitted, nodes, edges.clear(), allow_drift=True).table)
+
+
+@pytest.mark.parametrize("stray", ["about 5", "inf"])
+def test_a_stray_cell_of_an_edge_column_is_a_gap_with_a_warning(tmp_path, stray):
+    nodes, edges, _ = tables()
+    amounts, path = pl.Series("amount", [f"{n}.5" for n in range(edges.height)]), tmp_path / "edges.csv"
+    edges[:, :2].with_columns(amounts.clone().scatter(edges.height - 1, None)).write_csv(path)
+    clean = Graph.from_tables(nodes, path, label="label")
+    edges[:, :2].with_columns(amounts.scatter(edges.height - 1, stray)).write_csv(path)
+    whole = Graph.from_tables(nodes, path, label="label")
+    assert_frame_equal(whole.attributes, clean.attributes)
+    for graph in (whole, assert_read_alike(nodes, path, label="label")):
+        assert sum("'amount'" in note for note in graph.notes) == 1

@@ -121,9 +121,16 @@ def read_inputs(inputs: OpenTables, schema: Schema, set_aside: list[str], find_l
     nodes = replace(nodes, notes=(*nodes.notes, *edges.notes))
     rows = {role: counts for role, counts in rows.items() if counts}
     graph = assemble(nodes, tables, links, replace(schema, **choices), find_leaks, rows=rows)
-    # Only now have the edges' own columns been read.
-    notation = (inputs.edges.notation if inputs.edges else {}) | graph.schema.notation
-    return graph.with_labels(graph.labelling, replace(graph.schema, notation=notation))
+    return _with_late_findings(graph, inputs.edges) if inputs.edges else graph
+
+
+def _with_late_findings(graph: Graph, edges: Table) -> Graph:
+    """Add the notation of the edges' own columns, and any remarks on them. They are read last."""
+    if remarks := [remark for remark in edges.remarks.values() if remark not in graph.notes]:
+        graph = replace(graph, notes=(*graph.notes, *remarks))
+    return graph.with_labels(
+        graph.labelling, replace(graph.schema, notation=edges.notation | graph.schema.notation)
+    )
 
 
 def nodes_and_edges(

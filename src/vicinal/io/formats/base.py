@@ -134,7 +134,7 @@ class FrameTable(Table):
     def only(self, columns: Sequence[str]) -> Table:
         rows = self._rows.select(cs.by_name(columns) - cs.object())
         some = FrameTable(rows.collect() if self._in_memory else rows, self.name, self.untyped)
-        some.notation = self.notation
+        some.notation, some.remarks = self.notation, self.remarks
         return some
 
     def _read(self, columns: Sequence[str], verbatim: Collection[str]) -> pl.DataFrame:

@@ -49,6 +49,11 @@ def plain_attributes(
         )
     )
     text = cs.string().str.strip_chars()
+    return finite(attributes, remarks).with_columns(pl.when(text != "").then(text).name.keep())
+
+
+def finite(attributes: pl.DataFrame, remarks: dict[str, str]) -> pl.DataFrame:
+    """Return the table with nulls for NaN and infinite values, and remark on the latter."""
     suspects = [column for column in attributes.select(cs.float()) if not math.isfinite(column.sum())]
     for column in suspects:
         if count := column.is_infinite().sum():
@@ -57,7 +62,4 @@ def plain_attributes(
                 f"In the column {column.name!r}, {counted(int(count), 'infinite value')} became empty.",
             )
     not_finite = cs.by_name([column.name for column in suspects])
-    return attributes.with_columns(
-        pl.when(text != "").then(text).name.keep(),
-        pl.when(not_finite.is_finite()).then(not_finite).name.keep(),
-    )
+    return attributes.with_columns(pl.when(not_finite.is_finite()).then(not_finite).name.keep())

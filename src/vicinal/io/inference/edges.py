@@ -14,6 +14,7 @@ from vicinal.io.formats import headers
 from vicinal.io.formats.base import Table, filled_rows, row_counts
 from vicinal.io.formats.cells import lossless
 from vicinal.io.formats.numerals import numbers_in
+from vicinal.io.inference.attributes import finite
 from vicinal.io.inference.ends import end_columns, holds_times, numbers_records
 from vicinal.io.inference.ids import as_text, check_ids, few, is_blank
 from vicinal.io.inference.layouts import notes_on
@@ -171,7 +172,8 @@ def _are_weights(column: pl.Series, edges: EdgeRows) -> bool:
 def _other_columns(table: Table, names: list[str], filled: pl.Series, needed: set[str]) -> pl.DataFrame:
     """Read those that can be read. Unless one is `needed`, a question about it leaves it blank and binary."""
     try:
-        return table.read([name for name in names if name in table.columns]).filter(filled)
+        frame = table.read([name for name in names if name in table.columns], lenient=True)
+        return finite(frame.filter(filled), table.remarks)
     except InputError:
         if len(names) == 1 and names[0] in needed:
             raise

@@ -78,6 +78,7 @@ class Reader:
                 own = carried(edges.read_columns(), names) | {
                     "row": self._records + np.arange(len(edges.ends[0]))
                 }
+                self._note(batch.remarks.values())
             self._records += len(edges.ends[0])
             numbering.add("edges", ends, weight=weights, type=edges.types, **own)
             types.update(() if edges.types is None else edges.types.drop_nulls().unique())
