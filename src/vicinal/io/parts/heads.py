@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
 import polars as pl
 import polars.selectors as cs
 from scipy.sparse import csr_array
@@ -12,7 +11,6 @@ from vicinal.errors import NeedsMemoryError
 from vicinal.features.encoder import encoder_for
 from vicinal.features.reduction import COMPONENTS
 from vicinal.graph import Graph
-from vicinal.graph.labels import UNKNOWN, Labels
 from vicinal.graph.schema import Schema
 from vicinal.io.formats import headers
 from vicinal.io.formats.cells import TEXT
@@ -20,7 +18,7 @@ from vicinal.io.inference.edges import EdgeRows
 from vicinal.io.inference.ends import check_one_kind
 from vicinal.io.inference.ids import distinct
 from vicinal.io.inference.label_files import read_label_file, used_columns
-from vicinal.io.inference.nodes import NodeRows
+from vicinal.io.inference.nodes import NodeRows, no_labels
 from vicinal.io.inference.tasks import read_labels
 from vicinal.io.inputs import OpenTables, ignored_columns
 from vicinal.io.loading import laid_out, nodes_and_edges
@@ -115,7 +113,7 @@ def _size_of(attributes: pl.DataFrame, schema: Schema) -> tuple[float, int]:
     if not attributes.width:
         return 0, 0
     size = len(head := attributes.head(_ROWS_ENCODED))
-    ids, labels = pl.int_range(size, eager=True), Labels(np.full(size, UNKNOWN), pl.Series())
+    ids, labels = pl.int_range(size, eager=True), no_labels(size)
     graph = Graph(
         ids=ids, adjacency=csr_array((size, size)), labelling=labels, attributes=head, schema=schema
     )

@@ -32,7 +32,7 @@ def sample_of(parts: Parts, budget: Budget, name: str, find_leaks: bool, folder:
     network, sizes = parts.network, (budget.labelled, budget.unlabelled)
     nodes = _drawn(network, by_rows(partial(is_given, network.schema), network.labels), *sizes)
     graph, labels = _with_labels(parts, nodes, name, network.schema)
-    if len(missed := nodes_missed(graph.labelling, labels, network.positions)):
+    if len(missed := nodes_missed(graph.labelling, labels.saved(), network.positions)):
         nodes = np.union1d(nodes, missed)
         is_unsure = graph.labelling.task == "positive"  # the rest may have a second class
         graph, labels = _with_labels(parts, nodes, name, network.schema if is_unsure else graph.schema)
@@ -99,7 +99,7 @@ def _with_labels(parts: Parts, nodes: np.ndarray, name: str, schema: Schema) -> 
     graph = _graph_of(parts, nodes, name, schema)
     graph = with_evident_task(graph) if graph.schema.task is None and len(graph.known) else graph
     schema = replace(graph.schema, task=graph.labelling.task)
-    return graph, by_rows(partial(read_part, name, schema), parts.network.labels).saved()
+    return graph, by_rows(partial(read_part, name, schema), parts.network.labels)
 
 
 def _graph_of(parts: Parts, nodes: np.ndarray, name: str, schema: Schema) -> Graph:

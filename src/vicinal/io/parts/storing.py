@@ -45,7 +45,7 @@ class Parts:
 def store_graph(
     streams: dict[str, Stream], heads: Heads, set_aside: list[str], scratch: Scratch, folder: Path
 ) -> Parts:
-    """Read each table once, and write the parts to `folder`."""
+    """Stream the tables, and write the parts to `folder`."""
     reader = Reader(streams, heads, set_aside, folder)
     staging = scratch.passing(reader)
     with numbering_in(staging) as numbering:
